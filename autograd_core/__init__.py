@@ -1,0 +1,77 @@
+"""A scalar autograd engine: Values record what is done to them, and backpropagate.
+
+To see how it works, read `value.py`, `operations.py` and `backward.py`, in that order.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from autograd_core.custom import define_op
+from autograd_core.graph import grad
+from autograd_core.operations import (
+    cos,
+    dot,
+    exp,
+    log,
+    logsumexp,
+    maximum,
+    mean,
+    minimum,
+    relu,
+    sigmoid,
+    sin,
+    softmax,
+    softplus,
+    sqrt,
+    tanh,
+    total,
+    where,
+)
+from autograd_core.value import Value
+
+__all__ = [
+    "GradientError",
+    "RecordError",
+    "Tape",
+    "Value",
+    "check_by_hand",
+    "cos",
+    "define_op",
+    "dot",
+    "exp",
+    "grad",
+    "gradcheck",
+    "log",
+    "logsumexp",
+    "maximum",
+    "mean",
+    "minimum",
+    "record",
+    "relu",
+    "sigmoid",
+    "sin",
+    "softmax",
+    "softplus",
+    "sqrt",
+    "tanh",
+    "total",
+    "where",
+]
+
+if TYPE_CHECKING:
+    from autograd_core.checks import GradientError, check_by_hand, gradcheck
+    from autograd_core.replay import RecordError, Tape, record
+else:
+    # The checks and replay load when they are first used, so that this import stays quick.
+    _LATER = {
+        **dict.fromkeys(["GradientError", "check_by_hand", "gradcheck"], "checks"),
+        **dict.fromkeys(["RecordError", "Tape", "record"], "replay"),
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LATER:
+            raise AttributeError(f"module 'autograd_core' has no attribute {name!r}")
+        return getattr(import_module(f"autograd_core.{_LATER[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,179 @@
+"""The cross-entropies as operations: their values, slopes and domains.
+
+A probability near 1 has lost the digits that its loss needs: σ(50) is exactly 1.0. So where a
+probability came from a sigmoid or a softmax, the loss also takes the logit behind it, and computes
+from that. The gradient goes through the probability, as in the textbook, while that is exact, and
+otherwise straight to the logit. The graph has the same shape either way, so it can be recorded.
+"""
+
+from math import exp, inf
+from typing import Any
+
+from autograd_core.op import ListOp, Op, Refusal
+from autograd_core.operations import (
+    chain,
+    log,
+    log1p,
+    scaled_power,
+    sigmoid,
+    sigmoid_slope,
+    softplus,
+    total,
+    where,
+)
+
+ORDINARY = 30.0  # logits up to this size send their gradient through the probability
+SUM_TOLERANCE = 1e-4  # how far from 1 probabilities may add up to: float32 and rounding pass
+
+
+def _outside(p: Any) -> Any:
+    return (p < 0) + (p > 1)  # + is "or"
+
+
+def _log(p: Any) -> Any:
+    return where(p == 0, -inf, log(where(p == 0, 1.0, p)))
+
+
+def _log_of_rest(p: Any) -> Any:
+    return where(p == 1, -inf, log1p(-where(p == 1, 0.0, p)))
+
+
+def _over(a: Any, b: Any) -> Any:
+    return scaled_power(a, b, -1.0)  # a / b, with 0 / 0 = 0
+
+
+def _from_logit(z: Any, y: Any) -> Any:
+    return chain(y, softplus(-z)) + chain(1.0 - y, softplus(z))
+
+
+def _error(z: Any, y: Any) -> Any:
+    return (1.0 - y) * sigmoid(z) - y * sigmoid(-z)  # a − y, with 1 − a taken as σ(−z)
+
+
+_BAD_TARGET = Refusal(
+    lambda *operands: _outside(operands[-1]),
+    "The target must be from 0 to 1. For labels −1 and 1, use (y + 1) / 2.",
+)
+_INFINITE = "The prediction gives probability 0 to the target, so the loss is infinite."
+_BCE_RULE = "−{y}/{a} + (1 − {y})/(1 − {a})"
+
+# fmt: off
+
+bce_of_probability = Op(
+    "bce", lambda a, y: 0.0 - chain(y, _log(a)) - chain(1.0 - y, _log_of_rest(a)),
+    (lambda a, y, out: _over(1.0 - y, 1.0 - a) - _over(y, a),
+     lambda a, y, out: _log_of_rest(a) - _log(a)),
+    shown="bce({0}, {1})", rules=(_BCE_RULE.format(a="{0}", y="{1}"), "log(1 − {0}) − log({0})"),
+    refuses=[_BAD_TARGET,
+             Refusal(lambda a, y: _outside(a),
+                     "The prediction must be a probability, from 0 to 1. If it is a logit, "
+                     "pass from_logits=True, or give the model a sigmoid output."),
+             Refusal(lambda a, y: (a == 0) * (y > 0) + (a == 1) * (y < 1), _INFINITE)])
+
+bce_of_logit = Op(
+    "bce_of_logit", _from_logit, (lambda z, y, out: _error(z, y), lambda z, y, out: -z),
+    shown="bce(σ({0}), {1})", rules=("σ({0}) − {1}", "−{0}"), refuses=[_BAD_TARGET])
+
+bce_of_sigmoid = Op(
+    "bce_of_sigmoid", lambda a, z, y: _from_logit(z, y),
+    (lambda a, z, y, out: _error(z, y) / where(abs(z) > ORDINARY, inf, sigmoid_slope(z)),
+     lambda a, z, y, out: where(abs(z) > ORDINARY, _error(z, y), 0.0),
+     lambda a, z, y, out: -z),
+    shown="bce({0}, {2})", rules=(_BCE_RULE.format(a="{0}", y="{2}"), "{0} − {2}", "−{1}"),
+    refuses=[_BAD_TARGET])
+
+# fmt: on
+
+
+def _split(xs: Any, parts: int) -> list[Any]:
+    n = len(xs) // parts
+    return [xs[i * n : (i + 1) * n] for i in range(parts)]
+
+
+def _no_distribution(ps: Any) -> Any:
+    return total([p < 0 for p in ps]) + (abs(total(ps) - 1.0) > SUM_TOLERANCE)
+
+
+def _bad_targets(parts: int) -> Refusal:
+    return Refusal(
+        lambda xs: _no_distribution(_split(xs, parts)[-1]),
+        "The target must be a class index, a one-hot list, or probabilities that add up to 1.",
+    )
+
+
+def _shown(parts: int) -> Any:
+    def show(names: Any) -> str:
+        ps, *_, ts = _split(names, parts)
+        return f"cross_entropy([{', '.join(ps)}], [{', '.join(ts)}])"
+
+    return show
+
+
+def _probability_slopes(xs: Any, out: Any) -> list[Any]:
+    ps, ts = _split(xs, 2)
+    return [*(-_over(t, p) for p, t in zip(ps, ts, strict=True)), *(-_log(p) for p in ps)]
+
+
+def _probability_rule(i: int, names: Any, out: str) -> str:
+    ps, ts = _split(names, 2)
+    return f"−{ts[i]}/{ps[i]}" if i < len(ps) else f"−log({ps[i - len(ps)]})"
+
+
+# The operands are (p₁…pₙ, t₁…tₙ): the probabilities, then the target's.
+cross_entropy_of_probabilities = ListOp(
+    "cross_entropy",
+    lambda xs: 0.0 - total([chain(t, _log(p)) for p, t in zip(*_split(xs, 2), strict=True)]),
+    _probability_slopes,
+    shown=_shown(2),
+    rules=_probability_rule,
+    refuses=[
+        Refusal(
+            lambda xs: _no_distribution(_split(xs, 2)[0]),
+            "The prediction must be probabilities that add up to 1. If they are logits, "
+            "pass from_logits=True, or give the model a softmax output.",
+        ),
+        _bad_targets(2),
+        Refusal(
+            lambda xs: total([(p == 0) * (t > 0) for p, t in zip(*_split(xs, 2), strict=True)]),
+            _INFINITE,
+        ),
+    ],
+)
+
+
+def _softmax_value(xs: Any) -> Any:
+    _, zs, ts = _split(xs, 3)
+    return total([chain(t, xs[-1] - z) for z, t in zip(zs, ts, strict=True)])
+
+
+def _softmax_slopes(xs: Any, out: Any) -> list[Any]:
+    ps, zs, ts = _split(xs, 3)
+    tiny = [p < exp(-ORDINARY) for p in ps]
+    through = [-t / where(skip, inf, p) for p, t, skip in zip(ps, ts, tiny, strict=True)]
+    straight = [skip * t for t, skip in zip(ts, tiny, strict=True)]
+    return [*through, *(-t for t in straight), *(xs[-1] - z for z in zs), total(straight)]
+
+
+def _softmax_rule(i: int, names: Any, out: str) -> str:
+    ps, _, ts = _split(names, 3)
+    part, k = divmod(i, len(ps))
+    return (f"−{ts[k]}/{ps[k]}", f"−{ts[k]}", f"−log({ps[k]})", "1")[part]
+
+
+# The operands are (p₁…pₙ, z₁…zₙ, t₁…tₙ, s), where log pᵢ = zᵢ − s.
+cross_entropy_of_softmax = ListOp(
+    "cross_entropy_of_softmax",
+    _softmax_value,
+    _softmax_slopes,
+    shown=_shown(3),
+    rules=_softmax_rule,
+    refuses=[_bad_targets(3)],
+)
+
+
+def shortcuts(op: Op, n_operands: int) -> range | list[int]:
+    """Which operands are a loss's way round its probabilities. Pictures hide them while unused."""
+    if op is cross_entropy_of_softmax:
+        n = n_operands // 3
+        return [*range(n, 2 * n), 3 * n]
+    return [1] if op is bce_of_sigmoid else []

@@ -1,0 +1,59 @@
+"""The lecture's names for what is inside a network: w⁽ˡ⁾ⱼₖ, b⁽ˡ⁾ⱼ, z⁽ˡ⁾ⱼ and a⁽ˡ⁾ⱼ, counted from 1.
+
+A Value holds a `Name` in place of a label. That costs a neuron one assignment, follows the layer
+when it is numbered, and tells a picture which neuron and layer the Value belongs to.
+"""
+
+from __future__ import annotations
+
+from autograd_core import Value
+
+_RAISED = str.maketrans("0123456789()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+class LayerPlace:
+    """Shared by the neurons of one layer. `number` is None until the layer joins a network."""
+
+    def __init__(self, size: int, activation: str) -> None:
+        self.number: int | None = None
+        self.size = size
+        self.activation = activation
+
+
+class Place:
+    """Where a neuron stands: `index` in `layer`. Both are None for a neuron on its own."""
+
+    def __init__(self) -> None:
+        self.layer: LayerPlace | None = None
+        self.index: int | None = None
+
+
+class Name:
+    """A neuron's `symbol` ("w", "b", "z" or "a"); a weight's has the number `k` of its input."""
+
+    __slots__ = ("k", "place", "symbol")
+
+    def __init__(self, symbol: str, place: Place, k: int | None = None) -> None:
+        self.symbol, self.place, self.k = symbol, place, k
+
+    def __str__(self) -> str:
+        layer = self.place.layer
+        return notation(self.symbol, layer.number if layer else None, self.place.index, self.k)
+
+
+def notation(symbol: str, layer: int | None, *indices: int | None) -> str:
+    """A symbol with its layer above and its indices below. None leaves a part out.
+
+    >>> notation("w", 2, 1, 3), notation("w", 1, 12, 3), notation("x", None, 2)
+    ('w⁽²⁾₁₃', 'w⁽¹⁾₁₂,₃', 'x₂')
+    """
+    below = [str(i) for i in indices if i is not None]
+    comma = "," if any(len(i) > 1 for i in below) else ""
+    above = "" if layer is None else f"({layer})"
+    return symbol + above.translate(_RAISED) + comma.join(below).translate(_LOWERED)
+
+
+def name_of(value: Value) -> Name | None:
+    """The place and role of a Value that a neuron made, unless the user has relabelled it."""
+    return value._name if isinstance(value._name, Name) else None

@@ -1,0 +1,214 @@
+"""Optimisers: how a gradient becomes a step. The formulas and option names are PyTorch's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from autograd_core import Value, maximum, relu, sqrt
+from autograd_core.op import as_list
+from nn.options import amount
+
+
+class Optimizer:
+    """Moves each parameter once a step, by the rule in `update`, which a subclass writes.
+
+    params   the Values that it moves
+    lr       the learning rate, α; it may be changed between steps
+    state    for each parameter, the numbers that the rule carries from one step to the next
+    steps    how many steps it has taken
+    """
+
+    remembers = 0  # how many numbers of state each parameter has; they start at 0
+
+    def __init__(self, params: Iterable[Value], lr: float, weight_decay: float = 0.0) -> None:
+        name = type(self).__name__
+        if hasattr(params, "parameters"):
+            raise TypeError(f"{name} takes the parameters: write {name}(model.parameters(), lr).")
+        params = as_list(params, name)
+        for p in params:
+            if not isinstance(p, Value):
+                raise TypeError(f"{name} moves Values, not the {type(p).__name__} {p!r:.60}.")
+            if p.op is not None:
+                raise ValueError(f"{name} moves leaves, but {p!r} is the result of {p.op}.")
+        if not params:
+            raise ValueError(f"{name} was given no parameters to move.")
+        self.params = list(dict.fromkeys(params))
+        self.lr = lr
+        self.weight_decay = amount("weight_decay", weight_decay)
+        self.state: list[Sequence[float]] = [(0.0,) * self.remembers] * len(self.params)
+        self.steps = 0
+
+    @property
+    def lr(self) -> float:
+        return self._lr
+
+    @lr.setter
+    def lr(self, lr: float) -> None:
+        self._lr = amount("lr", lr)
+
+    def schedule(self, t: Any) -> tuple[Any, ...]:
+        """The factors that depend on the number of the step, t = 1, 2…, and on nothing else."""
+        return ()
+
+    def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
+        """(the new p, *the new state), from its gradient g. It runs on floats and on Values."""
+        raise NotImplementedError
+
+    def decayed_update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
+        """`update`, after weight decay has added λp to the gradient."""
+        if self.weight_decay:
+            g = g + self.weight_decay * p
+        return self.update(p, g, state, factors)
+
+    def step(self) -> None:
+        """Move all the parameters at once, from the gradient in their `.grad`."""
+        self._take(self._proposal())
+
+    def zero_grad(self) -> None:
+        """Forget the last gradient. Without this, `backward` would add the next one to it."""
+        for p in self.params:
+            p.grad = 0.0
+
+    def _proposal(self) -> list[Sequence[float]]:
+        """Each parameter's number and state after the next step. Nothing moves yet."""
+        factors = self.schedule(self.steps + 1)
+        return [
+            self.decayed_update(p.data, p.grad, s, factors) if p.requires_grad else (p.data, *s)
+            for p, s in zip(self.params, self.state, strict=True)
+        ]
+
+    def _take(self, rows: Sequence[Sequence[float]], steps: int | None = None) -> None:
+        """Put a proposal into effect: all of it, even if Ctrl-C comes half way."""
+        steps = self.steps + 1 if steps is None else steps
+
+        def write() -> None:
+            for p, row in zip(self.params, rows, strict=True):
+                p._data = float(row[0])
+            self.state, self.steps = [row[1:] for row in rows], steps
+
+        try:
+            write()
+        except KeyboardInterrupt:
+            write()
+            raise
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.params)} parameters, lr={self.lr:g})"
+
+
+class SGD(Optimizer):
+    """Gradient descent: θ ← θ − αg. With momentum μ: v ← μv + g, and θ ← θ − αv.
+
+    >>> theta = Value(3.0)
+    >>> ((theta - 1) ** 2).backward()
+    >>> SGD([theta], lr=0.25).step()
+    >>> theta.data
+    2.0
+    """
+
+    def __init__(
+        self,
+        params: Iterable[Value],
+        lr: float = 1e-3,
+        momentum: float = 0.0,
+        dampening: float = 0.0,
+        weight_decay: float = 0.0,
+        nesterov: bool = False,
+    ) -> None:
+        self.momentum, self.dampening = amount("momentum", momentum), amount("dampening", dampening)
+        self.nesterov = bool(nesterov)
+        if nesterov and (not momentum or dampening):
+            raise ValueError("nesterov needs a momentum above 0, and no dampening.")
+        super().__init__(params, lr, weight_decay)
+
+    remembers = 1
+
+    def schedule(self, t: Any) -> tuple[Any, ...]:
+        return (1.0 - self.dampening * (t > 1),) if self.momentum else ()
+
+    def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
+        (velocity,) = state
+        if self.momentum:
+            velocity = self.momentum * velocity + factors[0] * g
+            g = g + self.momentum * velocity if self.nesterov else velocity
+        return p - self.lr * g, velocity
+
+
+class RMSprop(Optimizer):
+    """Divides by the recent size of the gradient: s ← ρs + (1 − ρ)g², and θ ← θ − αg / (√s + ε).
+
+    `alpha` is ρ, as in PyTorch.
+    """
+
+    remembers = 3
+
+    def __init__(
+        self,
+        params: Iterable[Value],
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+        momentum: float = 0.0,
+        centered: bool = False,
+    ) -> None:
+        self.alpha, self.eps = amount("alpha", alpha, below=1), _above_zero("eps", eps)
+        self.momentum, self.centered = amount("momentum", momentum), bool(centered)
+        super().__init__(params, lr, weight_decay)
+
+    def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
+        square, average, velocity = state
+        spread = square = self.alpha * square + (1 - self.alpha) * g * g
+        if self.centered:
+            average = self.alpha * average + (1 - self.alpha) * g
+            spread = relu(square - average * average)  # rounding can take it below 0
+        g = g / (sqrt(spread) + self.eps)
+        if self.momentum:
+            g = velocity = self.momentum * velocity + g
+        return p - self.lr * g, square, average, velocity
+
+
+class Adam(Optimizer):
+    """Momentum and RMSprop together, each corrected for having started at 0.
+
+    m ← β₁m + (1 − β₁)g, and s ← β₂s + (1 − β₂)g²
+    θ ← θ − αm̂ / (√ŝ + ε), where m̂ = m / (1 − β₁ᵗ) and ŝ = s / (1 − β₂ᵗ)
+    """
+
+    remembers = 3
+
+    def __init__(
+        self,
+        params: Iterable[Value],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+        amsgrad: bool = False,
+    ) -> None:
+        if not isinstance(betas, (tuple, list)) or len(betas) != 2:
+            raise TypeError(f"betas is a pair, such as (0.9, 0.999), not {betas!r:.60}.")
+        self.betas = tuple(amount("Each of betas", beta, below=1) for beta in betas)
+        self.eps, self.amsgrad = _above_zero("eps", eps), bool(amsgrad)
+        super().__init__(params, lr, weight_decay)
+
+    def schedule(self, t: Any) -> tuple[Any, ...]:
+        beta1, beta2 = self.betas
+        return 1 / (1 - beta1**t), 1 / (1 - beta2**t)
+
+    def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
+        (beta1, beta2), (average, square, peak) = self.betas, state
+        average = beta1 * average + (1 - beta1) * g
+        spread = square = beta2 * square + (1 - beta2) * g * g
+        if self.amsgrad:
+            spread = peak = maximum(peak, square)
+        step = average * factors[0] / (sqrt(spread * factors[1]) + self.eps)
+        return p - self.lr * step, average, square, peak
+
+
+def _above_zero(name: str, given: float) -> float:
+    if amount(name, given, below=math.inf) == 0:
+        raise ValueError(f"{name} must be above 0: it keeps a zero gradient from giving 0 / 0.")
+    return float(given)
