@@ -1,0 +1,129 @@
+"""A picture: Graphviz source that shows itself in a notebook and saves itself to a file."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from uuid import uuid4
+
+from visualize.text import html_text
+
+FONT = "Helvetica"  # one name, as a list breaks Graphviz's metrics; Arial has the same widths
+PNG_DPI = 192
+PNG_LONGEST_SIDE = 8000  # pixels; a larger picture gets fewer dots to the inch
+
+
+class Picture:
+    """A drawing, as `.dot` source and as `.svg` text.
+
+    `description` is its plain-text display, and the first line of that is its title.
+    The source chooses its own layout: `layout=neato` with `pos="x,y!"` pins the nodes.
+
+    >>> picture = Picture("digraph { a -> b }", "Two nodes")
+    >>> picture
+    Two nodes
+    >>> picture.svg[:4]
+    '<svg'
+    """
+
+    def __init__(self, dot: str, description: str = "A picture") -> None:
+        if not isinstance(dot, str):
+            raise TypeError(f"A Picture is made from DOT text, not {dot!r:.60}. See draw(root).")
+        self.dot = dot
+        self.description = description
+
+    @cached_property
+    def svg(self) -> str:
+        """One `<svg>` element. It serves as a file, and inside a page."""
+        svg = render(self.dot, "svg").decode()
+        # Graphviz's comments hold its version, and its titles would pop up as "n3->n7".
+        svg = re.sub(r"<!--.*?-->\n?|<title>.*?</title>\n?", "", svg, flags=re.DOTALL)
+        tag, _, rest = svg[svg.index("<svg") :].partition(">")
+        return f'{tag} role="img">\n<title>{html_text(self.title)}</title>{rest}'
+
+    @property
+    def title(self) -> str:
+        return self.description.partition("\n")[0]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """Width and height, in points."""
+        width, height = re.findall(r'"([\d.]+)pt"', self.svg.partition(">")[0])
+        return float(width), float(height)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write a .svg, .png, .pdf or .dot file, and return its path."""
+        formats: dict[str, Callable[[], str | bytes]] = {
+            ".svg": lambda: self.svg,
+            ".png": self._png,
+            ".pdf": partial(render, self.dot, "pdf"),
+            ".dot": lambda: self.dot,
+        }
+        return save_as(path, formats)
+
+    def _png(self) -> bytes:
+        dpi = min(PNG_DPI, 72 * PNG_LONGEST_SIDE / max(self.size))
+        return render(self.dot, "png", f"-Gdpi={dpi:.2f}")
+
+    def _repr_html_(self) -> str:
+        return image_tag(self.svg, self.title)
+
+    def __repr__(self) -> str:
+        return self.description
+
+
+def image_tag(svg: str, title: str) -> str:
+    """An SVG as an HTML image. An untrusted notebook hides SVG output, but shows this."""
+    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    return f'<img src="{source}" alt="{html_text(title)}" style="max-width:100%">'
+
+
+def render(dot: str, kind: str, *options: str) -> bytes:
+    """Lay out DOT as "svg", "png", "pdf" or "json". Only this function knows where Graphviz is."""
+    try:
+        from pygraphviz import AGraph
+    except ImportError as error:
+        program = shutil.which("dot")
+        if program is None:
+            raise RuntimeError(
+                f"Pictures need Graphviz, but pygraphviz does not import ({error}) and there is "
+                "no `dot` on PATH. Install Graphviz: on Debian or Ubuntu, apt install graphviz."
+            ) from error
+        command = [program, f"-T{kind}", *options]
+        done = subprocess.run(command, input=dot.encode(), capture_output=True, check=False)
+        if done.returncode:
+            raise ValueError(f"Graphviz failed: {done.stderr.decode(errors='replace')}") from None
+        return done.stdout
+    graph = AGraph(string=dot)
+    return bytes(graph.draw(format=kind, prog="dot", args=" ".join(options)))
+
+
+def save_as(path: str | os.PathLike[str], formats: Mapping[str, Callable[[], str | bytes]]) -> Path:
+    """Write what `formats` makes for the path's ending. A failure leaves an old file as it was."""
+    if not isinstance(path, (str, os.PathLike)):
+        raise TypeError(f"save needs the name of a file, not {path!r:.60}.")
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in formats:
+        raise ValueError(f"Cannot save {str(path)!r}: it must end in one of {', '.join(formats)}.")
+    content = formats[path.suffix.lower()]()
+    target = path.resolve()  # through a link, not over it
+    draft = target.with_name(f".{uuid4().hex}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+        if target.is_file():
+            target.open("ab").close()  # a read-only file refuses here
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+    return path
