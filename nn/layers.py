@@ -8,7 +8,7 @@ from typing import Any
 from autograd_core import Value, dot, relu, sigmoid, softmax, softplus, tanh
 from autograd_core.floats import is_number
 from autograd_core.op import as_list
-from nn.initialise import generator, starting_point
+from nn.initialise import Start, generator, starting_points
 from nn.module import Module
 from nn.names import LayerPlace, Name, Place
 from nn.options import one_of, whole
@@ -43,7 +43,7 @@ class Neuron(Module):
         *,
         init: str = "auto",
         seed: Any = None,
-        _n_out: int = 1,
+        _start: Start | None = None,
     ) -> None:
         n_in = whole("n_in", n_in)
         _check_size(n_in, [1])
@@ -51,7 +51,7 @@ class Neuron(Module):
         if self.activation is softmax:
             raise ValueError("softmax compares neurons, so give it to a Layer, not to one Neuron.")
         name = activation_name(self.activation)
-        weights, bias = starting_point(init, name, n_in, _n_out, generator(seed))
+        weights, bias = _start or next(starting_points(init, name, n_in, 1, generator(seed)))
         self._place = place = Place()
         self._z, self._a = Name("z", place), Name("a", place)
         self.w = [_parameter(w, Name("w", place, k)) for k, w in enumerate(weights, start=1)]
@@ -87,6 +87,7 @@ class Layer(Module):
         *,
         init: str = "auto",
         seed: Any = None,
+        _reads_relu: bool = False,
     ) -> None:
         self.n_in, self.n_out = whole("n_in", n_in), whole("n_out", n_out)
         _check_size(self.n_in, [self.n_out])
@@ -94,11 +95,10 @@ class Layer(Module):
         if self.activation is softmax and self.n_out == 1:
             raise ValueError("The softmax of one neuron is always 1. For two classes, use sigmoid.")
         each = linear if self.activation is softmax else self.activation
-        rng = generator(seed)
-        self._place = LayerPlace(self.n_out, activation_name(self.activation))
-        self.neurons = [
-            Neuron(n_in, each, init=init, seed=rng, _n_out=self.n_out) for _ in range(self.n_out)
-        ]
+        name = activation_name(self.activation)
+        starts = starting_points(init, name, self.n_in, self.n_out, generator(seed), _reads_relu)
+        self._place = LayerPlace(self.n_out, name)
+        self.neurons = [Neuron(n_in, each, _start=start) for start in starts]
         for j, neuron in enumerate(self.neurons, start=1):
             neuron._place.layer, neuron._place.index = self._place, j
 
@@ -180,8 +180,11 @@ class MLP(Sequential):
                 "The last layer's activation is given as output=."
             )
         rng = generator(seed)
-        plan = zip(widths, widths[1:], [*activation, output], strict=False)
-        super().__init__(*(Layer(*layer, init=init, seed=rng) for layer in plan))
+        plan = zip(widths, widths[1:], activation, strict=False)
+        layers = [Layer(*layer, init=init, seed=rng) for layer in plan]
+        reads_relu = bool(layers) and layers[-1].activation is relu
+        last = Layer(widths[-2], widths[-1], output, init=init, seed=rng, _reads_relu=reads_relu)
+        super().__init__(*layers, last)
 
 
 def activation_name(activation: Callable[..., Any]) -> str:
