@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -48,3 +49,17 @@ class History:
     def __repr__(self) -> str:
         costs = f", cost {self.cost[0]:.4g} → {self.cost[-1]:.4g}" if self.cost else ""
         return f"History({len(self.cost)} epochs{costs}, stopped by {self.stop_reason})"
+
+
+class DivergenceWarning(UserWarning):
+    """A run stopped because its cost or a parameter was no longer a finite number."""
+
+
+class EagerWarning(UserWarning):
+    """A job that is large enough for replay could not be recorded, and runs eagerly."""
+
+    @classmethod
+    def about(cls, error: Exception, stacklevel: int) -> str:
+        """Warn of `error`, and return the reason for `History.engine_reason`."""
+        warnings.warn(f"This runs on the slower, eager engine. {error}", cls, stacklevel=stacklevel)
+        return str(error)

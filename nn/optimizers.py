@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from autograd_core import Value, maximum, relu, sqrt
 from autograd_core.op import as_list
 from nn.options import amount
+
+Snapshot = tuple[list[float], list[Any], int]  # the parameters' numbers, the state, the steps
 
 
 class Optimizer:
@@ -64,29 +65,28 @@ class Optimizer:
 
     def step(self) -> None:
         """Move all the parameters at once, from the gradient in their `.grad`."""
-        self._take(self._proposal())
+        factors = self.schedule(self.steps + 1)
+        rows = [
+            self.decayed_update(p.data, p.grad, s, factors) if p.requires_grad else (p.data, *s)
+            for p, s in zip(self.params, self.state, strict=True)
+        ]
+        self._restore(([row[0] for row in rows], [row[1:] for row in rows], self.steps + 1))
 
     def zero_grad(self) -> None:
         """Forget the last gradient. Without this, `backward` would add the next one to it."""
         for p in self.params:
             p.grad = 0.0
 
-    def _proposal(self) -> list[Sequence[float]]:
-        """Each parameter's number and state after the next step. Nothing moves yet."""
-        factors = self.schedule(self.steps + 1)
-        return [
-            self.decayed_update(p.data, p.grad, s, factors) if p.requires_grad else (p.data, *s)
-            for p, s in zip(self.params, self.state, strict=True)
-        ]
+    def _snapshot(self) -> Snapshot:
+        return [p._data for p in self.params], self.state, self.steps
 
-    def _take(self, rows: Sequence[Sequence[float]], steps: int | None = None) -> None:
-        """Put a proposal into effect: all of it, even if Ctrl-C comes half way."""
-        steps = self.steps + 1 if steps is None else steps
+    def _restore(self, snapshot: Snapshot) -> None:
+        """Take on these numbers: all of them, even if Ctrl-C comes half way."""
 
         def write() -> None:
-            for p, row in zip(self.params, rows, strict=True):
-                p._data = float(row[0])
-            self.state, self.steps = [row[1:] for row in rows], steps
+            numbers, self.state, self.steps = snapshot
+            for p, data in zip(self.params, numbers, strict=True):
+                p._data = float(data)
 
         try:
             write()
@@ -108,6 +108,8 @@ class SGD(Optimizer):
     2.0
     """
 
+    remembers = 1
+
     def __init__(
         self,
         params: Iterable[Value],
@@ -122,8 +124,6 @@ class SGD(Optimizer):
         if nesterov and (not momentum or dampening):
             raise ValueError("nesterov needs a momentum above 0, and no dampening.")
         super().__init__(params, lr, weight_decay)
-
-    remembers = 1
 
     def schedule(self, t: Any) -> tuple[Any, ...]:
         return (1.0 - self.dampening * (t > 1),) if self.momentum else ()
@@ -209,6 +209,6 @@ class Adam(Optimizer):
 
 
 def _above_zero(name: str, given: float) -> float:
-    if amount(name, given, below=math.inf) == 0:
+    if amount(name, given) == 0:
         raise ValueError(f"{name} must be above 0: it keeps a zero gradient from giving 0 / 0.")
     return float(given)
