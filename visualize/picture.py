@@ -85,7 +85,7 @@ def image_tag(svg: str, title: str) -> str:
 
 
 def render(dot: str, kind: str, *options: str) -> bytes:
-    """Lay out DOT as "svg", "png", "pdf" or "json". Only this function knows where Graphviz is."""
+    """Lay out DOT as "svg", "png", "pdf" or "plain". Only this function knows where Graphviz is."""
     try:
         from pygraphviz import AGraph
     except ImportError as error:

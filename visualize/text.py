@@ -6,11 +6,15 @@ import html
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from autograd_core.op import Op
 from nn.names import notation
+from visualize.palette import INK
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_SLOT = re.compile("\0([0-9]+)\0")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*\]|\|[^|]*\|")
 
 
@@ -46,6 +50,15 @@ def added(terms: Sequence[float], figures: int = 3) -> str:
     '1 − 3 + 0.5'
     """
     return " + ".join(number(term, figures) for term in terms).replace("+ −", "− ")
+
+
+def plural(count: int, thing: str) -> str:
+    """A count of things.
+
+    >>> plural(1, "value"), plural(1200, "value")
+    ('1 value', '1,200 values')
+    """
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def display(label: str) -> str:
@@ -94,6 +107,13 @@ def slope_formula(op: Op, position: int, names: Sequence[str], out: str) -> str 
     return None if template is None else _fill(template, [*names, out])
 
 
+@lru_cache(maxsize=32)
+def written_order(op: Op, count: int) -> tuple[int, ...]:
+    """The positions of `count` operands, as the formula names them; then those that it does not."""
+    named = map(int, _SLOT.findall(op.show(_slots(count))))
+    return tuple(dict.fromkeys([*named, *range(count)]))
+
+
 def _slots(count: int) -> list[str]:
     return [f"\0{i}\0" for i in range(count)]
 
@@ -114,7 +134,7 @@ def _fill(template: str, names: Sequence[str]) -> str:
                 return name
         return bracket(name)
 
-    return re.sub("\0([0-9]+)\0", fill, template)
+    return _SLOT.sub(fill, template)
 
 
 def printable(text: str) -> str:
@@ -131,3 +151,17 @@ def dot_text(text: str) -> str:
     """`text` for use inside one of Graphviz's HTML-like labels, `label=<...>`."""
     # Graphviz drops a label with an empty element, and its parser stumbles on a bare "]".
     return html_text(text).replace("\\", "\\\\").replace("]", "&#93;") or " "
+
+
+class Line(NamedTuple):
+    """One line of text in a picture."""
+
+    text: str
+    colour: str = INK
+    bold: bool = False
+    size: int = 14
+
+    def markup(self) -> str:
+        """The line, for one of Graphviz's HTML-like labels."""
+        text = f"<B>{dot_text(self.text)}</B>" if self.bold else dot_text(self.text)
+        return f'<FONT COLOR="{self.colour}" POINT-SIZE="{self.size}">{text}</FONT>'

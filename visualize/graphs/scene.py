@@ -1,0 +1,164 @@
+"""The boxes and wires of a picture, before they have words or places."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from autograd_core import Value
+from autograd_core.operations import chain
+from visualize.graphs.outline import Group, Outline, Unit, inputs_of, neuron_of
+from visualize.graphs.reading import Link
+
+Kind = Literal["parameter", "data", "constant", "operation", "group", "repeats", "gap"]
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Box:
+    """One Value or group; or, with no `unit`, plain numbers or operands that are not drawn."""
+
+    kind: Kind
+    unit: Unit | None = None
+    input_number: int | None = None  # k, for a plain number that is a neuron's xₖ
+    wires_in: list[Wire] = field(default_factory=list)
+    wires_out: list[Wire] = field(default_factory=list)  # in the order of the backward pass
+
+    @property
+    def links(self) -> list[Link]:
+        return [link for _, link in self.wires_out[0].links]
+
+
+@dataclass(eq=False)
+class Wire:
+    """An operand's way into a node, or several side by side: each link with the node it enters."""
+
+    source: Box
+    target: Box
+    links: list[tuple[Value, Link]] = field(default_factory=list)
+    carries: bool = False  # whether a gradient comes back along it
+    factors: tuple[float, float] | None = None  # upstream and local slope, if it has one of each
+
+    @property
+    def share(self) -> float | None:
+        return None if self.factors is None else float(chain.forward(*self.factors))
+
+
+def ends(items: Sequence[T], most: int | None) -> Sequence[T]:
+    """The first few and the last, `most` in all."""
+    return items if most is None or len(items) <= most else [*items[: most - 1], items[-1]]
+
+
+class Scene:
+    """The `shown` units of an outline, each with about `widest` operands at most.
+
+    `boxes` is in topological order. `focus` is the node that the picture is about.
+    """
+
+    def __init__(
+        self,
+        outline: Outline,
+        shown: Collection[Unit] | None = None,
+        widest: int | None = None,
+        focus: Value | None = None,
+    ) -> None:
+        self.outline, self.graph, self.focus = outline, outline.graph, focus
+        self._widest = widest
+        units = [unit for unit in outline.units if shown is None or unit in shown]
+        self.box_of = {unit: Box(_kind(unit), unit) for unit in units}
+        self.wires: list[Wire] = []
+        self._extras: dict[Hashable, Box] = {}
+        for unit in units:
+            self._connect(unit)
+        self._show_far_end()
+        for wire in self.wires:
+            wire.target.wires_in.append(wire)
+        self.boxes = self._in_order()
+        for box in reversed(self.boxes):
+            for wire in box.wires_in:
+                wire.source.wires_out.append(wire)
+        self.left_out = [unit for unit in outline.units if unit not in self.box_of]
+
+    def holding(self, node: Value | None) -> Box | None:
+        """The box that shows `node`, alone or in a group."""
+        return None if node is None else self.box_of.get(self.outline.unit(node))
+
+    def _connect(self, unit: Unit) -> None:
+        target, inputs = self.box_of[unit], self.outline.inputs(unit)
+        near = set(ends(range(len(inputs)), self._widest))
+        call = _call(unit)
+        wires: dict[Hashable, Wire] = {}
+        for i, (node, link) in enumerate(inputs):
+            has_room = self._widest is None or len(wires) < 2 * self._widest
+            source = self.holding(link.source) if has_room else None
+            is_data = link.source is None or (source is not None and source.kind == "data")
+            if self.outline.is_skipped(node, link):
+                source = self._extra((target, "repeats"), "repeats")
+            elif link.source is None and _is_layer(target):
+                source = self._extra((target, "inputs"), "data")
+            elif link.source is None and self.outline.level != "op" and call is None:
+                source = self._extra((target, "numbers"), "constant")
+            elif is_data and source is None and i in near:
+                k = link.position - len(call) + 1 if call else 0
+                if call and 1 <= k <= len(call):
+                    source = self._extra((call, k), "data")
+                    source.input_number = k
+                else:
+                    source = self._extra((target, i), "constant")
+            source = source or self._extra((target, "gap"), "gap")
+            together = source.unit is None or _is_layer(source) or _is_layer(target)
+            wire = wires.setdefault(source if together else i, Wire(source, target))
+            wire.links.append((node, link))
+        if self.focus is not None and [wire.source.kind for wire in wires.values()] == ["gap"]:
+            return  # the rim of a close-up needs no row of stubs
+        for wire in wires.values():
+            node, link = wire.links[0]
+            wire.carries = any(
+                v.requires_grad and k.source is not None and k.source.requires_grad
+                for v, k in wire.links
+            )
+            one_target = not isinstance(unit, Group) or len(unit.zs) == 1
+            if wire.carries and one_target and len(wire.links) == 1:
+                wire.factors = (self.graph.grads[node], link.slope)
+        self.wires += wires.values()
+
+    def _extra(self, key: Hashable, kind: Kind) -> Box:
+        return self._extras.setdefault(key, Box(kind))
+
+    def _show_far_end(self) -> None:
+        """Where one gap hides the whole rest of the graph, a few parameters lead into it."""
+        gaps = [box for box in self._extras.values() if box.kind == "gap"]
+        if len(gaps) != 1 or self.focus is not None:
+            return
+        far = [u for u in self.outline.units if u not in self.box_of and _kind(u) == "parameter"]
+        if len(far) <= 4:
+            for unit in far:
+                self.box_of[unit] = Box("parameter", unit)
+                self.wires.append(Wire(self.box_of[unit], gaps[0], carries=True))
+
+    def _in_order(self) -> list[Box]:
+        """The leaves, then the rest in the order in which they were computed."""
+        order: dict[Box, None] = {}
+        for box in self.box_of.values():
+            for wire in box.wires_in:
+                order.update(dict.fromkeys(far.source for far in wire.source.wires_in))
+                order[wire.source] = None
+            order[box] = None
+        return list(order)
+
+
+def _kind(unit: Unit) -> Kind:
+    if isinstance(unit, Group):
+        return "group"
+    return "operation" if unit.op else "parameter" if unit.requires_grad else "data"
+
+
+def _is_layer(box: Box) -> bool:
+    return isinstance(box.unit, Group) and box.unit.is_layer
+
+
+def _call(unit: Unit) -> tuple[Hashable, ...] | None:
+    """A neuron's inputs, by which the neurons of a layer share one box for each plain number."""
+    z = unit.zs[0] if isinstance(unit, Group) else unit
+    return inputs_of(z) if neuron_of(z) else None

@@ -1,0 +1,317 @@
+"""What is written in a scene's boxes, on its wires and below it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+from math import hypot, isnan
+from typing import Any
+
+from autograd_core import Value
+from autograd_core.graph import operands
+from nn.names import notation
+from visualize import palette
+from visualize.graphs.outline import Group, weights_and_bias
+from visualize.graphs.reading import Link
+from visualize.graphs.scene import Box, Scene, Wire, ends
+from visualize.text import Line, added, display, factor, formula, number, plural, shorten
+
+BLANK = "_______"
+LONGEST_LABEL = 40
+LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
+TITLE_WIDTH = 26
+MOST_TERMS = 4  # of a gradient that is written out as a sum
+
+MARKS = {  # the sign, its colour, and the fill of the box
+    "right": ("✓", palette.GREEN, palette.GREEN_FILL),
+    "wrong": ("✗", palette.VERMILLION, palette.VERMILLION_FILL),
+    "carried": ("(✓)", palette.INK, palette.PURPLE_FILL),
+}
+
+
+def gradient_line(text: str) -> Line:
+    return Line(text, palette.VERMILLION)
+
+
+def small(text: str, colour: str = palette.MUTED, bold: bool = False) -> Line:
+    return Line(text, colour, bold, size=13)
+
+
+class Wording:
+    """The words for a scene. `report`, from `check_by_hand`, adds a student's marks."""
+
+    def __init__(self, scene: Scene, report: Any = None) -> None:
+        self.scene, self.graph, self.report = scene, scene.graph, report
+        self.marked: dict[Value, str] = {}
+        if report is not None:
+            self.marked = {report.nodes[label]: label for label in report.marks}
+        self.names: dict[Box, str] = {}
+        self.titles: dict[Box, list[Line]] = {}
+        taken = {display(unit.label) for unit in scene.box_of if isinstance(unit, Value)}
+        spare = (name for i in count(1) if (name := notation("v", None, i)) not in taken)
+        for box in scene.boxes:
+            self.names[box], title = self._name_and_title(box, spare)
+            plain = box.kind in ("gap", "repeats")
+            self.titles[box] = [small(t) if plain else Line(t, bold=True) for t in _wrap(title)]
+
+    # ---- Names and formulas
+
+    def operand_names(self, box: Box) -> list[str]:
+        """A name for each link of the box's node."""
+        assert isinstance(box.unit, Value)
+        drawn = {
+            id(link): self.names[wire.source]
+            for wire in box.wires_in
+            for _, link in wire.links
+            if isinstance(wire.source.unit, Value) or wire.source.input_number
+        }
+        return [drawn.get(id(link)) or _far_name(link) for link in self.graph.links(box.unit)]
+
+    def by_position(self, node: Value, names: Sequence[str]) -> list[str]:
+        """`names`, one for each link, rearranged as the node's operation takes them."""
+        found = {link.position: name for link, name in zip(self.graph.links(node), names, strict=True)}
+        return [found.get(position, "…") for position in range(len(operands(node)))]
+
+    def is_written_out(self, node: Value) -> bool:
+        return node not in self.scene.outline.skipped and len(self.graph.links(node)) <= 2000
+
+    def write(self, node: Value, names: Sequence[str]) -> str:
+        """The node's formula, on one name for each link."""
+        assert node.op is not None
+        if node not in self.graph.runs:
+            return formula(node.op, self.by_position(node, names))
+        first = formula(node.op, [names[0], ""]).removesuffix(node.op.show(["", ""]))
+        return first + "".join(formula(node.op, ["", name]) for name in names[1:])
+
+    def _name_and_title(self, box: Box, spare: Iterator[str]) -> tuple[str, str]:
+        unit = box.unit
+        if isinstance(unit, Group):
+            return _group_name(unit), _group_title(unit)
+        if unit is None:
+            title = _extra_title(box)
+            return title if box.input_number else "what is not drawn", title
+        name = _label(unit)
+        if unit.op is None:
+            name = name or next(spare)
+            return name, name
+        if self.is_written_out(unit):
+            written = self.write(unit, self.operand_names(box))
+        else:
+            what = "sum" if unit in self.graph.runs else unit.op.name
+            written = f"{what} of {len(self.graph.links(unit)):,} values"
+        if not name and len(written) <= LONGEST_INLINE and len(box.wires_out) == 1:
+            return written, written
+        name = name or ("out" if unit is self.graph.root else next(spare))
+        return name, f"{name} = {written}"
+
+    # ---- Boxes
+
+    def lines(self, box: Box, view: str) -> list[Line]:
+        """All that a box says in a view."""
+        lines = [*self.titles[box], *self.values(box)]
+        if view != "forward":
+            lines += self.gradients(box, blank=view == "worksheet")
+        return lines + (self.warnings(box) if view == "backward" else []) + self._marks(box)
+
+    def value(self, box: Box) -> float:
+        """The number of a box with one Value, as the forward pass saw it."""
+        assert isinstance(box.unit, Value)
+        if box.unit.op is None and box.wires_out and box.links:
+            return box.links[0].seen
+        return self.graph.value(box.unit)
+
+    def values(self, box: Box) -> list[Line]:
+        unit = box.unit
+        if isinstance(unit, Value):
+            seen, now = self.value(box), self.graph.value(unit)
+            lines = [Line(number(seen))]
+            if seen != now and not isnan(seen):
+                lines.append(small(f".data is now {number(now)}"))
+        elif isinstance(unit, Group):
+            named = (("z", unit.zs), ("a", unit.outputs))
+            lines = [Line(_spread(s, [v.data for v in vs])) for s, vs in named if vs]
+            if unit.is_layer:
+                lines.insert(0, small(plural(len(_parameters(unit)), "parameter")))
+        elif box.kind in ("data", "constant"):
+            seen_all = [number(link.seen) for link in ends(box.links, 4)]
+            if len(box.links) > 4:
+                seen_all.insert(-1, "…")
+            lines = [Line(", ".join(seen_all))]
+        else:
+            lines = []
+        if box is self.scene.holding(bad := self.graph.first_bad_value) and bad is not None:
+            lines.append(small(f"first {_trouble(self.graph.value(bad))}", palette.INK, bold=True))
+        return lines
+
+    def terms(self, box: Box) -> list[float] | None:
+        """The shares that add up to a Value's gradient, if every one has a wire of its own."""
+        shares = [wire.share for wire in box.wires_out if wire.share is not None]
+        whole = isinstance(box.unit, Value) and len(shares) == self.graph.shares[box.unit]
+        return shares if whole else None
+
+    def gradients(self, box: Box, blank: bool = False) -> list[Line]:
+        unit, grads = box.unit, self.graph.grads
+        if isinstance(unit, Group):
+            if unit.is_layer:
+                found = [
+                    ("‖δ‖ =", hypot(*(grads[z] for z in unit.zs))),
+                    ("‖grad W, b‖ =", hypot(*(grads[p] for p in _parameters(unit)))),
+                ]
+            else:
+                found = [*(("grad a =", grads[a]) for a in unit.outputs), ("δ =", grads[unit.zs[0]])]
+            return [gradient_line(f"{what} {BLANK if blank else number(x)}") for what, x in found]
+        if unit is None or not unit.requires_grad:
+            return []
+        blank = blank and unit is not self.graph.root
+        lines = [gradient_line(f"grad {BLANK if blank else number(grads[unit])}")]
+        shares, terms = self.graph.shares[unit], self.terms(box)
+        if shares > 1 and terms is not None and shares <= MOST_TERMS:
+            written = " + ".join([BLANK[:4]] * shares) if blank else added(terms)
+            lines.append(small(f"= {written}", palette.VERMILLION))
+        elif shares > 1:
+            lines.append(small(f"sum of {shares:,} shares", palette.VERMILLION))
+        return lines
+
+    def warnings(self, box: Box) -> list[Line]:
+        unit, found = box.unit, []
+        if isinstance(unit, Value) and self.graph.is_stale(unit):
+            found.append(f"but .grad is {number(unit.grad)}")
+        if isinstance(unit, Group) and any(map(self.graph.is_stale, _parameters(unit))):
+            found.append("but .grad differs")
+        if box is self.scene.holding(bad := self.graph.first_bad_grad) and bad is not None:
+            found.append(f"first {_trouble(self.graph.grads[bad])}")
+        return [small(text, palette.INK, bold=True) for text in found]
+
+    def mark(self, box: Box) -> str | None:
+        label = self.marked.get(box.unit) if isinstance(box.unit, Value) else None
+        return None if label is None else str(self.report.marks[label])
+
+    def _marks(self, box: Box) -> list[Line]:
+        if (mark := self.mark(box)) is None or not isinstance(box.unit, Value):
+            return []
+        sign, colour, _ = MARKS[mark]
+        answer = number(self.report.answers[self.marked[box.unit]])
+        return [Line(f"{sign} {answer} {mark}", colour, bold=True)]
+
+    # ---- Wires
+
+    def label(self, wire: Wire, view: str) -> Line | None:
+        if view == "forward" or not wire.carries or not wire.links:
+            return None
+        if wire.factors is None:
+            sources = {link.source for _, link in wire.links}
+            return small(plural(len(sources), "gradient"), palette.VERMILLION)
+        upstream, slope = wire.factors
+        text = f"{BLANK[:4]} × {BLANK[:4]}"
+        if view == "backward":
+            text = f"{number(upstream)} × {factor(slope)}"
+        return small(text, palette.VERMILLION)
+
+    # ---- Below the picture
+
+    def notes(self, view: str) -> list[str]:
+        """How to read the picture, what it leaves out, and what has gone wrong."""
+        scene, graph = self.scene, self.graph
+        notes = {
+            "forward": ["Each box: a value, computed from those on its left."],
+            "backward": ["Each arrow: upstream gradient × local slope."],
+            "worksheet": ["Fill in each arrow, upstream gradient × local slope, and each grad."],
+        }[view]
+        if view != "forward" and any(box.kind == "group" for box in scene.boxes):
+            norms = ", and ‖ ‖ is a vector's length" if scene.outline.level == "layer" else ""
+            notes.append(f"δ is the gradient of z{norms}.")
+        notes += self.omissions()
+        if (bad := graph.first_bad_value) is not None and scene.holding(bad) is None:
+            where = _label(bad) or f"a {bad.op or 'leaf'}"
+            notes.append(f"The first {_trouble(graph.value(bad))} is in {where}, not drawn here.")
+        lines = (line for box in scene.boxes for line in self.warnings(box))
+        if view == "backward" and any(line.text.startswith("but") for line in lines):
+            notes.append("A stored .grad differs from this pass's. Was zero_grad() forgotten?")
+        if self.report is not None:
+            if "carried" in self.report.marks.values():
+                notes.append("Carried: follows correctly from an earlier slip.")
+            notes += [f"{display(label)}: {hint}" for label, hint in self.report.hints.items() if hint]
+        return notes
+
+    def omissions(self) -> list[str]:
+        scene, notes = self.scene, []
+        if scene.outline.skipped:
+            notes.append(
+                "One term is drawn for all of the same shape, such as the examples of a batch. "
+                "The gradients of parameters include them all."
+            )
+        hidden = sum(len(u.members) if isinstance(u, Group) else 1 for u in scene.left_out)
+        if hidden and scene.focus is not None:
+            notes.append(f"A close-up, with {plural(hidden, 'value')} left out.")
+        elif hidden:
+            notes.append(f"Cut to fit, with {plural(hidden, 'value')} left out. See any with focus=.")
+        return notes
+
+
+def _label(node: Value) -> str:
+    return shorten(display(node.label), LONGEST_LABEL)
+
+
+def _far_name(link: Link) -> str:
+    return number(link.seen) if link.source is None else _label(link.source) or "…"
+
+
+def _extra_title(box: Box) -> str:
+    n = len(box.links)
+    if box.kind == "repeats":
+        return f"{n:,} more like it"
+    if box.kind == "gap":
+        return "… left out …" if box.wires_in or n == 1 else f"… {n:,} operands …"
+    if box.kind == "data":
+        return notation("x", None, box.input_number) if box.input_number else plural(n, "input")
+    return ""
+
+
+def _group_name(group: Group) -> str:
+    layer, index = group.place.layer, group.place.index
+    of_layer = f"layer {layer.number}" if layer and layer.number else ""
+    if group.is_layer:
+        return of_layer or "layer"
+    return ", ".join(filter(None, [of_layer, f"neuron {index or ''}".strip()]))
+
+
+def _group_title(group: Group) -> str:
+    layer = group.place.layer
+    if not group.is_layer or layer is None:
+        return _group_name(group)
+    return f"{_group_name(group)}: {layer.size} × {shorten(layer.activation, LONGEST_LABEL)}"
+
+
+def _parameters(group: Group) -> list[Value]:
+    return [p for z in group.zs for p in weights_and_bias(z)]
+
+
+def _spread(symbol: str, xs: list[float]) -> str:
+    if len(xs) == 1:
+        return f"{symbol} = {number(xs[0])}"
+    if any(map(isnan, xs)):
+        return f"{symbol} holds NaN"
+    return f"{symbol} from {number(min(xs))} to {number(max(xs))}"
+
+
+def _trouble(x: float) -> str:
+    return "NaN" if isnan(x) else "infinity"
+
+
+def _wrap(title: str) -> list[str]:
+    """At most three lines, broken between terms. A longer formula loses its middle."""
+    terms = re.split(r"(?= [+−] )|(?<=, )", title) if " = " in title else [title]
+    lines = [""]
+    for term in terms:
+        if lines[-1] and _length(lines[-1] + term) > TITLE_WIDTH:
+            lines.append("")
+        lines[-1] += term
+    if len(lines) > 3:
+        lines[2:] = [f"… {terms[-1].strip()}"]
+    return [shorten(line.strip(), 2 * LONGEST_LABEL) for line in lines if line]
+
+
+def _length(text: str) -> float:
+    """About how many letters wide a text is: indices are narrow."""
+    return len(text) - 0.4 * len(re.findall("[⁰-₉¹²³]", text))
