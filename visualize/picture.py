@@ -8,13 +8,18 @@ import shutil
 import subprocess
 from base64 import b64encode
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from contextlib import redirect_stderr, suppress
+from functools import cache, cached_property, partial
+from io import StringIO
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from visualize.text import html_text
 
-FONT = "Helvetica"  # one name, as a list breaks Graphviz's metrics; Arial has the same widths
+# One name, as a list breaks Graphviz's metrics. It measures "Helvetica" in a font that no browser
+# would choose, but finds Arial, or its twin Liberation Sans.
+FONT = "Arial"
 PNG_DPI = 192
 PNG_LONGEST_SIDE = 8000  # pixels; a larger picture gets fewer dots to the inch
 
@@ -44,6 +49,7 @@ class Picture:
         svg = render(self.dot, "svg").decode()
         # Graphviz's comments hold its version, and its titles would pop up as "n3->n7".
         svg = re.sub(r"<!--.*?-->\n?|<title>.*?</title>\n?", "", svg, flags=re.DOTALL)
+        svg = svg.replace(f' font-family="{FONT}"', f' font-family="{FONT},Helvetica,sans-serif"')
         tag, _, rest = svg[svg.index("<svg") :].partition(">")
         return f'{tag} role="img">\n<title>{html_text(self.title)}</title>{rest}'
 
@@ -100,8 +106,22 @@ def render(dot: str, kind: str, *options: str) -> bytes:
         if done.returncode:
             raise ValueError(f"Graphviz failed: {done.stderr.decode(errors='replace')}") from None
         return done.stdout
-    graph = AGraph(string=dot)
-    return bytes(graph.draw(format=kind, prog="dot", args=" ".join(options)))
+    _load_fonts(AGraph)
+    with redirect_stderr(StringIO()):  # pygraphviz warns of every graph of over 1,000 nodes
+        return bytes(AGraph(string=dot).draw(format=kind, prog="dot", args=" ".join(options)))
+
+
+@cache
+def _load_fonts(graph_class: Any) -> None:
+    """The bundled Fontconfig complains of newer systems' settings, once. Nobody need hear it."""
+    with suppress(OSError), open(os.devnull, "wb") as nowhere:
+        stderr = os.dup(2)
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            graph_class(string="graph { a }").draw(format="plain", prog="dot")
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
 
 
 def save_as(path: str | os.PathLike[str], formats: Mapping[str, Callable[[], str | bytes]]) -> Path:

@@ -159,9 +159,8 @@ class Line(NamedTuple):
     text: str
     colour: str = INK
     bold: bool = False
-    size: int = 14
 
     def markup(self) -> str:
         """The line, for one of Graphviz's HTML-like labels."""
         text = f"<B>{dot_text(self.text)}</B>" if self.bold else dot_text(self.text)
-        return f'<FONT COLOR="{self.colour}" POINT-SIZE="{self.size}">{text}</FONT>'
+        return f'<FONT COLOR="{self.colour}" POINT-SIZE="13">{text}</FONT>'

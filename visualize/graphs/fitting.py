@@ -11,14 +11,13 @@ from nn.names import Place, name_of
 from nn.options import one_of
 from visualize.graphs.layout import count_slots
 from visualize.graphs.outline import Outline, Unit, neuron_of, repeats
-from visualize.graphs.painting import Canvas
+from visualize.graphs.painting import LONGEST_SIDE, Canvas
 from visualize.graphs.reading import Graph
 from visualize.graphs.scene import Scene, ends
 from visualize.graphs.wording import Wording
 from visualize.text import display, shorten
 
 LEVELS = ("auto", "op", "neuron", "layer")
-LONGEST_SIDE = 2000  # points, when the level is "auto"
 
 # Graphviz cannot be interrupted, so it is never given more than this.
 MOST_BOXES = 500
@@ -46,7 +45,7 @@ def fit(root: Value, level: str, focus: Focus, report: Any = None) -> Canvas:
         return Canvas(Wording(_as_asked(graph, level, centre), report))
     for scene in _overviews(graph) if centre is None else _close_ups(graph, centre):
         if count_slots(scene) <= MOST_SLOTS / 2:
-            canvas = Canvas(Wording(scene, report))
+            canvas = Canvas(Wording(scene, report), may_turn=not scene.left_out)
             if max(canvas.size) <= LONGEST_SIDE:
                 return canvas
     return Canvas(Wording(scene, report))
@@ -78,22 +77,29 @@ def _overviews(graph: Graph) -> Iterator[Scene]:
     """Scenes with less and less detail."""
     has_neurons = any(map(neuron_of, graph.sources))
     outline = Outline(graph)
-    if len(outline.units) <= 36:
+    if _is_small(outline, 40):
         yield Scene(outline)
     if skipped := repeats(graph, by_layer=False):
         outline = Outline(graph, "op", skipped)
-    if len(outline.units) <= (36 if has_neurons else 100):
+    if _is_small(outline, 40 if has_neurons else 100):
         yield Scene(outline)
     if has_neurons:
         outline = Outline(graph, "neuron", skipped)
         if len(outline.units) <= 40 and len((scene := Scene(outline)).wires) <= 60:
             yield scene
         outline = Outline(graph, "layer", repeats(graph, by_layer=True))
-        if len(outline.units) <= 100:
+        if _is_small(outline, 100):
             yield Scene(outline)
     for most, widest, depth in CUTS:
         shown = _behind(outline, [outline.unit(graph.root)], most, widest, depth)
         yield Scene(outline, shown, widest)
+
+
+def _is_small(outline: Outline, most: int) -> bool:
+    """Whether it has up to `most` boxes, and no operation with more operands than that."""
+    nodes, links = (v for v in outline.units if isinstance(v, Value)), outline.graph.links
+    drawn = (len(links(v)) - len(outline.skipped.get(v, ())) for v in nodes)
+    return len(outline.units) <= most and all(count <= most for count in drawn)
 
 
 def _close_ups(graph: Graph, centre: Value | Place) -> Iterator[Scene]:
@@ -120,7 +126,9 @@ def _close_ups(graph: Graph, centre: Value | Place) -> Iterator[Scene]:
         yield Scene(outline, shown, widest, focus=inside[0])
 
 
-def _behind(outline: Outline, start: Sequence[Unit], most: int, widest: int, depth: int) -> set[Unit]:
+def _behind(
+    outline: Outline, start: Sequence[Unit], most: int, widest: int, depth: int
+) -> set[Unit]:
     """Up to `most` units that `start` was computed from, the nearest first."""
     distance, waiting = dict.fromkeys(start, 0), list(start)
     for unit in waiting:  # the list grows as it is walked

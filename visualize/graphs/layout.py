@@ -8,7 +8,7 @@ measures the text, and finds the order and the heights within each column.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from graphviz import Digraph
@@ -63,65 +63,92 @@ def count_slots(scene: Scene) -> int:
 
 
 class Layout:
-    """`frames` for the boxes; for the wires, `paths` of cubic Bézier points, and `labels`."""
+    """`frames` for the boxes; for the wires, `paths` of cubic Bézier points, and `labels`.
+
+    An `upright` layout runs from top to bottom. It is worked out on its side, and then turned.
+    """
 
     def __init__(
-        self, scene: Scene, sizes: Mapping[Box, Point], label_widths: Mapping[Wire, float]
+        self,
+        scene: Scene,
+        sizes: Mapping[Box, Point],
+        label_widths: Mapping[Wire, float],
+        upright: bool = False,
     ) -> None:
-        column: dict[Slot, int] = dict(columns(scene).items())
-        size: dict[Slot, Point] = dict(sizes.items())
-        routes: dict[Wire, list[Slot]] = {}
-        for wire in scene.wires:
-            slots = [(wire, i) for i in range(column[wire.source] + 1, column[wire.target])]
-            column.update({slot: slot[1] for slot in slots})
-            size.update(dict.fromkeys(slots, (0, 1)))
-            if label_widths[wire]:
-                size[slots[-1]] = (label_widths[wire], LABEL_HEIGHT)
-            routes[wire] = [wire.source, *slots, wire.target]
-
-        y = _heights(size, routes)
-        self.height = max(y[slot] + size[slot][1] / 2 for slot in size)
-        levels = {wire: [y[slot] for slot in route] for wire, route in routes.items()}
+        self.upright = upright
+        self._column: dict[Slot, int] = dict(columns(scene).items())
+        self._size: dict[Slot, Point] = {box: self.turned(*sizes[box]) for box in scene.boxes}
+        routes = {wire: self._route(wire, label_widths[wire]) for wire in scene.wires}
+        y = _heights(self._size, routes)
+        # The height of each wire in each column that it touches.
+        self._levels = {wire: [y[slot] for slot in route] for wire, route in routes.items()}
         for box in scene.boxes:
-            leaving = sorted(box.wires_out, key=lambda wire: levels[wire][1])
-            for wires, end in ((box.wires_in, -1), (leaving, 0)):
-                pitch = min(14, (sizes[box][1] - 18) / max(1, len(wires) - 1))
-                for i, wire in enumerate(wires):
-                    levels[wire][end] += pitch * (i - (len(wires) - 1) / 2)
+            leaving = sorted(box.wires_out, key=lambda wire: self._levels[wire][1])
+            self._attach(box, y[box], box.wires_in, end=-1, beside=-2)
+            self._attach(box, y[box], leaving, end=0, beside=1)
+        self._space_columns()
+        self.width, self.height = self.turned(
+            self._lefts[-1] + self._widths[-1],
+            max(y[slot] + height / 2 for slot, (_, height) in self._size.items()),
+        )
+        self.frames = {box: Frame(*self.turned(self._x(box), y[box]), *sizes[box]) for box in sizes}
+        self.paths = {wire: [self.turned(*p) for p in self._path(wire)] for wire in scene.wires}
+        self.labels = {wire: self.turned(*self._label(wire)) for wire in scene.wires}
 
-        widths = [0.0] * (max(column.values()) + 1)
-        for slot, i in column.items():
-            widths[i] = max(widths[i], size[slot][0])
-        gaps = [14.0] * len(widths)  # wider where wires climb further
-        for wire, level in levels.items():
-            for i, (a, b) in enumerate(pairwise(level), start=column[wire.source]):
-                gaps[i] = max(gaps[i], min(110, 5.5 * abs(a - b) ** 0.5))
-        lefts = [0.0]
-        for i, width in enumerate(widths):
-            lefts.append(lefts[-1] + width + gaps[i] + ARROW)
-        self.width = lefts[-2] + widths[-1]
+    def turned(self, along: float, across: float) -> Point:
+        return (across, along) if self.upright else (along, across)
 
-        self.frames: dict[Box, Frame] = {}
-        for box in scene.boxes:
-            (width, height), i = sizes[box], column[box]
-            inset = widths[i] / 2 if box.wires_in else widths[i] - width / 2
-            self.frames[box] = Frame(lefts[i] + inset, y[box], width, height)
+    def _route(self, wire: Wire, label_width: float) -> list[Slot]:
+        slots = [(wire, i) for i in range(self._column[wire.source] + 1, self._column[wire.target])]
+        self._column.update({slot: slot[1] for slot in slots})
+        self._size.update(dict.fromkeys(slots, (0, 1)))
+        if label_width:
+            self._size[slots[-1]] = self.turned(label_width, LABEL_HEIGHT)
+        return [wire.source, *slots, wire.target]
 
-        self.paths: dict[Wire, list[Point]] = {}
-        self.labels: dict[Wire, Point] = {}
-        for wire, level in levels.items():
-            source, target = self.frames[wire.source], self.frames[wire.target]
-            path = [(source.x + source.width / 2, level[0])]
-            for i, (a, b) in enumerate(pairwise(level), start=column[wire.source]):
-                # A straight stretch next to each box leaves room for an arrowhead.
-                start = lefts[i] + widths[i] + (0 if i % 2 else ARROW)
-                middle = start + gaps[i] / 2
+    def _attach(self, box: Box, y: float, wires: list[Wire], end: int, beside: int) -> None:
+        """Spread wires over one side of a box, in order, each as straight as it can be."""
+        reach = 0 if box.kind == "constant" else self._size[box][1] / 2 - 12
+        pitch = min(12, 2 * reach / max(1, len(wires) - 1))
+        highest = y - reach
+        for i, wire in enumerate(wires, start=1):
+            lowest = y + reach - pitch * (len(wires) - i)
+            self._levels[wire][end] = min(max(self._levels[wire][beside], highest), lowest)
+            highest = self._levels[wire][end] + pitch
+
+    def _space_columns(self) -> None:
+        self._widths = [0.0] * (max(self._column.values()) + 1)
+        for slot, i in self._column.items():
+            self._widths[i] = max(self._widths[i], self._size[slot][0])
+        self._gaps = [4.0] * len(self._widths)  # wider where wires climb further
+        for wire, levels in self._levels.items():
+            for i, (a, b) in enumerate(pairwise(levels), start=self._column[wire.source]):
+                self._gaps[i] = max(self._gaps[i], min(110, 4.5 * abs(a - b) ** 0.5))
+        steps = (width + gap + ARROW for width, gap in zip(self._widths, self._gaps, strict=True))
+        self._lefts = [0.0, *accumulate(steps)][:-1]
+
+    def _x(self, box: Box) -> float:
+        i = self._column[box]
+        inset = self._widths[i] / 2 if box.wires_in else self._widths[i] - self._size[box][0] / 2
+        return self._lefts[i] + inset
+
+    def _path(self, wire: Wire) -> list[Point]:
+        levels = self._levels[wire]
+        path = [(self._x(wire.source) + self._size[wire.source][0] / 2, levels[0])]
+        for i, (a, b) in enumerate(pairwise(levels), start=self._column[wire.source]):
+            # A straight stretch next to each box leaves room for an arrowhead.
+            start = self._lefts[i] + self._widths[i] + (0 if i % 2 else ARROW)
+            middle = start + self._gaps[i] / 2
+            if a != b:
                 path += [path[-1], (start, a), (start, a)]
-                path += [(middle, a), (middle, b), (start + gaps[i], b)]
-            end = (target.x - target.width / 2, level[-1])
-            self.paths[wire] = [*path, path[-1], end, end]
-            i = column[wire.target] - 1
-            self.labels[wire] = (lefts[i] + widths[i] / 2, level[-2] - LABEL_HEIGHT / 2)
+                path += [(middle, a), (middle, b), (start + self._gaps[i], b)]
+        end = (self._x(wire.target) - self._size[wire.target][0] / 2, levels[-1])
+        return [*path, path[-1], end, end]
+
+    def _label(self, wire: Wire) -> Point:
+        """Above a level wire, or across an upright one."""
+        i, lift = self._column[wire.target] - 1, 0 if self.upright else LABEL_HEIGHT / 2
+        return self._lefts[i] + self._widths[i] / 2, self._levels[wire][-2] - lift
 
 
 def _heights(size: Mapping[Slot, Point], routes: Mapping[Wire, list[Slot]]) -> dict[Slot, float]:
@@ -132,10 +159,11 @@ def _heights(size: Mapping[Slot, Point], routes: Mapping[Wire, list[Slot]]) -> d
     page.attr("node", shape="box", label="", fixedsize="true", height="0.1")
     for slot, i in number.items():
         page.node(f"n{i}", width=f"{size[slot][1] / 72:.4f}")
-    for route in routes.values():
+    for wire, route in routes.items():
         for a, b in pairwise(route):
-            weight = 1 if isinstance(b, Box) else 2 if isinstance(a, Box) else 8
-            page.edge(f"n{number[a]}", f"n{number[b]}", weight=str(weight))
+            weight = 2 if isinstance(b, Box) else 4 if isinstance(a, Box) else 8
+            aside = wire.source.unit is None and isinstance(b, Box)  # the main line stays straight
+            page.edge(f"n{number[a]}", f"n{number[b]}", weight=str(1 if aside else weight))
     frames = _frames(page)
     top = min(frames[i].x - size[slot][1] / 2 for slot, i in number.items()) - LABEL_HEIGHT / 2
     return {slot: round(frames[i].x - top) for slot, i in number.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from math import isfinite
 
@@ -22,6 +22,7 @@ class Group:
     place: Place
     is_layer: bool
     zs: list[Value] = field(default_factory=list)
+    parameters: list[Value] = field(default_factory=list)
     members: list[Value] = field(default_factory=list)
     outputs: list[Value] = field(default_factory=list)
 
@@ -104,20 +105,20 @@ class Outline:
         if isinstance(unit, Value):
             return [(unit, link) for link in self.graph.links(unit)]
         z, *others = unit.zs
-        own, alike = set(weights_and_bias(z)), set(others)
+        own, alike = set(unit.parameters), set(others)
         return [
             (node, link)
             for node in unit.members
             if node not in alike
             for link in self.graph.links(node)
-            if (node is z and link.source not in own)
-            or (link.source is not None and node is not z and self.unit(link.source) is not unit)
+            if link.source not in own
+            and (node is z if link.source is None else self.unit(link.source) is not unit)
         ]
 
     def is_skipped(self, node: Value, link: Link) -> bool:
         return link.source in self.skipped.get(node, ())
 
-    def _kept_sources(self, node: Value) -> Iterable[Value]:
+    def _kept_sources(self, node: Value) -> list[Value]:
         sources, skipped = self.graph.sources[node], self.skipped.get(node)
         return [v for v in sources if v not in skipped] if skipped else sources
 
@@ -130,10 +131,11 @@ class Outline:
 
     def _used_units(self) -> list[Unit]:
         """Every unit, but for the parameters that only their own group uses."""
+        own = {group: set(group.parameters) for group in set(self.groups.values())}
         used = {self.graph.root}
         for node in self.nodes:
-            inside = node in self.groups and neuron_of(node)
-            used.update(set(self._kept_sources(node)) - set(weights_and_bias(node) if inside else ()))
+            inside = own[self.groups[node]] if node in self.groups else ()
+            used.update(v for v in self._kept_sources(node) if v not in inside)
         return list(dict.fromkeys(self.unit(node) for node in self.nodes if node in used))
 
     def _group(self, opened: Place | None) -> None:
@@ -155,6 +157,7 @@ class Outline:
                 previous = place.index or 0
                 latest[place] = self.groups[node] = call
                 call.zs.append(node)
+                call.parameters += weights_and_bias(node)
                 call.members.append(node)
             elif node.op and (name := name_of(node)) and (group := latest.get(name.place)):
                 if group.is_layer or node.op is not ops.softmax_output:  # which mixes neurons

@@ -11,13 +11,14 @@ from graphviz import Digraph
 from visualize import palette
 from visualize.graphs.layout import ARROW, Layout, Point, measure
 from visualize.graphs.scene import Box, Wire
-from visualize.graphs.wording import MARKS, Wording, small
+from visualize.graphs.wording import MARKS, Wording
 from visualize.picture import FONT, Picture
 from visualize.text import Line, plural
 
 VIEWS = ("forward", "backward", "worksheet")
-LINE_HEIGHT = 18
+LINE_HEIGHT = 17
 MARGIN = 14
+LONGEST_SIDE = 2000  # points, when the level is "auto"
 NARROWEST = 420  # leaves room for the notes below a small graph
 
 LOOKS = {  # shape, style, border, fill, width of the border
@@ -35,9 +36,12 @@ Element = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]
 
 
 class Canvas:
-    """A scene laid out with room for the words of every view."""
+    """A scene laid out with room for the words of every view.
 
-    def __init__(self, words: Wording) -> None:
+    If it is too long for a page and `may_turn`, it runs from top to bottom where that would fit.
+    """
+
+    def __init__(self, words: Wording, may_turn: bool = True) -> None:
         self.words, self.scene = words, words.scene
         boxes, wires = self.scene.boxes, self.scene.wires
         texts = {box: [words.lines(box, view) for view in VIEWS] for box in boxes}
@@ -46,9 +50,13 @@ class Canvas:
         width = measure(line for lines in every for line in lines)
         sizes = {box: _size(box, views, width) for box, views in texts.items()}
         label_widths = {
-            wire: max((1.04 * width[line] + 4 for line in labels[wire]), default=0) for wire in wires
+            wire: max((1.04 * width[line] for line in labels[wire]), default=0) for wire in wires
         }
         self.layout = Layout(self.scene, sizes, label_widths)
+        if may_turn and self.layout.width + 2 * MARGIN > LONGEST_SIDE:
+            upright = Layout(self.scene, sizes, label_widths, upright=True)
+            if max(upright.width, upright.height) < LONGEST_SIDE:
+                self.layout = upright
         self.width = max(self.layout.width, NARROWEST)
         self.height = self.layout.height
         self._ids = {box: f"n{i}" for i, box in enumerate(boxes)}
@@ -81,23 +89,24 @@ class Canvas:
 
     def wrap(self, captions: Sequence[Sequence[str]]) -> list[list[str]]:
         """Each caption's sentences, broken into rows that fit across the picture."""
-        width = measure(small(text) for caption in captions for text in caption)
+        width = measure(Line(text) for caption in captions for text in caption)
 
         def rows(text: str) -> list[str]:
-            letters = len(text) * self.width / max(1, width[small(text)])
+            letters = len(text) * self.width / max(1, width[Line(text)])
             return textwrap.wrap(text, max(20, int(0.88 * letters)), break_on_hyphens=False)
 
         return [[row for text in caption for row in rows(text)] for caption in captions]
 
     def page(self, caption: Sequence[str], rows: int, colour: str = palette.MUTED) -> Element:
         """The whole sheet, with room for `rows` of caption at its foot."""
-        lines = [small(text, colour) for text in (*caption, *[""] * (rows - len(caption)))]
+        lines = [Line(text, colour) for text in (*caption, *[""] * (rows - len(caption)))]
         height = self.height + _below(rows)
         return _element(
             ["page"],
             label=_table(lines),
             labelloc="b",
             shape="none",
+            fixedsize="false",
             **self._placed((self.layout.width / 2, height / 2), self.width, height),
             **{"class": "caption"},
         )
@@ -130,19 +139,19 @@ class Canvas:
             fillcolor=fill,
             penwidth=str(pen),
             **self._placed((x, y), width, height),
-            **{"class": box.kind},
+            **{"class": f"{box.kind} {state}".strip()},
         )
 
     def wire(self, wire: Wire, view: str, state: str = "") -> Element:
         """A wire in a view. Its `state` is as a box's."""
-        path = list(self.layout.paths[wire])
+        path, (dx, dy) = list(self.layout.paths[wire]), self.layout.turned(ARROW, 0)
         colour, pen, style, arrow, tip = palette.FAINT, 1.0, "solid", "none", ""
         if view == "forward":
             colour, pen, arrow, tip = palette.MUTED, 1.2, "forward", f"e,{self._at(path[-1])} "
-            path[-2:] = [(path[-1][0] - ARROW, path[-1][1])] * 2
+            path[-2:] = [(path[-1][0] - dx, path[-1][1] - dy)] * 2
         elif wire.carries:
             colour, pen, arrow, tip = palette.VERMILLION, 1.4, "back", f"s,{self._at(path[0])} "
-            path[:2] = [(path[0][0] + ARROW, path[0][1])] * 2
+            path[:2] = [(path[0][0] + dx, path[0][1] + dy)] * 2
             if view == "backward" and wire.share is not None and isfinite(wire.share):
                 pen = 1 + 1.6 * (abs(wire.share) / self._largest_share) ** 0.5
                 style = "solid" if wire.share else "dashed"
@@ -153,10 +162,12 @@ class Canvas:
         labelled = {}
         if line := self.words.label(wire, view):
             line = line._replace(colour=palette.INK) if state == "lit" else line
-            labelled = {"label": f"<{line.markup()}>", "lp": self._at(self.layout.labels[wire])}
+            behind = f' BGCOLOR="{palette.BACKGROUND}"' if self.layout.upright else ""
+            labelled = {"label": _table([line], behind), "lp": self._at(self.layout.labels[wire])}
         return _element(
             [self._ids[wire.source], self._ids[wire.target]],
             **labelled,
+            **({"class": state} if state else {}),
             dir=arrow,
             color=colour,
             penwidth=f"{pen:.1f}",
@@ -168,13 +179,17 @@ class Canvas:
         return f"{point[0]:.1f},{self.height - point[1]:.1f}"
 
     def _placed(self, centre: Point, width: float, height: float) -> dict[str, str]:
-        return {"pos": self._at(centre), "width": f"{width / 72:.3f}", "height": f"{height / 72:.3f}"}
+        return {
+            "pos": self._at(centre),
+            "width": f"{width / 72:.3f}",
+            "height": f"{height / 72:.3f}",
+        }
 
 
 def source(elements: Iterable[Element]) -> str:
     """The DOT of a picture. `layout=nop2` tells Graphviz that everything has its place."""
     page = Digraph()
-    page.attr(layout="nop2", rankdir="LR", bgcolor=palette.BACKGROUND, pad=f"{MARGIN / 72:.3f}")
+    page.attr(layout="nop2", bgcolor=palette.BACKGROUND, pad=f"{MARGIN / 72:.3f}")
     page.attr(outputorder="edgesfirst")
     page.attr("node", fontname=FONT, fixedsize="shape", margin="0")
     page.attr("edge", fontname=FONT, arrowsize="0.75")
@@ -187,9 +202,11 @@ def _element(names: Sequence[str], **attributes: str) -> Element:
     return tuple(names), tuple(attributes.items())
 
 
-def _table(lines: Sequence[Line]) -> str:
+def _table(lines: Sequence[Line], options: str = "") -> str:
     rows = "".join(f'<TR><TD HEIGHT="{LINE_HEIGHT}">{x.markup()}</TD></TR>' for x in lines)
-    return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>>' if rows else ""
+    if not rows:
+        return ""
+    return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0"{options}>{rows}</TABLE>>'
 
 
 def _below(rows: int) -> float:

@@ -12,6 +12,7 @@ from visualize.graphs.outline import Group, Outline, Unit, inputs_of, neuron_of
 from visualize.graphs.reading import Link
 
 Kind = Literal["parameter", "data", "constant", "operation", "group", "repeats", "gap"]
+Call = tuple[Hashable, ...]
 T = TypeVar("T")
 
 
@@ -86,32 +87,23 @@ class Scene:
 
     def _connect(self, unit: Unit) -> None:
         target, inputs = self.box_of[unit], self.outline.inputs(unit)
-        near = set(ends(range(len(inputs)), self._widest))
-        call = _call(unit)
+        near, call = set(ends(range(len(inputs)), self._widest)), _call(unit)
         wires: dict[Hashable, Wire] = {}
         for i, (node, link) in enumerate(inputs):
-            has_room = self._widest is None or len(wires) < 2 * self._widest
-            source = self.holding(link.source) if has_room else None
-            is_data = link.source is None or (source is not None and source.kind == "data")
+            source = None
             if self.outline.is_skipped(node, link):
                 source = self._extra((target, "repeats"), "repeats")
-            elif link.source is None and _is_layer(target):
-                source = self._extra((target, "inputs"), "data")
-            elif link.source is None and self.outline.level != "op" and call is None:
-                source = self._extra((target, "numbers"), "constant")
-            elif is_data and source is None and i in near:
-                k = link.position - len(call) + 1 if call else 0
-                if call and 1 <= k <= len(call):
-                    source = self._extra((call, k), "data")
-                    source.input_number = k
-                else:
-                    source = self._extra((target, i), "constant")
+            elif link.source is None:
+                source = self._number(target, link, call, i in near)
+            elif i in near or self._widest is None or len(wires) < 2 * self._widest:
+                source = self.holding(link.source)
+            if source is None and self.focus is not None and unit is not self.focus:
+                continue  # the rim of a close-up needs no row of stubs
             source = source or self._extra((target, "gap"), "gap")
-            together = source.unit is None or _is_layer(source) or _is_layer(target)
-            wire = wires.setdefault(source if together else i, Wire(source, target))
-            wire.links.append((node, link))
-        if self.focus is not None and [wire.source.kind for wire in wires.values()] == ["gap"]:
-            return  # the rim of a close-up needs no row of stubs
+            key = source if source.unit is None or _is_layer(source) or _is_layer(target) else i
+            if key not in wires:
+                wires[key] = Wire(source, target)
+            wires[key].links.append((node, link))
         for wire in wires.values():
             node, link = wire.links[0]
             wire.carries = any(
@@ -123,8 +115,24 @@ class Scene:
                 wire.factors = (self.graph.grads[node], link.slope)
         self.wires += wires.values()
 
+    def _number(self, target: Box, link: Link, call: Call | None, near: bool) -> Box | None:
+        """The box for a plain number, which may be shared; or None if there is no room for it."""
+        if _is_layer(target):
+            return self._extra((target, "inputs"), "data")
+        if self.outline.level != "op" and call is None:
+            return self._extra((target, "numbers"), "constant")
+        if not near:
+            return None
+        if call and len(call) <= link.position < 2 * len(call):
+            box = self._extra((call, link.position), "data")
+            box.input_number = link.position - len(call) + 1
+            return box
+        return self._extra((target, id(link)), "constant")
+
     def _extra(self, key: Hashable, kind: Kind) -> Box:
-        return self._extras.setdefault(key, Box(kind))
+        if key not in self._extras:
+            self._extras[key] = Box(kind)
+        return self._extras[key]
 
     def _show_far_end(self) -> None:
         """Where one gap hides the whole rest of the graph, a few parameters lead into it."""
@@ -158,7 +166,7 @@ def _is_layer(box: Box) -> bool:
     return isinstance(box.unit, Group) and box.unit.is_layer
 
 
-def _call(unit: Unit) -> tuple[Hashable, ...] | None:
+def _call(unit: Unit) -> Call | None:
     """A neuron's inputs, by which the neurons of a layer share one box for each plain number."""
     z = unit.zs[0] if isinstance(unit, Group) else unit
     return inputs_of(z) if neuron_of(z) else None

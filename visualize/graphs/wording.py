@@ -12,7 +12,7 @@ from autograd_core import Value
 from autograd_core.graph import operands
 from nn.names import notation
 from visualize import palette
-from visualize.graphs.outline import Group, weights_and_bias
+from visualize.graphs.outline import Group
 from visualize.graphs.reading import Link
 from visualize.graphs.scene import Box, Scene, Wire, ends
 from visualize.text import Line, added, display, factor, formula, number, plural, shorten
@@ -21,6 +21,7 @@ BLANK = "_______"
 LONGEST_LABEL = 40
 LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
 TITLE_WIDTH = 26
+MOST_HINTS = 12
 MOST_TERMS = 4  # of a gradient that is written out as a sum
 
 MARKS = {  # the sign, its colour, and the fill of the box
@@ -34,8 +35,16 @@ def gradient_line(text: str) -> Line:
     return Line(text, palette.VERMILLION)
 
 
-def small(text: str, colour: str = palette.MUTED, bold: bool = False) -> Line:
-    return Line(text, colour, bold, size=13)
+def muted(text: str) -> Line:
+    return Line(text, palette.MUTED)
+
+
+def sum_lines(written: str) -> list[Line]:
+    """A gradient's shares, two to a line."""
+    terms = re.split(r" (?=[+−] )", f"= {written}")
+    if len(written) <= 16:
+        return [gradient_line(" ".join(terms))]
+    return [gradient_line(" ".join(terms[i : i + 2])) for i in range(0, len(terms), 2)]
 
 
 class Wording:
@@ -53,7 +62,7 @@ class Wording:
         for box in scene.boxes:
             self.names[box], title = self._name_and_title(box, spare)
             plain = box.kind in ("gap", "repeats")
-            self.titles[box] = [small(t) if plain else Line(t, bold=True) for t in _wrap(title)]
+            self.titles[box] = [muted(t) if plain else Line(t, bold=True) for t in _wrap(title)]
 
     # ---- Names and formulas
 
@@ -70,11 +79,18 @@ class Wording:
 
     def by_position(self, node: Value, names: Sequence[str]) -> list[str]:
         """`names`, one for each link, rearranged as the node's operation takes them."""
-        found = {link.position: name for link, name in zip(self.graph.links(node), names, strict=True)}
+        found = {
+            link.position: name for link, name in zip(self.graph.links(node), names, strict=True)
+        }
         return [found.get(position, "…") for position in range(len(operands(node)))]
 
     def is_written_out(self, node: Value) -> bool:
         return node not in self.scene.outline.skipped and len(self.graph.links(node)) <= 2000
+
+    def summary(self, node: Value) -> str:
+        """What stands for a formula that is not written out."""
+        what = "sum" if node in self.graph.runs else node.op
+        return f"{what} of {len(self.graph.links(node)):,} values"
 
     def write(self, node: Value, names: Sequence[str]) -> str:
         """The node's formula, on one name for each link."""
@@ -98,8 +114,7 @@ class Wording:
         if self.is_written_out(unit):
             written = self.write(unit, self.operand_names(box))
         else:
-            what = "sum" if unit in self.graph.runs else unit.op.name
-            written = f"{what} of {len(self.graph.links(unit)):,} values"
+            written = self.summary(unit)
         if not name and len(written) <= LONGEST_INLINE and len(box.wires_out) == 1:
             return written, written
         name = name or ("out" if unit is self.graph.root else next(spare))
@@ -127,12 +142,12 @@ class Wording:
             seen, now = self.value(box), self.graph.value(unit)
             lines = [Line(number(seen))]
             if seen != now and not isnan(seen):
-                lines.append(small(f".data is now {number(now)}"))
+                lines.append(muted(f".data is now {number(now)}"))
         elif isinstance(unit, Group):
             named = (("z", unit.zs), ("a", unit.outputs))
             lines = [Line(_spread(s, [v.data for v in vs])) for s, vs in named if vs]
             if unit.is_layer:
-                lines.insert(0, small(plural(len(_parameters(unit)), "parameter")))
+                lines.insert(0, muted(plural(len(unit.parameters), "parameter")))
         elif box.kind in ("data", "constant"):
             seen_all = [number(link.seen) for link in ends(box.links, 4)]
             if len(box.links) > 4:
@@ -141,7 +156,7 @@ class Wording:
         else:
             lines = []
         if box is self.scene.holding(bad := self.graph.first_bad_value) and bad is not None:
-            lines.append(small(f"first {_trouble(self.graph.value(bad))}", palette.INK, bold=True))
+            lines.append(Line(f"first {_trouble(self.graph.value(bad))}", bold=True))
         return lines
 
     def terms(self, box: Box) -> list[float] | None:
@@ -156,10 +171,13 @@ class Wording:
             if unit.is_layer:
                 found = [
                     ("‖δ‖ =", hypot(*(grads[z] for z in unit.zs))),
-                    ("‖grad W, b‖ =", hypot(*(grads[p] for p in _parameters(unit)))),
+                    ("‖grad W, b‖ =", hypot(*(grads[p] for p in unit.parameters))),
                 ]
             else:
-                found = [*(("grad a =", grads[a]) for a in unit.outputs), ("δ =", grads[unit.zs[0]])]
+                found = [
+                    *(("grad a =", grads[a]) for a in unit.outputs),
+                    ("δ =", grads[unit.zs[0]]),
+                ]
             return [gradient_line(f"{what} {BLANK if blank else number(x)}") for what, x in found]
         if unit is None or not unit.requires_grad:
             return []
@@ -167,21 +185,20 @@ class Wording:
         lines = [gradient_line(f"grad {BLANK if blank else number(grads[unit])}")]
         shares, terms = self.graph.shares[unit], self.terms(box)
         if shares > 1 and terms is not None and shares <= MOST_TERMS:
-            written = " + ".join([BLANK[:4]] * shares) if blank else added(terms)
-            lines.append(small(f"= {written}", palette.VERMILLION))
+            lines += sum_lines(" + ".join([BLANK[:4]] * shares) if blank else added(terms))
         elif shares > 1:
-            lines.append(small(f"sum of {shares:,} shares", palette.VERMILLION))
+            lines.append(gradient_line(f"sum of {shares:,} shares"))
         return lines
 
     def warnings(self, box: Box) -> list[Line]:
         unit, found = box.unit, []
         if isinstance(unit, Value) and self.graph.is_stale(unit):
             found.append(f"but .grad is {number(unit.grad)}")
-        if isinstance(unit, Group) and any(map(self.graph.is_stale, _parameters(unit))):
+        if isinstance(unit, Group) and any(map(self.graph.is_stale, unit.parameters)):
             found.append("but .grad differs")
         if box is self.scene.holding(bad := self.graph.first_bad_grad) and bad is not None:
             found.append(f"first {_trouble(self.graph.grads[bad])}")
-        return [small(text, palette.INK, bold=True) for text in found]
+        return [Line(text, bold=True) for text in found]
 
     def mark(self, box: Box) -> str | None:
         label = self.marked.get(box.unit) if isinstance(box.unit, Value) else None
@@ -201,12 +218,12 @@ class Wording:
             return None
         if wire.factors is None:
             sources = {link.source for _, link in wire.links}
-            return small(plural(len(sources), "gradient"), palette.VERMILLION)
+            return gradient_line(plural(len(sources), "gradient"))
         upstream, slope = wire.factors
-        text = f"{BLANK[:4]} × {BLANK[:4]}"
+        text = "(       ) × (       )"
         if view == "backward":
             text = f"{number(upstream)} × {factor(slope)}"
-        return small(text, palette.VERMILLION)
+        return gradient_line(text)
 
     # ---- Below the picture
 
@@ -214,7 +231,7 @@ class Wording:
         """How to read the picture, what it leaves out, and what has gone wrong."""
         scene, graph = self.scene, self.graph
         notes = {
-            "forward": ["Each box: a value, computed from those on its left."],
+            "forward": ["Each box: a value, computed from those that point to it."],
             "backward": ["Each arrow: upstream gradient × local slope."],
             "worksheet": ["Fill in each arrow, upstream gradient × local slope, and each grad."],
         }[view]
@@ -231,7 +248,10 @@ class Wording:
         if self.report is not None:
             if "carried" in self.report.marks.values():
                 notes.append("Carried: follows correctly from an earlier slip.")
-            notes += [f"{display(label)}: {hint}" for label, hint in self.report.hints.items() if hint]
+            hints = [f"{display(x)}: {hint}" for x, hint in self.report.hints.items() if hint]
+            notes += hints[:MOST_HINTS]
+            if len(hints) > MOST_HINTS:
+                notes.append(f"The report has {plural(len(hints) - MOST_HINTS, 'more hint')}.")
         return notes
 
     def omissions(self) -> list[str]:
@@ -245,7 +265,9 @@ class Wording:
         if hidden and scene.focus is not None:
             notes.append(f"A close-up, with {plural(hidden, 'value')} left out.")
         elif hidden:
-            notes.append(f"Cut to fit, with {plural(hidden, 'value')} left out. See any with focus=.")
+            notes.append(
+                f"Cut to fit, with {plural(hidden, 'value')} left out. See more with focus= or level=."
+            )
         return notes
 
 
@@ -273,7 +295,7 @@ def _group_name(group: Group) -> str:
     of_layer = f"layer {layer.number}" if layer and layer.number else ""
     if group.is_layer:
         return of_layer or "layer"
-    return ", ".join(filter(None, [of_layer, f"neuron {index or ''}".strip()]))
+    return " of ".join(filter(None, [f"neuron {index or ''}".strip(), of_layer]))
 
 
 def _group_title(group: Group) -> str:
@@ -281,10 +303,6 @@ def _group_title(group: Group) -> str:
     if not group.is_layer or layer is None:
         return _group_name(group)
     return f"{_group_name(group)}: {layer.size} × {shorten(layer.activation, LONGEST_LABEL)}"
-
-
-def _parameters(group: Group) -> list[Value]:
-    return [p for z in group.zs for p in weights_and_bias(z)]
 
 
 def _spread(symbol: str, xs: list[float]) -> str:
