@@ -1,0 +1,152 @@
+"""Examples in the plane, and the regions that a classifier gives to each class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import nn
+from visualize import palette
+from visualize.plots.canvas import Canvas, Entry, key, series, shades
+from visualize.plots.inputs import class_names, classes_of, column_names, examples, models_in
+from visualize.plots.scales import around, grid, span
+from visualize.text import number
+
+MOST_CLASSES = 20
+_GRID = 150  # points each way
+_RING: dict[str, Any] = {
+    "linestyle": "", "marker": "o", "markerfacecolor": "none", "markeredgecolor": palette.INK,
+}  # fmt: skip
+
+
+def plot_data(
+    X: Any,
+    y: Any,
+    *,
+    classes: Any = None,
+    labels: Any = None,
+    title: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """Plot examples with two inputs, with a marker for each class. See `plot_boundary`."""
+    points, truth, names = _read(X, y, classes)
+    axis_names = column_names(X, 2, labels)
+    canvas = Canvas(1, ax, size=(6.0, 4.8))
+    [ax] = canvas.axes
+    entries = _draw_examples(ax, points, truth, names)
+    canvas.words(ax, f"{len(points):,} examples", "", *axis_names)
+    canvas.legend(entries)
+    return canvas.finish(title)
+
+
+def plot_boundary(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    from_logits: bool = False,
+    classes: Any = None,
+    labels: Any = None,
+    xlim: Any = None,
+    ylim: Any = None,
+    title: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """Plot where a model of two inputs predicts each class, and ring what it gets wrong.
+
+    model         one model, or a list or a dict of them for a panel each
+    y             class numbers, or one-hot rows
+    from_logits   True if the model's one output is a logit, so that the boundary lies at 0
+    classes       the names of the classes: a list by class number, or a dict
+    labels        the names of the two axes
+
+    With several outputs the largest wins. With one, the boundary lies midway between the two
+    targets: at 0.5 for 0 and 1, and at 0 for −1 and 1.
+    """
+    models = models_in(model)
+    points, truth, names = _read(X, y, classes)
+    axis_names = column_names(X, 2, labels)
+    xlim = around(points[:, 0], 0.15) if xlim is None else span("xlim", xlim)
+    ylim = around(points[:, 1], 0.15) if ylim is None else span("ylim", ylim)
+    us, vs = grid(xlim, ylim, _GRID)
+    everywhere = np.vstack([points, np.column_stack([us.ravel(), vs.ravel()])])
+    scored = [_scores(nn.predict(m, everywhere), list(names), from_logits) for _, m in models]
+    names = class_names(sorted({c for _, numbers in scored for c in numbers}), classes)
+
+    canvas = Canvas(len(models), ax, size=(6.0, 5.0) if len(models) == 1 else (4.0, 4.0))
+    any_wrong = False
+    for panel, (label, _), (scores, numbers) in zip(canvas.axes, models, scored, strict=True):
+        on_grid = scores[len(points) :].reshape(_GRID, _GRID, -1)
+        _draw_regions(panel, us, vs, on_grid, [list(names).index(c) for c in numbers])
+        entries = _draw_examples(panel, points, truth, names)
+        wrong = np.array(numbers)[scores[: len(points)].argmax(axis=1)] != truth
+        ring = 1.3 * _size(points) + 4
+        panel.plot(*points[wrong].T, markersize=ring, markeredgewidth=ring / 11, zorder=4, **_RING)
+        any_wrong |= wrong.any()
+        right = f"{(~wrong).sum():,} of {len(wrong):,} right ({number(100 * (~wrong).mean())}%)"
+        canvas.words(panel, label or "Decision boundary", right, *axis_names)
+        panel.set(xlim=xlim, ylim=ylim)
+    canvas.legend(entries + [(key(markersize=11, **_RING), "wrong")] * bool(any_wrong))
+    return canvas.finish(title)
+
+
+def _read(X: Any, y: Any, classes: Any) -> tuple[Any, Any, dict[int, str]]:
+    points, targets = examples(X, y)
+    if points.shape[1] != 2:
+        raise ValueError(f"The plane has room for 2 inputs, but X has {points.shape[1]} column(s).")
+    truth = classes_of("y", targets)
+    if len(found := np.unique(truth)) > MOST_CLASSES:
+        raise ValueError(f"y has {len(found)} classes, and the limit is {MOST_CLASSES}.")
+    return points, truth, class_names(found, classes)
+
+
+def _scores(outputs: Any, found: list[int], from_logits: bool) -> tuple[Any, list[int]]:
+    """A column for each class, in which the largest wins, and the classes' numbers."""
+    if not np.isfinite(outputs).all():
+        raise ValueError("The model's output is not finite here. Has its training diverged?")
+    if outputs.ndim == 2:
+        count = outputs.shape[1]
+        if count > MOST_CLASSES:
+            raise ValueError(f"The model has {count} outputs, and the limit is {MOST_CLASSES}.")
+        if found[0] < 0 or found[-1] >= count:
+            raise ValueError(
+                f"The model has outputs for classes 0 to {count - 1}, but y has {found}."
+            )
+        return outputs, list(range(count))
+    if len(found) > 2:
+        raise ValueError(f"One output tells two classes apart, but y has {len(found)}: {found}.")
+    if len(found) == 1:
+        found = sorted({found[0], 0 if found[0] == 1 else 1})
+    margin = outputs - (0 if from_logits else np.mean(found))
+    return np.column_stack([-margin, margin]), found
+
+
+def _draw_regions(ax: Any, us: Any, vs: Any, scores: Any, places: list[int]) -> None:
+    """Each class's region is where its lead is positive, and is paler where the lead is small."""
+    for k, place in enumerate(places):
+        lead = scores[..., k] - np.delete(scores, k, axis=-1).max(axis=-1)
+        if lead.max() <= 0:
+            continue
+        tints = shades(palette.BACKGROUND, series(place)["color"])([0.08, 0.14, 0.2, 0.26])
+        ax.contourf(us, vs, lead, np.linspace(0, lead.max(), 5), colors=tints)
+        if lead.min() < 0:
+            ax.contour(us, vs, lead, [0], colors=palette.INK, linewidths=1.5)
+
+
+def _draw_examples(ax: Any, points: Any, truth: Any, names: dict[int, str]) -> list[Entry]:
+    entries = []
+    for place, (c, name) in enumerate(names.items()):
+        look = series(place) | {"linestyle": "", "markeredgecolor": palette.BACKGROUND}
+        if place % 2:  # hollow and solid markers alternate, for greyscale
+            look |= {"markerfacecolor": palette.BACKGROUND, "markeredgecolor": look["color"]}
+        size = _size(points) * (0.8 if place % 2 else 1)
+        width = size / (4 if place % 2 else 14)
+        ax.plot(*points[truth == c].T, markersize=size, markeredgewidth=width, zorder=3, **look)
+        words = f"class {name}" if name == number(c, 16) else name
+        entries.append((key(markersize=7, markeredgewidth=1.4 * (place % 2), **look), words))
+    return entries
+
+
+def _size(points: Any) -> float:
+    return float(np.clip(70 / np.sqrt(len(points)), 3, 12))

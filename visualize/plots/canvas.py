@@ -1,0 +1,208 @@
+"""The figure, and the look that all the plots share. It is set on each artist, not in rcParams."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from visualize import palette
+from visualize.text import printable, shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_PANELS = 12
+MARKERS = "os^DvPX<>ph"  # with the colours, these tell series apart in greyscale
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's "$" is a dollar sign
+SMALL = 11  # points: ticks, notes and legends
+_LETTER = 0.088  # inches: a generous width for one letter of that size
+
+Entry = tuple[Any, str]  # an artist, and its words in the legend
+
+
+class Panels(list["Axes"]):
+    """The Axes of a plot with several panels, in reading order."""
+
+    @property
+    def figure(self) -> Any:
+        """The Figure that holds them."""
+        return self[0].figure
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} panels>"
+
+
+class Canvas:
+    """`count` panels on a new figure, or the caller's own `ax` (one Axes for each panel)."""
+
+    def __init__(
+        self,
+        count: int = 1,
+        ax: Any = None,
+        *,
+        size: tuple[float, float] | None = None,
+        columns: int | None = None,
+        in_3d: bool = False,
+    ) -> None:
+        from matplotlib.colors import to_rgb
+
+        if count > MOST_PANELS and columns is None:
+            raise ValueError(f"That is {count} panels, and the limit is {MOST_PANELS}.")
+        self._own = ax is None
+        if ax is None:
+            columns = columns or math.ceil(count / math.ceil(count / 3))
+            size = size or ((7.2, 4.6) if count == 1 else (4.6 if columns == 2 else 4.0, 3.9))
+            self.axes = _new_axes(count, columns, size, in_3d)
+        else:
+            self.axes = _given_axes(count, ax, in_3d)
+        self.figure: Any = self.axes.figure
+        dark = sum(to_rgb(self.figure.get_facecolor())) < 1.2 and self.figure.get_facecolor()[3]
+        self.ink = palette.BACKGROUND if dark else palette.INK  # for text outside the panels
+        self.muted = palette.FAINT if dark else palette.MUTED
+        for panel in self.axes:
+            panel.set_facecolor(palette.BACKGROUND)
+            self.dress(panel)
+
+    def dress(self, ax: Any) -> None:
+        """Give the frame and the ticks their look."""
+        ax.grid(False)
+        ax.set_axisbelow(True)
+        ax.tick_params(which="both", color=self.muted, labelcolor=self.ink, labelsize=SMALL)
+        for side, spine in ax.spines.items():
+            spine.set(color=self.muted, visible=side not in ("top", "right"))
+
+    def words(self, ax: Any, title: str = "", note: str = "", x: str = "", y: str = "") -> None:
+        """Write a panel's title, a note under the title, and the names of its axes."""
+        lines = _wrap(note, _letters(ax), 6)
+        if lines:
+            ax.annotate(
+                "\n".join(lines), (0.5, 1), (0, 6), "axes fraction", "offset points",
+                ha="center", va="bottom", color=self.muted, size=SMALL, **AS_TYPED,
+            )  # fmt: skip
+        pad = 9 + 14.5 * len(lines)
+        ax.set_title(_title(ax, title), color=self.ink, size=14, pad=pad, y=1, **AS_TYPED)
+        ax.set_xlabel(short(x, 50), color=self.ink, size=12, **AS_TYPED)
+        ax.set_ylabel(short(y, 40), color=self.ink, size=12, **AS_TYPED)
+
+    def legend(self, entries: Sequence[Entry]) -> None:
+        """Put the legend under the figure, or inside the panel if the figure is the caller's."""
+        if not entries:
+            return
+        handles, texts = [handle for handle, _ in entries], [short(t, 70) for _, t in entries]
+        blanks = ["·"] * len(texts)  # Matplotlib would drop a label that starts with "_"
+        look: dict[str, Any] = {"labelcolor": palette.INK, "handlelength": 2.4}
+        if self._own:
+            width, height = self.figure.get_size_inches()
+            columns = max(1, int(width / (max(map(len, texts)) * _LETTER + 0.7)))
+            rows = math.ceil(len(texts) / columns)
+            look |= {"loc": "outside lower center", "ncols": math.ceil(len(texts) / rows)}
+            legend = self.figure.legend(handles, blanks, frameon=False, fontsize=SMALL, **look)
+            self.figure.set_size_inches(width, height + 0.24 * rows)
+        else:
+            look |= {"facecolor": palette.BACKGROUND, "edgecolor": palette.FAINT, "loc": "best"}
+            legend = self.axes[-1].legend(handles, blanks, framealpha=0.9, fontsize=9, **look)
+        for shown, text in zip(legend.get_texts(), texts, strict=True):
+            shown.set(text=text, **AS_TYPED)
+
+    def colour_bar(self, ax: Any, shaded: Any, name: str, **options: Any) -> None:
+        """A key to the shades of a panel."""
+        bar = self.figure.colorbar(shaded, ax=ax, **{"pad": 0.03} | options)
+        self.dress(bar.ax)
+        bar.ax.minorticks_off()
+        bar.set_label(short(name, 40), color=self.ink, size=12, **AS_TYPED)
+
+    def heading(self, title: str) -> None:
+        """Write a title over all the panels."""
+        self.figure.suptitle(_title(self.figure, title), color=self.ink, size=15, **AS_TYPED)
+
+    def finish(self, title: str | None = None) -> Any:
+        """What a plot returns. `title` stands over the panels, or replaces a lone one's own."""
+        if title is not None and len(self.axes) == 1:
+            self.axes[0].title.set_text(_title(self.axes[0], title))
+        elif title is not None:
+            self.heading(title)
+        return self.axes[0] if len(self.axes) == 1 else self.axes
+
+
+def series(i: int) -> dict[str, Any]:
+    """The colour and marker of the i-th run or class."""
+    return {"color": palette.SERIES[i % len(palette.SERIES)], "marker": MARKERS[i % len(MARKERS)]}
+
+
+def key(**look: Any) -> Any:
+    """A sample of a line or a marker, for the legend alone."""
+    from matplotlib.lines import Line2D
+
+    look.setdefault("color", palette.INK)
+    return Line2D([], [], **look)
+
+
+def halo(width: float) -> list[Any]:
+    """A white outline, which lifts a line or a text off whatever is behind it."""
+    from matplotlib.patheffects import withStroke
+
+    return [withStroke(linewidth=width, foreground=palette.BACKGROUND)]
+
+
+def shades(*colours: str) -> Any:
+    """A colour map that runs through these colours."""
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("shades", colours)
+
+
+def rule(ax: Any, axis: str = "both") -> None:
+    """Draw a faint grid."""
+    ax.grid(True, axis=axis, color=palette.FAINT, alpha=0.45, linewidth=0.7, linestyle="-")
+
+
+def short(text: object, most: int) -> str:
+    """`text` on one line of at most `most` letters."""
+    return shorten(printable(str(text)), most)
+
+
+def _letters(box: Any) -> int:
+    """About how many letters of a note fit across a panel or a figure."""
+    return max(16, int(box.bbox.width / box.figure.dpi / _LETTER * 1.1))
+
+
+def _title(box: Any, title: object) -> str:
+    return "\n".join(_wrap(str(title), int(0.64 * _letters(box)), 3))
+
+
+def _wrap(text: str, letters: int, most_lines: int) -> list[str]:
+    parts = [short(part, 1000) for part in text.splitlines()[:most_lines]]
+    limits: dict[str, Any] = {"max_lines": most_lines, "placeholder": " …"}
+    return [line for part in parts for line in textwrap.wrap(part, letters, **limits)]
+
+
+def _new_axes(count: int, columns: int, size: tuple[float, float], in_3d: bool) -> Panels:
+    import matplotlib.pyplot as plt
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+    rows = math.ceil(count / columns)
+    figure: Figure = plt.figure(
+        figsize=(size[0] * columns, size[1] * rows),
+        facecolor=palette.BACKGROUND,
+        layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08),
+    )
+    options = {"projection": "3d"} if in_3d else {}
+    return Panels(figure.add_subplot(rows, columns, i + 1, **options) for i in range(count))
+
+
+def _given_axes(count: int, ax: Any, in_3d: bool) -> Panels:
+    import numpy as np
+    from matplotlib.axes import Axes
+
+    axes = Panels(np.ravel(np.asarray(ax, dtype=object)))
+    if not all(isinstance(panel, Axes) for panel in axes):
+        raise TypeError(f"ax must be a Matplotlib Axes, or a list of them, not {ax!r:.60}.")
+    if len(axes) != count:
+        raise ValueError(f"This plot has {count} panel(s), but ax holds {len(axes)} Axes.")
+    if any((panel.name == "3d") != in_3d for panel in axes):
+        need = 'an Axes made with projection="3d"' if in_3d else "a flat Axes, not a 3-D one"
+        raise ValueError(f"This plot needs {need}.")
+    return axes

@@ -1,0 +1,101 @@
+"""A user's function of Values, evaluated for a plot. Outside its domain it is NaN, and so blank."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import autograd_core
+from autograd_core import Value, grad
+from autograd_core.floats import is_number
+from visualize.text import display
+
+Function = Callable[..., Any]
+
+_NO_ANSWER = (ValueError, ZeroDivisionError)
+_GREEK = {"theta": "θ", "alpha": "α", "beta": "β", "phi": "φ", "mu": "μ", "sigma": "σ"}
+
+
+def argument_names(f: Any, defaults: tuple[str, ...], advice: str = "") -> tuple[str, ...]:
+    """What `f` calls its arguments, in the lecture's letters. It must take one for each default.
+
+    >>> argument_names(lambda theta1, b: theta1 * b, ("u", "v"))
+    ('θ₁', 'b')
+    """
+    if not callable(f):
+        raise TypeError(f"f must be a function of {len(defaults)} Value(s), not {f!r:.60}.")
+    try:
+        signature = inspect.signature(f)
+    except ValueError:  # some built-in functions do not tell
+        return defaults
+    try:
+        bound = signature.bind(*defaults).arguments
+    except TypeError:
+        raise TypeError(
+            f"f must take {len(defaults)} argument(s) here, but it takes {signature}. {advice}"
+        ) from None
+    names = [name for name, given in bound.items() if isinstance(given, str)]
+    return tuple(map(_in_letters, names)) if len(names) == len(defaults) else defaults
+
+
+def curve(f: Function, xs: Any) -> tuple[Any, Any]:
+    """The values and the slopes of a function of one argument."""
+
+    def value_and_slope(x: Value) -> tuple[float, float]:
+        out = _result(f(x))
+        return out.data, grad(out, [x])[0]
+
+    found = _each(value_and_slope, [(x,) for x in xs], (math.nan, math.nan))
+    values, slopes = np.array(found).T
+    return values, slopes
+
+
+def heights(f: Function, *arrays: Any) -> Any:
+    """The values of `f` at arrays that broadcast, one point at a time."""
+    points = np.broadcast(*arrays)
+    return np.reshape(_each(lambda *xs: _result(f(*xs)).data, points, math.nan), points.shape)
+
+
+def replayed(f: Function, us: Any, vs: Any) -> Any:
+    """`heights` over a large grid: by replay, unless `f` cannot be recorded."""
+    us, vs = np.broadcast_arrays(us, vs)
+    for u, v in zip(us.flat, vs.flat, strict=True):  # a recording needs one point of the domain
+        try:
+            _result(f(Value(u), Value(v)))
+        except _NO_ANSWER:
+            continue
+        try:
+            return autograd_core.record(f, u, v).where_defined(us, vs)
+        except autograd_core.RecordError:
+            break
+    return heights(f, us, vs)
+
+
+def _each(f: Function, points: Any, blank: Any) -> list[Any]:
+    found, refusal = [], None
+    for point in points:
+        try:
+            found.append(f(*map(Value, point)))
+        except _NO_ANSWER as error:
+            found.append(blank)
+            refusal = error
+    if refusal and all(result is blank for result in found):
+        raise refusal  # nothing could be drawn, and this says why
+    return found
+
+
+def _result(out: Any) -> Value:
+    if is_number(out):
+        return Value(out, requires_grad=False)
+    if not isinstance(out, Value):
+        raise TypeError(f"f must return one Value, not the {type(out).__name__} {out!r:.60}.")
+    return out
+
+
+def _in_letters(name: str) -> str:
+    stem = name.rstrip("0123456789")
+    return display(_GREEK.get(stem, stem) + name[len(stem) :])

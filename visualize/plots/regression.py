@@ -1,0 +1,88 @@
+"""How well a model's predictions fit numeric targets."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import nn
+from visualize import palette
+from visualize.plots.canvas import Canvas, Entry, rule
+from visualize.plots.inputs import column_names, examples, listed_names, models_in
+from visualize.plots.scales import LARGEST, around
+from visualize.text import number
+
+_LOOKS: dict[str, dict[str, Any]] = {
+    "training": {"marker": "o", "color": palette.BLUE},
+    "validation": {"marker": "s", "color": palette.VERMILLION, "markerfacecolor": "none"},
+}
+
+
+def plot_fit(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    validation: Any = None,
+    labels: Any = None,
+    title: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """Plot a regression: the model's curve through the data, with its mean squared error.
+
+    With several inputs there is no curve, so each prediction is plotted against its target.
+
+    model        one model, or a list or a dict of them for a panel each
+    validation   (X, y) of examples that the model was not trained on
+    labels       the names of the two axes
+    """
+    models = models_in(model)
+    sets = {"training": examples(X, y)}
+    if validation is not None:
+        if not isinstance(validation, (tuple, list)) or len(validation) != 2:
+            raise TypeError(f"validation must be a pair (X, y), not {validation!r:.60}.")
+        sets["validation"] = examples(*validation)
+    width = sets["training"][0].shape[1]
+    for name, (inputs, targets) in sets.items():
+        if targets.shape[1] != 1:
+            raise ValueError(f"plot_fit shows one output, but y has {targets.shape[1]} columns.")
+        if inputs.shape[1] != width:
+            raise ValueError(f"X has {width} column(s), but the {name} X has {inputs.shape[1]}.")
+    names = ["target y", "prediction"]
+    if width == 1:
+        names = [*column_names(X, 1), str(getattr(y, "name", None) or "y")]
+    names = names if labels is None else listed_names("labels", labels, 2)
+    all_inputs, all_targets = (np.vstack(part) for part in zip(*sets.values(), strict=True))
+    xs = np.linspace(*around(all_inputs if width == 1 else all_targets, 0.05), 400)
+    predicted = [[_predict(m, inputs) for inputs, _ in sets.values()] for _, m in models]
+    lines = [_predict(m, xs[:, None]) if width == 1 else xs for _, m in models]
+
+    canvas = Canvas(len(models), ax)
+    for panel, (label, _), outputs, line in zip(canvas.axes, models, predicted, lines, strict=True):
+        entries: list[Entry] = []
+        errors = []
+        size = float(np.clip(60 / np.sqrt(len(all_targets)), 2, 6))
+        for (name, (inputs, targets)), output in zip(sets.items(), outputs, strict=True):
+            points = (inputs, targets) if width == 1 else (targets, output)
+            [dots] = panel.plot(*points, linestyle="", markersize=size, alpha=0.85, **_LOOKS[name])
+            entries.append((dots, name if len(sets) > 1 else "examples"))
+            error = number(np.mean((output - targets[:, 0]) ** 2))
+            errors.append(f"{name}\N{NO-BREAK SPACE}{error}" if len(sets) > 1 else error)
+        [drawn] = panel.plot(xs, line, "-" if width == 1 else "--", color=palette.INK, linewidth=2)
+        entries.append((drawn, "model" if width == 1 else "a perfect fit"))
+        panel.set(xlim=xs[[0, -1]], ylim=around([*all_targets.flat, *np.hstack(outputs)], 0.12))
+        rule(panel)
+        note = "mean squared error: " + ", ".join(errors)
+        canvas.words(panel, label or "The fit", note, *names)
+    canvas.legend(entries)
+    return canvas.finish(title)
+
+
+def _predict(model: Any, inputs: Any) -> Any:
+    outputs = nn.predict(model, inputs)
+    if outputs.ndim != 1:
+        raise ValueError(f"plot_fit shows one output, but the model has {outputs.shape[1]}.")
+    if not (np.abs(outputs) <= LARGEST).all():
+        raise ValueError("The model's output overflows on this data. Has its training diverged?")
+    return outputs
