@@ -88,7 +88,7 @@ class Canvas:
         ax.set_ylabel(short(y, 40), color=self.ink, size=12, **AS_TYPED)
 
     def legend(self, entries: Sequence[Entry]) -> None:
-        """Put the legend under the figure, or inside the panel if the figure is the caller's."""
+        """Put the legend under the figure, or with the panel if the figure is the caller's."""
         if not entries:
             return
         handles, texts = [handle for handle, _ in entries], [short(t, 70) for _, t in entries]
@@ -103,6 +103,8 @@ class Canvas:
             self.figure.set_size_inches(width, height + 0.24 * rows)
         else:
             look |= {"facecolor": palette.BACKGROUND, "edgecolor": palette.FAINT, "loc": "best"}
+            if len(texts) > 6 and self.figure.get_layout_engine():  # it would hide the panel
+                look |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 5}
             legend = self.axes[-1].legend(handles, blanks, framealpha=0.9, fontsize=9, **look)
         for shown, text in zip(legend.get_texts(), texts, strict=True):
             shown.set(text=text, **AS_TYPED)

@@ -10,11 +10,11 @@ from autograd_core.floats import is_number
 from nn import History
 from nn.options import one_of
 from visualize import palette
-from visualize.plots.canvas import Canvas, Entry, key, rule, series
+from visualize.plots.canvas import Canvas, Entry, key, rule, series, short
 from visualize.plots.inputs import labelled, run_labels
 from visualize.plots.scales import LARGEST, around, logarithmic
 
-MOST_NAMED = 8  # of more runs than this, the rest are grey
+MOST_NAMED = len(palette.SERIES)  # of more runs than this, the rest are grey
 MOST_RUNS = 1000
 _QUANTITIES = {"cost": "cost J", "grad_norm": "length of the gradient"}
 
@@ -81,7 +81,9 @@ def plot_history(
             )
         verdict = f": {found.verdict}" if (found := findings[i]) else ""
         if len(curves) > 1:
-            entries.append((line, labels[i] + verdict + " (best)" * (histories[i] is best)))
+            entries.append(
+                (line, short(labels[i], 48) + verdict + " (best)" * (histories[i] is best))
+            )
         elif len(validation):
             entries += [(line, "training"), (dashed, "validation")]
     if len(named) < len(curves):
@@ -147,8 +149,8 @@ def _scale(ax: Any, usual: Any, curves: list[Any], log: bool | None, first: int)
         climb = np.log10(shown.max()) - np.log10(positive[0])
         logarithmic(ax, shown, most_decades=12 + np.ceil(climb))
     else:
-        low, high = around(usual, 0.5)
-        ax.set_ylim(around([*usual, *rest[(rest >= low) & (rest <= high)]], 0.06))
+        low, high = around(usual, 0.25)
+        ax.set_ylim(around([*usual, *np.clip(rest, low, high)], 0.06))
     ax.set_xlim(around([first, first + max(map(len, curves)) - 1], 0.03))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     rule(ax)
@@ -170,8 +172,13 @@ def _draw(ax: Any, first: int, curve: Any, look: dict[str, Any], phase: float = 
     inside = np.flatnonzero((curve >= low) & (curve <= high))
     if (gone := inside[-1] + 1 if inside.size else 0) < len(curve):
         edge, arrow = (0, "v") if curve[gone] < low else (1, "^")
+        share = 1.0  # of the last stretch, up to the edge
+        if gone and np.isfinite(curve[gone]):
+            scale = ax.yaxis.get_transform().transform
+            before, at, after = scale(np.array([shown[gone - 1], (low, high)[edge], shown[gone]]))
+            share = (at - before) / (after - before)
         ax.plot(
-            [first + gone], [edge], arrow, color=look["color"], markersize=9,
+            [first + gone - 1 + share], [edge], arrow, color=look["color"], markersize=9,
             transform=ax.get_xaxis_transform(), clip_on=False, in_layout=False,
         )  # fmt: skip
     return line

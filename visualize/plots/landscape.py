@@ -97,6 +97,9 @@ def plot_landscape(
         point = np.transpose(here)[: 3 if kind == "surface" else 2]
         [star] = ax.plot(*point, linestyle="", color=palette.VERMILLION, zorder=5, **_END)
         entries = [(star, "the model now")]
+    if kind == "contour" and costs.mask.any():
+        blank = {"facecolor": "none", "edgecolor": palette.FAINT, "hatch": "xx", "zorder": 0}
+        entries.append((ax.axvspan(*xlim, linewidth=0, **blank), "no value"))
     ax.set(xlim=xlim, ylim=ylim)
     canvas.words(ax, "The cost landscape", note, *names)
     canvas.legend(entries)
@@ -167,12 +170,12 @@ def _bands(costs: Any) -> tuple[Any, dict[str, Any]]:
 
 def _contours(canvas: Canvas, ax: Any, us: Any, vs: Any, costs: Any) -> None:
     levels, look = _bands(costs)
-    ax.set_facecolor(palette.ORANGE_FILL if costs.mask.any() else palette.BACKGROUND)
     bands = ax.contourf(us, vs, costs, levels, **look)
     ticks = levels[1:-1] if len(levels) > 2 else [levels.mean()]
     if len(levels) > 2:
         ax.contour(us, vs, costs, ticks, colors=palette.MUTED, linewidths=0.6, linestyles="solid")
-    canvas.colour_bar(ax, bands, "cost J", ticks=ticks, format=lambda x, _: number(x, 6))
+    stride = 1 if ax.bbox.height > 3.5 * ax.figure.dpi else 2  # a small panel has room for half
+    canvas.colour_bar(ax, bands, "cost J", ticks=ticks[::stride], format=lambda x, _: number(x, 6))
 
 
 def _surface(canvas: Canvas, ax: Any, us: Any, vs: Any, costs: Any) -> None:
