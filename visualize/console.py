@@ -1,0 +1,26 @@
+"""Mathematics on a console that cannot encode it."""
+
+import re
+import sys
+import unicodedata
+
+_SPELT = {"∂": "d", "σ": "sigmoid", "δ": "delta", "−": "-", "·": "*", "×": "*", "²": "^2"}
+_SPELT |= {"→": "->", "≤": "<=", "≥": ">=", "≠": "!=", "∞": "inf", "′": "'"}
+
+
+def for_console(text: str, encoding: str | None = None) -> str:
+    """`text` as it is, but with what standard output cannot encode spelt another way.
+
+    >>> for_console("∂σ(z)/∂w⁽²⁾₁₃ = −x²", "ascii")
+    'dsigmoid(z)/dw(2)13 = -x^2'
+    """
+    codec = encoding or getattr(sys.stdout, "encoding", None) or "utf-8"
+
+    def spell(found: re.Match[str]) -> str:
+        sign = found[0]
+        if sign[0].encode(codec, "ignore"):
+            return sign
+        return _SPELT.get(sign) or unicodedata.normalize("NFKC", sign)
+
+    spelt = re.sub(r"⁽\w+⁾|[^\x00-\x7f]", spell, text)
+    return spelt.encode(codec, "backslashreplace").decode(codec)
