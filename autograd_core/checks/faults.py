@@ -1,0 +1,175 @@
+"""Finding the cause when autodiff and the numeric slope disagree."""
+
+from math import inf, isclose, isfinite
+
+from autograd_core import operations as ops
+from autograd_core.checks.differences import Comparison
+from autograd_core.checks.reports import Fault, figure
+from autograd_core.checks.rules import Evidence, Rule
+from autograd_core.checks.subject import Subject
+from autograd_core.graph import grad, local_slopes, operands, topological_order
+from autograd_core.value import Value
+
+_CUT = (
+    "The graph is cut: {what} moves with {name}, but is a constant to autodiff. "
+    "Look for .data, .detach() or Value(…) on the way there, and use the Value itself."
+)
+
+
+class Search:
+    """Looks for faults in one graph, and tests no rule twice."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.tested: set[tuple[Value, int]] = set()
+        self.kinks: dict[Value, Rule] = {}
+        self.users: dict[Value, list[Value]] = {node: [] for node in subject.order}
+        for node in subject.order:
+            for v in dict.fromkeys(v for v, _ in operands(node) if v is not None):
+                self.users[v].append(node)
+
+    def _after(self, i: int) -> dict[Value, None]:
+        """Input i and all that is computed from it, in topological order."""
+        found = [self.subject.inputs[i]]
+        seen = set(found)
+        for node in found:
+            found += [user for user in self.users.get(node, ()) if user not in seen]
+            seen.update(self.users.get(node, ()))
+        return dict.fromkeys(sorted(found, key=lambda node: node._born))
+
+    def wrong_rule(self, i: int) -> Fault | None:
+        """The first operation after input i whose own rule is wrong."""
+        after = self._after(i)
+        for node in after:
+            places = [k for k, (v, _) in enumerate(operands(node)) if v in after]
+            if node.op is None or all((node, k) in self.tested for k in places):
+                continue
+            rule = Rule(node, node.op)
+            for k in places:
+                if (node, k) in self.tested:
+                    continue
+                self.tested.add((node, k))
+                evidence, result = rule.check(k)
+                if result.status == "wrong":
+                    return self._blame(i, node, rule, evidence, result)
+                if result.status == "kink":
+                    self.kinks[node] = rule
+        return None
+
+    def _blame(self, i: int, node: Value, rule: Rule, e: Evidence, result: Comparison) -> Fault:
+        if rule.op is ops.moved:
+            what = f"the .data that was written to {node.label or 'a result'}"
+            return Fault(_CUT.format(what=what, name=self.subject.names[i]), ("cut",), node=node)
+        names = _names(node)
+        where = ", ".join(dict.fromkeys(map("{} = {:.6g}".format, names, e.numbers)))
+        right = figure(e.right)
+        if result.sides and all(side == side for side in result.sides):
+            right = "from {} to {}".format(*map(figure, sorted(result.sides)))
+        slips = rule.slips(e.position)
+        lines = [
+            f"The rule of {rule.op.name} is wrong, in {_written(node)} at {_short(where)}.",
+            f"It gives the slope {figure(e.given)} for {names[e.position]}, "
+            f"but the right slope is {right}.",
+            " Or: ".join(slips.values()),
+        ]
+        text = "\n".join(filter(None, lines))
+        return Fault(text, (*slips,), rule.op.name, node, (*e.numbers,), e.given, e.right)
+
+    def other_cause(self, i: int, result: Comparison) -> Fault | None:
+        """Why input i's gradient is wrong although every rule is right. None if no cause shows."""
+        subject, name = self.subject, self.subject.names[i]
+        autodiff = subject.autodiff(i)
+        if fault := self.cut(i):
+            return fault
+        kinks = {node: self.kinks[node] for node in self._after(i) if node in self.kinks}
+        for node, rule in kinks.items():  # a kink excuses many slopes, so step off it
+            for k in range(len(rule.numbers)):
+                if (node, k) in self.tested and (wrong := next(rule.check_nearby(k), None)):
+                    return self._blame(i, node, rule, *wrong)
+        if result.sides:  # at a kink, right rules may add up to a slope beyond either side's
+            return None
+        if not isfinite(autodiff):
+            text = (
+                f"Every rule is right, but the chain rule for {name} meets inf or NaN on the way."
+            )
+            return Fault(f"{text} Rewrite f so that no part of it overflows.", ("overflow",))
+        for node, rule in kinks.items():
+            text = (
+                f"f is smooth here, but is built on {_written(node)}, which stands exactly at a "
+                "kink or a jump. The slope that autodiff takes there does not add up to f's. "
+                "Write f without it, or check at another point."
+            )
+            return Fault(text, ("kink",), rule.op.name, node)
+        [chained] = grad(subject.root, [subject.inputs[i]])
+        if not isclose(chained, autodiff, rel_tol=1e-6, abs_tol=result.error):
+            text = f"Every rule is right, and the chain rule gives {figure(chained)} for {name}."
+            return Fault(f"{text} The fault is in the backward pass.", ("backward",))
+        return None
+
+    def cut(self, i: int) -> Fault | None:
+        """Run f a little way off, and look for a constant that has moved."""
+        subject, name = self.subject, self.subject.names[i]
+        x, after, reshaped = subject.point[i], self._after(i), []
+        for step in (
+            s * h for h in (1e-6 * abs(x) or 1e-6, 1e-3 * max(1, abs(x))) for s in (1, -1)
+        ):
+            try:
+                order = topological_order(subject.run(i, x + step).root)
+            except Exception:  # outside the domain
+                continue
+            if stale := next((v for v in order if v.op and v in after), None):
+                text = (
+                    f"{stale.label or 'A Value that f uses'} was computed from {name} before f "
+                    f"was called, so it does not follow {name}. Compute it inside f."
+                )
+                return Fault(text, ("stale",), node=stale)
+            reshaped.append(_shape(order) != _shape(subject.order))
+            if not reshaped[-1] and (moved := self._moved_constant(order, after)):
+                return Fault(_CUT.format(what=moved[0], name=name), ("cut",), node=moved[1])
+        if len(reshaped) > 1 and all(reshaped):
+            text = (
+                f"f takes another branch as soon as {name} moves from {figure(x)}, and autodiff "
+                "sees only the branch that ran. Give that branch the same slope as its neighbours."
+            )
+            return Fault(text, ("branch",))
+        return None
+
+    def _moved_constant(
+        self, order: list[Value], after: dict[Value, None]
+    ) -> tuple[str, Value] | None:
+        """Of the constants that differ in `order`, the one nearest the result, and its user."""
+        root = self.subject.root
+        if root.op is None and root not in after and root.data != order[-1].data:
+            return "the result", root
+        mine, theirs = ([v for v in nodes if v.op] for nodes in (self.subject.order, order))
+        live = {root}  # a constant that only feeds a comparison, say, loses no gradient
+        for node, twin in zip(reversed(mine), reversed(theirs), strict=True):
+            if node not in live:
+                continue
+            slots = zip(operands(node), operands(twin), local_slopes(node), strict=True)
+            for k, ((v, x), (_, moved), slope) in enumerate(slots):
+                constant = v is None or (v.op is None and v not in after)
+                if slope and constant and 0 < abs(moved - x) < inf:
+                    return f"{_names(node)[k]} = {figure(x)} in {_written(node)}", node
+                if slope and v is not None:
+                    live.add(v)
+        return None
+
+
+def _shape(order: list[Value]) -> list[tuple[str, int]]:
+    return [(node.op.name, len(operands(node))) for node in order if node.op]
+
+
+def _names(node: Value) -> list[str]:
+    """The operands' labels. Those that have none are u, or u1, u2…"""
+    labels = [v.label if v is not None else "" for v, _ in operands(node)]
+    several = labels.count("") > 1
+    return [label or (f"u{k}" if several else "u") for k, label in enumerate(labels, start=1)]
+
+
+def _written(node: Value) -> str:
+    return _short(node.op.show(_names(node)) if node.op else node.label)
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= 120 else text[:119] + "…"

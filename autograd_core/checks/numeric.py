@@ -1,0 +1,122 @@
+"""`gradcheck`: autodiff's gradient against finite differences."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from autograd_core.checks.differences import Comparison
+from autograd_core.checks.faults import Search
+from autograd_core.checks.reports import Fault, GradientError, Report, Row
+from autograd_core.checks.subject import Subject
+from autograd_core.floats import number
+from autograd_core.value import Value
+
+
+def gradcheck(f: Callable[..., Any], *at: float, params: Iterable[Value] = ()) -> Report:
+    """Check the gradient of `f` against finite differences. It needs no step and no tolerance.
+
+    `f` takes one Value for each number in `at`, and returns one Value. `params` are leaves that
+    `f` closes over, such as a model's parameters; their `.data` and `.grad` are left as found.
+
+    A wrong gradient raises `GradientError`, which says where the fault is. A kink passes, and is
+    reported. If rounding hides a slope, the check passes with a warning.
+
+    >>> report = gradcheck(lambda x, y: x * y + y.relu(), 3.0, 0.0)
+    >>> [(row.input, row.autodiff, row.status) for row in report.rows]
+    [('x', 0.0, 'ok'), ('y', 3.0, 'kink')]
+    """
+    __tracebackhide__ = True  # pytest then shows the user's line, and not this one
+    if not callable(f):
+        raise TypeError(f"gradcheck(f, *at) needs a function first, not {f!r:.60}.")
+    point, leaves = [_coordinate(x) for x in at], _leaves(params)
+    if not point and not leaves:
+        raise ValueError(
+            "gradcheck has nothing to check. Give a point, as in gradcheck(f, 1.0, 2.0), "
+            "or params=model.parameters()."
+        )
+    before = [(p, p.data, p.grad) for p in leaves]
+    try:
+        report = _check(Subject(f, point, leaves))
+    finally:
+        for p, data, grad in before:
+            p.data, p.grad = data, grad
+    if not report.passed:
+        raise GradientError(report)
+    if report.unclear:
+        warnings.warn(report.doubt(), RuntimeWarning, stacklevel=2)
+    return report
+
+
+def _check(subject: Subject) -> Report:
+    _require_repeatable(subject)
+    inputs = range(len(subject.inputs))
+    results = [subject.curve(i).compare(subject.autodiff(i)) for i in inputs]
+    fault = _find_fault(subject, results)
+    if not fault and not subject.at and not any(p in subject.gradients for p in subject.params):
+        raise ValueError("f uses none of the params. Are they another model's?")
+    rows = [
+        Row(subject.names[i], subject.point[i], subject.autodiff(i), *results[i]) for i in inputs
+    ]
+    return Report(rows, fault)
+
+
+def _find_fault(subject: Subject, results: list[Comparison]) -> Fault | None:
+    """A mismatch stands only if it has a cause. The others are corrected in `results`.
+
+    Where rounding hides the slope of the whole, the rules can still be tested one by one.
+    """
+    search = Search(subject)
+    suspects = [i for s in ("wrong", "unclear", "kink") for i, r in enumerate(results) if r[0] == s]
+    for i in suspects:
+        if fault := search.wrong_rule(i):
+            return fault
+        if results[i].status != "wrong":
+            continue
+        results[i] = result = subject.curve(i).second_look(subject.autodiff(i), results[i])
+        if result.status == "wrong":
+            if fault := search.other_cause(i, result):
+                return fault
+            results[i] = result._replace(status="kink" if result.sides else "unclear")
+    for i, leaf in enumerate(subject.inputs):  # a cut may lose a slope that is too small to see
+        if leaf not in subject.gradients and (fault := search.cut(i)) and "cut" in fault.slips:
+            return fault
+    return None
+
+
+def _require_repeatable(subject: Subject) -> None:
+    first = subject.root.data
+    if math.isnan(first):
+        raise ValueError("f is NaN at this point, so it has no gradient to check.")
+    for _ in range(3):
+        if (again := subject.run().root.data) != first:
+            raise ValueError(
+                f"f gave {first!r} and then {again!r} at the same point, so it has no slope to "
+                "measure. Seed any randomness inside f, and let f change no parameter."
+            )
+
+
+def _coordinate(x: Any) -> float:
+    if isinstance(x, Value):
+        raise TypeError(
+            "gradcheck(f, *at) takes plain numbers, and makes a Value of each. "
+            "Values that f closes over go in params=[…]."
+        )
+    if not math.isfinite(found := number(x, "gradcheck(f, *at)")):
+        raise ValueError(f"gradcheck needs a finite point, not {found}.")
+    return found
+
+
+def _leaves(params: Iterable[Value]) -> list[Value]:
+    """Each parameter once, without the frozen ones, which have no gradient to check."""
+    if not isinstance(params, Iterable) or isinstance(params, (str, dict)):
+        raise TypeError(f"params is a list of Values, like model.parameters(), not {params!r:.60}.")
+    found = list(params)
+    for i, p in enumerate(found):
+        if not isinstance(p, Value):
+            raise TypeError(f"params[{i}] must be a Value, not the {type(p).__name__} {p!r:.60}.")
+        if p.op is not None:
+            raise ValueError(f"params[{i}] is the result of {p.op}. Only a leaf can be moved.")
+        if not math.isfinite(p.data):
+            raise ValueError(f"gradcheck needs a finite point, but params[{i}] is {p.data}.")
+    return [p for p in dict.fromkeys(found) if p.requires_grad]

@@ -1,0 +1,186 @@
+"""Testing one node's rule on its own, and recognising the slip in a rule that is wrong."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import copysign, isclose, isfinite, nan
+from typing import NamedTuple
+
+from autograd_core.checks.differences import Comparison, Curve
+from autograd_core.graph import operands
+from autograd_core.op import Op
+from autograd_core.value import Value
+
+CLOSE = 1e-4  # how nearly a slip must account for a slope
+FEW = 4  # how many operands of a large node are looked into
+
+
+class Evidence(NamedTuple):
+    """The rule's slope for one operand at one point, and the right one."""
+
+    numbers: list[float]
+    position: int
+    given: float
+    right: float
+
+
+class Rule:
+    """The slopes that a node's operation gives, beside the value that it computes."""
+
+    def __init__(self, node: Value, op: Op) -> None:
+        self.op, self.out = op, node._data
+        self.inputs = [v for v, _ in operands(node)]
+        self.numbers = [x for _, x in operands(node)]
+        self.stand_ins = self._stand_ins()
+        self.given = self.slopes(self.numbers, self.out)
+
+    def _stand_ins(self) -> dict[int, tuple[Op, list[int]]]:
+        """Operands that the value ignores, since it is computed from what they were made of.
+
+        bce(a, z, y) takes its value from z, but hands its gradient to a = σ(z). Such a slope can
+        only be tested once it is carried on to z.
+        """
+        places = {v: i for i, v in reversed(list(enumerate(self.inputs))) if v is not None}
+        found = {}
+        for i, v in enumerate(self.inputs):
+            if v is None or v.op is None or any(u not in places for u in v.inputs):
+                continue
+            if self.value(_put(self.numbers, i, nan)) == self.out:
+                found[i] = v.op, [places[u] for u in v.inputs]
+        return found
+
+    def value(self, numbers: Sequence[float]) -> float:
+        try:
+            return float(self.op.call(self.op.forward, numbers))
+        except Exception:  # outside the domain
+            return nan
+
+    def slopes(self, numbers: Sequence[float], out: float) -> list[float]:
+        return self._carried(self._raw(numbers, out), numbers)
+
+    def _raw(self, numbers: Sequence[float], out: float) -> list[float]:
+        try:
+            return [float(slope) for slope in self.op.all_slopes(list(numbers), out)]
+        except Exception:  # tried at numbers that it was not written for
+            return [nan] * len(numbers)
+
+    def _carried(self, slopes: list[float], numbers: Sequence[float]) -> list[float]:
+        for i, (op, sources) in self.stand_ins.items():
+            if slopes[i]:
+                local = op.all_slopes([numbers[j] for j in sources], numbers[i])
+                for j, slope in zip(sources, local, strict=True):
+                    slopes[j] += slopes[i] * slope
+                slopes[i] = 0.0
+        return slopes
+
+    def check(self, position: int) -> tuple[Evidence, Comparison]:
+        """The rule's slope for one operand against the numeric one, where the node stands."""
+        return self._check(self.numbers, position, self.given[position])
+
+    def check_nearby(self, position: int) -> Iterator[tuple[Evidence, Comparison]]:
+        """The same at several points, of which those where the rule is wrong are given."""
+        for numbers in self._points():
+            given = self.slopes(numbers, self.value(numbers))[position]
+            evidence, result = self._check(numbers, position, given)
+            if result.status == "wrong":
+                yield evidence, result
+
+    def _check(self, numbers: list[float], i: int, given: float) -> tuple[Evidence, Comparison]:
+        curve = self._curve(numbers, i)
+        result = curve.second_look(given, curve.compare(given))
+        right = result.numeric if abs(result.numeric) > result.error or result.sides else 0.0
+        return Evidence(numbers, i, given, right), result
+
+    def _curve(self, numbers: list[float], i: int) -> Curve:
+        return Curve(lambda x: self.value(_put(numbers, i, x)), numbers[i])
+
+    def slips(self, position: int) -> dict[str, str]:
+        """The usual slips that account for a wrong slope, each with a sentence about it.
+
+        At one point any wrong number is "off by a factor", so a slip must hold at several.
+        """
+        checks = self.check_nearby(position)
+        evidence = [e for e, result in checks if result.error <= CLOSE * abs(e.right or e.given)]
+        if not evidence:
+            return {}
+        found = {}
+        ratios = [e.given / e.right if e.right else nan for e in evidence]
+        constant = isfinite(ratios[0]) and all(isclose(r, ratios[0], rel_tol=CLOSE) for r in ratios)
+        if constant and isclose(ratios[0], -1, rel_tol=CLOSE):
+            found["sign"] = "The sign is wrong."
+        if self._swapped(evidence):
+            found["swapped"] = "The operands are swapped: one stands where another belongs."
+        if self._confused(evidence):
+            found["input-output"] = (
+                "Input and output are confused: the rule has one where it needs the other."
+            )
+        if constant and "sign" not in found and len(evidence) > 1:
+            found["factor"] = (
+                f"It is off by a constant factor: {ratios[0]:.5g} times the right slope."
+                if ratios[0]
+                else "It is off by a constant factor of 0: no gradient gets through."
+            )
+        return found
+
+    def _points(self) -> Iterator[list[float]]:
+        """Where the node stands, two points near it, and two of ordinary size. Constants stay."""
+        yield self.numbers
+        for turn in range(1, 5):
+            numbers = list(self.numbers)
+            for i, (v, x) in enumerate(zip(self.inputs, self.numbers, strict=True)):
+                spread = (0.618 * (i + 1) + 0.29 * turn) % 1  # irregular, from 0 to 1
+                if v is not None:
+                    numbers[i] = x * (0.7 + 0.6 * spread) if turn < 3 else copysign(0.1 + spread, x)
+            try:
+                for i, (op, sources) in self.stand_ins.items():
+                    numbers[i] = op.evaluate([numbers[j] for j in sources])
+            except (ValueError, ArithmeticError):
+                continue
+            yield numbers
+
+    def _swapped(self, evidence: list[Evidence]) -> bool:
+        """Whether exchanging two of the slopes, or two of the rule's arguments, mends it."""
+        i, n = evidence[0].position, len(self.numbers)
+        outs = [self.value(e.numbers) for e in evidence]
+        raws = [self._raw(e.numbers, out) for e, out in zip(evidence, outs, strict=True)]
+        cases = list(zip(evidence, outs, raws, strict=True))
+        pairs = [(a, b) for a in (i, *list(self.stand_ins)[:FEW]) for b in range(n) if a != b]
+        for a, b in pairs:
+            slopes = (_swap(raw, a, b) for _, _, raw in cases)
+            arguments = (self._raw(_swap(e.numbers, a, b), out) for e, out, _ in cases)
+            if self._mends(evidence, slopes) or self._mends(evidence, arguments):
+                return True
+        return False
+
+    def _confused(self, evidence: list[Evidence]) -> bool:
+        """Whether giving the rule the output for an input, or the reverse, or both, mends it."""
+
+        def mixed(e: Evidence, j: int, new_input: bool, new_output: bool) -> list[float]:
+            out = self.value(e.numbers)
+            numbers = _put(e.numbers, j, out) if new_input else e.numbers
+            return self._raw(numbers, e.numbers[j] if new_output else out)
+
+        def right_at_output(e: Evidence, j: int) -> bool:
+            curve = self._curve(_put(e.numbers, j, self.value(e.numbers)), e.position)
+            return bool(e.given) and isclose(curve.compare(e.given).numeric, e.given, rel_tol=CLOSE)
+
+        ways = (True, True), (True, False), (False, True)
+        return any(
+            any(self._mends(evidence, (mixed(e, j, *way) for e in evidence)) for way in ways)
+            or all(right_at_output(e, j) for e in evidence)
+            for j in {evidence[0].position, *range(min(FEW, len(self.numbers)))}
+        )
+
+    def _mends(self, evidence: list[Evidence], attempts: Iterable[list[float]]) -> bool:
+        """Whether each attempt has the right slope for its piece of evidence."""
+        for e, slopes in zip(evidence, attempts, strict=True):
+            slope = self._carried(slopes, e.numbers)[e.position]
+            if not abs(slope - e.right) < CLOSE * abs(e.right or e.given):
+                return False
+        return True
+
+
+def _put(numbers: Sequence[float], i: int, x: float) -> list[float]:
+    return [*numbers[:i], x, *numbers[i + 1 :]]
+
+
+def _swap(numbers: Sequence[float], i: int, j: int) -> list[float]:
+    return _put(_put(numbers, i, numbers[j]), j, numbers[i])
