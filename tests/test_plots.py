@@ -15,7 +15,8 @@ import nn
 from autograd_core import Value, log
 from visualize import plots
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+# Matplotlib only warns of an overflow, a missing letter or a layout that has collapsed.
+pytestmark = pytest.mark.filterwarnings("error", "default::DeprecationWarning")
 
 X, Y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 ODD = r"_$\nabla{ 5% $"  # mathtext would refuse it, and a legend would drop it

@@ -21,7 +21,8 @@ from visualize.text import display, number
 
 MOST_RESOLUTION = 2000
 MOST_PATHS = 12
-_HIGH_GROUND = "#8fa9bd"  # pale enough for any path to stand out on it
+_HIGH_GROUND = "#aec2d2"  # pale enough for any path to stand out on it
+_DASHES = ("-", (0, (4, 1)), (0, (1, 0.7)), (0, (5, 1, 1, 1)))  # these tell paths apart in grey
 _START: dict[str, Any] = {"marker": "o", "markersize": 10, "markerfacecolor": palette.BACKGROUND}
 _END: dict[str, Any] = {"marker": "*", "markersize": 16, "markeredgecolor": palette.INK}
 
@@ -227,10 +228,11 @@ def _on_surface(track: Any, cost: Cost, xlim: Span, ylim: Span) -> Any:
 def _draw_path(ax: Any, i: int, each: tuple[Path, Any, bool]) -> Entry:
     run, track, gone = each
     look = series(i + 1)  # the ground is blue, so the first path is not
+    look |= {"linestyle": _DASHES[i % 4], "markeredgecolor": palette.INK, "markeredgewidth": 0.5}
     width, layer = (1.2, 2.5) if gone else (1.8, 3)
     ax.plot(*track.T, color=palette.BACKGROUND, linewidth=width + 1.5, alpha=0.7, zorder=2.2)
     [line] = ax.plot(
-        *track.T, linewidth=width, markersize=4.5, markevery=_spaced(track), zorder=layer, **look
+        *track.T, linewidth=width, markersize=5, markevery=_spaced(track), zorder=layer, **look
     )
     ax.plot(*track[:1].T, color=palette.INK, markeredgewidth=1.5, zorder=4, **_START)
     if not gone:
