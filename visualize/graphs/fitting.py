@@ -9,7 +9,7 @@ from autograd_core import Value
 from nn import Neuron
 from nn.names import Place, name_of
 from nn.options import one_of
-from visualize.graphs.layout import count_slots
+from visualize.graphs.layout import columns, count_slots
 from visualize.graphs.outline import Outline, Unit, neuron_of, repeats
 from visualize.graphs.painting import LONGEST_SIDE, Canvas
 from visualize.graphs.reading import Graph
@@ -22,6 +22,7 @@ LEVELS = ("auto", "op", "neuron", "layer")
 # Graphviz cannot be interrupted, so it is never given more than this.
 MOST_BOXES = 500
 MOST_SLOTS = 2000
+MOST_COLUMNS = 38  # more cannot fit on a page either way up, so "auto" does not try them
 
 # Ever smaller parts of a graph: how many boxes, how many operands for each, how many steps away.
 CUTS = ((40, 11, 8), (28, 9, 7), (22, 7, 6), (16, 5, 5), (10, 3, 3), (5, 3, 2), (1, 2, 0))
@@ -44,7 +45,7 @@ def fit(root: Value, level: str, focus: Focus, report: Any = None) -> Canvas:
     if level in ("neuron", "layer") or (level == "op" and centre is None):
         return Canvas(Wording(_as_asked(graph, level, centre), report))
     for scene in _overviews(graph) if centre is None else _close_ups(graph, centre):
-        if count_slots(scene) <= MOST_SLOTS / 2:
+        if max(columns(scene).values()) <= MOST_COLUMNS and count_slots(scene) <= MOST_SLOTS / 2:
             canvas = Canvas(Wording(scene, report), may_turn=not scene.left_out)
             if max(canvas.size) <= LONGEST_SIDE:
                 return canvas
@@ -56,11 +57,14 @@ def _as_asked(graph: Graph, level: str, centre: Value | Place | None) -> Scene:
     if level != "op":
         if not any(map(neuron_of, graph.sources)):
             raise ValueError(f"level={level!r} needs neurons from nn, and this graph has none.")
-        opened = centre
-        if isinstance(opened, Value):
-            opened = name.place if (name := name_of(opened)) else neuron_of(opened)
-        outline = Outline(graph, level, repeats(graph, level == "layer" and not opened), opened)
-        focus = _calls(outline, centre)[0] if isinstance(centre, Place) else centre
+        if isinstance(centre, Value):
+            focus, opened = centre, name.place if (name := name_of(centre)) else neuron_of(centre)
+        else:
+            opened = centre
+        skipped = repeats(graph, level == "layer" and centre is None, keep=focus)
+        outline = Outline(graph, level, skipped, opened)
+        if isinstance(centre, Place):
+            focus = _calls(outline, centre)[0]
     size, limit = f"{len(outline.units):,} boxes", MOST_BOXES
     if len(outline.units) <= MOST_BOXES:
         scene = Scene(outline, focus=focus)

@@ -31,12 +31,13 @@ Unit = Value | Group  # what one box stands for
 
 
 def neuron_of(node: Value) -> Place | None:
-    """The neuron whose z this node is, as its parameters tell."""
+    """The neuron whose z this node is."""
     if node.op is not ops.weighted_sum:
         return None
-    found = operands(node)
-    names = (name_of(v) for v, _ in (found[-1], found[0]) if v is not None and v.op is None)
-    return next((name.place for name in names if name is not None), None)
+    name = name_of(node)
+    if name is None and (bias := operands(node)[-1][0]) is not None:  # z has been relabelled
+        name = name_of(bias)
+    return name.place if name is not None and name.symbol in ("z", "b") else None
 
 
 def weights_and_bias(z: Value) -> list[Value]:
@@ -50,14 +51,14 @@ def inputs_of(z: Value) -> tuple[Hashable, ...]:
     return tuple(x.hex() if v is None else id(v) for v, x in found[len(found) // 2 : -1])
 
 
-def repeats(graph: Graph, by_layer: bool) -> dict[Value, set[Value]]:
+def repeats(graph: Graph, by_layer: bool, keep: Value | None = None) -> dict[Value, set[Value]]:
     """For each sum, the terms that only repeat another: the same operations and parameters.
 
-    With `by_layer`, the neurons of a layer count as the same too.
+    With `by_layer`, the neurons of a layer count as the same too. The term with `keep` stays.
     """
     shapes: dict[Hashable, int] = {}
     shape: dict[Value, int] = {}
-    skipped = {}
+    skipped, wanted = {}, set() if keep is None else {keep}
     for node, sources in graph.sources.items():
         name = name_of(node) if by_layer else None
         key: Hashable
@@ -68,11 +69,13 @@ def repeats(graph: Graph, by_layer: bool) -> dict[Value, set[Value]]:
         else:
             key = (node.op, *map(shape.__getitem__, sources))
         shape[node] = shapes.setdefault(key, len(shapes))
+        if wanted and not wanted.isdisjoint(sources):
+            wanted.add(node)
         if len(sources) > 1 and node.op in SUMS:
             terms = [v for v in sources if v.op is not None and v.requires_grad]
             if len(terms) > 1:
                 # The first term of each shape stays, or else the first that has gone wrong.
-                ranked = sorted(terms, key=lambda v: isfinite(v.data))
+                ranked = sorted(terms, key=lambda v: (v not in wanted, isfinite(v.data)))
                 kept = {shape[v]: v for v in reversed(ranked)}
                 if others := set(terms).difference(kept.values()):
                     skipped[node] = others
@@ -159,7 +162,8 @@ class Outline:
                 call.zs.append(node)
                 call.parameters += weights_and_bias(node)
                 call.members.append(node)
-            elif node.op and (name := name_of(node)) and (group := latest.get(name.place)):
+            elif node.op and (name := name_of(node)) and name.place in latest:
+                group = latest[name.place]
                 if group.is_layer or node.op is not ops.softmax_output:  # which mixes neurons
                     self._absorb(node, group, age)
 

@@ -10,6 +10,7 @@ from graphviz import Digraph
 
 from visualize import palette
 from visualize.graphs.layout import ARROW, Layout, Point, measure
+from visualize.graphs.notes import notes
 from visualize.graphs.scene import Box, Wire
 from visualize.graphs.wording import MARKS, Wording
 from visualize.picture import FONT, Picture
@@ -62,17 +63,17 @@ class Canvas:
         self._ids = {box: f"n{i}" for i, box in enumerate(boxes)}
         shares = [abs(wire.share) for wire in wires if wire.share and isfinite(wire.share)]
         self._largest_share = max(shares, default=1.0)
-        self.notes = dict(zip(VIEWS, self.wrap([words.notes(v) for v in VIEWS]), strict=True))
-        self.note_rows = max(map(len, self.notes.values()))
+        self._notes = dict(zip(VIEWS, self.wrap([notes(words, v) for v in VIEWS]), strict=True))
+        self._note_rows = max(map(len, self._notes.values()))
 
     @property
     def size(self) -> Point:
         """The width and height of a picture."""
-        return self.width + 2 * MARGIN, self.height + _below(self.note_rows) + 2 * MARGIN
+        return self.width + 2 * MARGIN, self.height + _below(self._note_rows) + 2 * MARGIN
 
     def picture(self, view: str) -> Picture:
         words, scene = self.words, self.scene
-        elements = [self.page(self.notes[view], self.note_rows)]
+        elements = [self.page(self._notes[view], self._note_rows)]
         elements += [self.wire(wire, view) for wire in scene.wires]
         elements += [self.box(box, words.lines(box, view), view) for box in scene.boxes]
         rows = [
@@ -85,7 +86,7 @@ class Canvas:
         title = f"{view.capitalize()} view of {words.names[scene.boxes[-1]]}"
         if scene.focus is not None and (box := scene.holding(scene.focus)):
             title = f"{view.capitalize()} view around {words.names[box]}"
-        return Picture(source(elements), "\n".join([title, *rows, *words.notes(view)[1:]]))
+        return Picture(source(elements), "\n".join([title, *rows, *notes(words, view)[1:]]))
 
     def wrap(self, captions: Sequence[Sequence[str]]) -> list[list[str]]:
         """Each caption's sentences, broken into rows that fit across the picture."""

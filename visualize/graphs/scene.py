@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
@@ -89,14 +90,16 @@ class Scene:
         target, inputs = self.box_of[unit], self.outline.inputs(unit)
         near, call = set(ends(range(len(inputs)), self._widest)), _call(unit)
         wires: dict[Hashable, Wire] = {}
+        met: Counter[Value] = Counter()
         for i, (node, link) in enumerate(inputs):
             source = None
             if self.outline.is_skipped(node, link):
                 source = self._extra((target, "repeats"), "repeats")
             elif link.source is None:
                 source = self._number(target, link, call, i in near)
-            elif i in near or self._widest is None or len(wires) < 2 * self._widest:
+            elif i in near or met[link.source] < 2:  # x + x + … + x needs no wire for every x
                 source = self.holding(link.source)
+                met[link.source] += 1
             if source is None and self.focus is not None and unit is not self.focus:
                 continue  # the rim of a close-up needs no row of stubs
             source = source or self._extra((target, "gap"), "gap")

@@ -1,4 +1,4 @@
-"""What is written in a scene's boxes, on its wires and below it."""
+"""What is written in a scene's boxes and on its wires."""
 
 from __future__ import annotations
 
@@ -21,7 +21,6 @@ BLANK = "_______"
 LONGEST_LABEL = 40
 LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
 TITLE_WIDTH = 26
-MOST_HINTS = 12
 MOST_TERMS = 4  # of a gradient that is written out as a sum
 
 MARKS = {  # the sign, its colour, and the fill of the box
@@ -107,7 +106,7 @@ class Wording:
         if unit is None:
             title = _extra_title(box)
             return title if box.input_number else "what is not drawn", title
-        name = _label(unit)
+        name = short_label(unit)
         if unit.op is None:
             name = name or next(spare)
             return name, name
@@ -156,7 +155,7 @@ class Wording:
         else:
             lines = []
         if box is self.scene.holding(bad := self.graph.first_bad_value) and bad is not None:
-            lines.append(Line(f"first {_trouble(self.graph.value(bad))}", bold=True))
+            lines.append(Line(f"first {trouble(self.graph.value(bad))}", bold=True))
         return lines
 
     def terms(self, box: Box) -> list[float] | None:
@@ -190,14 +189,18 @@ class Wording:
             lines.append(gradient_line(f"sum of {shares:,} shares"))
         return lines
 
+    def is_stale(self, box: Box) -> bool:
+        unit = box.unit
+        leaves = [] if unit is None else unit.parameters if isinstance(unit, Group) else [unit]
+        return any(map(self.graph.is_stale, leaves))
+
     def warnings(self, box: Box) -> list[Line]:
-        unit, found = box.unit, []
-        if isinstance(unit, Value) and self.graph.is_stale(unit):
-            found.append(f"but .grad is {number(unit.grad)}")
-        if isinstance(unit, Group) and any(map(self.graph.is_stale, unit.parameters)):
-            found.append("but .grad differs")
+        found = []
+        if self.is_stale(box):
+            stored = f"is {number(box.unit.grad)}" if isinstance(box.unit, Value) else "differs"
+            found.append(f"but .grad {stored}")
         if box is self.scene.holding(bad := self.graph.first_bad_grad) and bad is not None:
-            found.append(f"first {_trouble(self.graph.grads[bad])}")
+            found.append(f"first {trouble(self.graph.grads[bad])}")
         return [Line(text, bold=True) for text in found]
 
     def mark(self, box: Box) -> str | None:
@@ -225,58 +228,13 @@ class Wording:
             text = f"{number(upstream)} × {factor(slope)}"
         return gradient_line(text)
 
-    # ---- Below the picture
 
-    def notes(self, view: str) -> list[str]:
-        """How to read the picture, what it leaves out, and what has gone wrong."""
-        scene, graph = self.scene, self.graph
-        notes = {
-            "forward": ["Each box: a value, computed from those that point to it."],
-            "backward": ["Each arrow: upstream gradient × local slope."],
-            "worksheet": ["Fill in each arrow, upstream gradient × local slope, and each grad."],
-        }[view]
-        if view != "forward" and any(box.kind == "group" for box in scene.boxes):
-            norms = ", and ‖ ‖ is a vector's length" if scene.outline.level == "layer" else ""
-            notes.append(f"δ is the gradient of z{norms}.")
-        notes += self.omissions()
-        if (bad := graph.first_bad_value) is not None and scene.holding(bad) is None:
-            where = _label(bad) or f"a {bad.op or 'leaf'}"
-            notes.append(f"The first {_trouble(graph.value(bad))} is in {where}, not drawn here.")
-        lines = (line for box in scene.boxes for line in self.warnings(box))
-        if view == "backward" and any(line.text.startswith("but") for line in lines):
-            notes.append("A stored .grad differs from this pass's. Was zero_grad() forgotten?")
-        if self.report is not None:
-            if "carried" in self.report.marks.values():
-                notes.append("Carried: follows correctly from an earlier slip.")
-            hints = [f"{display(x)}: {hint}" for x, hint in self.report.hints.items() if hint]
-            notes += hints[:MOST_HINTS]
-            if len(hints) > MOST_HINTS:
-                notes.append(f"The report has {plural(len(hints) - MOST_HINTS, 'more hint')}.")
-        return notes
-
-    def omissions(self) -> list[str]:
-        scene, notes = self.scene, []
-        if scene.outline.skipped:
-            notes.append(
-                "One term is drawn for all of the same shape, such as the examples of a batch. "
-                "The gradients of parameters include them all."
-            )
-        hidden = sum(len(u.members) if isinstance(u, Group) else 1 for u in scene.left_out)
-        if hidden and scene.focus is not None:
-            notes.append(f"A close-up, with {plural(hidden, 'value')} left out.")
-        elif hidden:
-            notes.append(
-                f"Cut to fit, with {plural(hidden, 'value')} left out. See more with focus= or level=."
-            )
-        return notes
-
-
-def _label(node: Value) -> str:
+def short_label(node: Value) -> str:
     return shorten(display(node.label), LONGEST_LABEL)
 
 
 def _far_name(link: Link) -> str:
-    return number(link.seen) if link.source is None else _label(link.source) or "…"
+    return number(link.seen) if link.source is None else short_label(link.source) or "…"
 
 
 def _extra_title(box: Box) -> str:
@@ -313,7 +271,7 @@ def _spread(symbol: str, xs: list[float]) -> str:
     return f"{symbol} from {number(min(xs))} to {number(max(xs))}"
 
 
-def _trouble(x: float) -> str:
+def trouble(x: float) -> str:
     return "NaN" if isnan(x) else "infinity"
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from string import Template
 
 from visualize import palette
+from visualize.graphs.notes import omissions
 from visualize.graphs.painting import Canvas, Element, source
 from visualize.picture import Picture, image_tag, save_as
 from visualize.stepper.story import Story
@@ -23,7 +24,7 @@ SECONDS = 2.0  # for each step, when they play by themselves
 
 
 class Steps:
-    """Both passes over one graph. `captions` has a sentence for each step, and `frames` a Picture."""
+    """Both passes over one graph. `captions` and `frames` have one entry for each step."""
 
     def __init__(self, canvas: Canvas) -> None:
         scene = canvas.scene
@@ -65,14 +66,14 @@ class Steps:
             title=html_text(self.title),
             style=Template(_asset("page.css")).substitute(colours),
             svg=svg,
-            note=html_text(" ".join(self._canvas.words.omissions())),
+            note=html_text(" ".join(omissions(self._canvas.scene))),
             data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
             script=_asset("page.js"),
         )
 
     @cached_property
     def svg(self) -> str:
-        """An animation that loops, and needs no script. Where it cannot play, the last step shows."""
+        """A looping animation with no script. Where it cannot play, it shows the last step."""
         svg, shown = self._overlaid(self._captioned)
         last, length = len(self) - 1, len(self) + 1  # the last step stays twice as long
 
@@ -109,9 +110,9 @@ class Steps:
 
     @cached_property
     def _captioned(self) -> list[list[Element]]:
-        canvas, omissions = self._canvas, self._canvas.words.omissions()
+        canvas, left_out = self._canvas, omissions(self._canvas.scene)
         numbered = [f"{i}/{len(self)}   {caption}" for i, caption in enumerate(self.captions, 1)]
-        captions = canvas.wrap([[caption, *omissions] for caption in numbered])
+        captions = canvas.wrap([[caption, *left_out] for caption in numbered])
         rows = max(map(len, captions))
         return [
             [canvas.page(caption, rows, palette.INK), *step.elements]
@@ -119,7 +120,7 @@ class Steps:
         ]
 
     def _overlaid(self, frames: Sequence[list[Element]]) -> tuple[str, dict[str, list[int]]]:
-        """One SVG with every look of every box and wire; and by its id, the steps that show each."""
+        """One SVG with every look of every box and wire; and for each id, when it is shown."""
         shown: dict[Element, list[int]] = {}
         for i, elements in enumerate(frames):
             for element in dict.fromkeys(elements):

@@ -1,0 +1,91 @@
+"""Graphs to draw, and a reader of the SVG that comes out."""
+
+import random
+import re
+import xml.etree.ElementTree as ET
+from typing import NamedTuple
+
+import nn
+from autograd_core import Value, mean
+
+SVG = "{http://www.w3.org/2000/svg}"
+AWKWARD_LABELS = [r"\nabla", "w\\", "w_{1}", "x>0", "<script>", 'a & "b"', "&amp;", r"\N", "]]>"]
+
+
+def lecture_neuron():
+    w1, w2, b = Value(0.5, "w1"), Value(-0.75, "w2"), Value(0.25, "b")
+    x1, x2 = Value(1.0, "x1", requires_grad=False), Value(2.0, "x2", requires_grad=False)
+    z = (w1 * x1 + w2 * x2 + b).named("z")
+    return nn.bce(z.sigmoid().named("a"), 1).named("L")
+
+
+def batch_cost(model, n_in, examples, loss=nn.bce):
+    rng = random.Random(0)
+    losses = [loss(model([rng.random() for _ in range(n_in)]), i % 2) for i in range(examples)]
+    return losses[0] if examples == 1 else mean(losses)
+
+
+def long_chain(length):
+    h, w = Value(0.5, "x"), Value(1.5, "w")
+    for _ in range(length):
+        h = (h * w).tanh()
+    return h
+
+
+class Shape(NamedTuple):
+    """A box or a wire: its classes, its lines of text, its outline's attributes and points."""
+
+    classes: list
+    lines: list
+    look: dict
+    points: list
+    arrowhead: list
+
+    @property
+    def bounds(self):
+        xs, ys = zip(*self.points, strict=True)
+        return min(xs), min(ys), max(xs), max(ys)
+
+
+def _points(element):
+    if element.tag == f"{SVG}ellipse":
+        x, y, rx, ry = (float(element.get(name)) for name in ("cx", "cy", "rx", "ry"))
+        return [(x - rx, y - ry), (x + rx, y + ry)]
+    pairs = re.findall(r"(-?[\d.]+),(-?[\d.]+)", element.get("d") or element.get("points"))
+    return [(float(x), float(y)) for x, y in pairs]
+
+
+def _shapes(picture, kind):
+    for group in ET.fromstring(picture.svg).iter(f"{SVG}g"):
+        classes = group.get("class", "").split()
+        if kind in classes and "caption" not in classes:
+            outline, *others = (part for part in group if part.tag != f"{SVG}text")
+            head = _points(others[0]) if others and kind == "edge" else []
+            look = {"tag": outline.tag.removeprefix(SVG), "parts": len(others), **outline.attrib}
+            yield Shape(classes, _lines(group), look, _points(outline), head)
+
+
+def _lines(element):
+    found = (text.text.replace("\xa0", " ") for text in element.iter(f"{SVG}text"))
+    return [line for line in found if line.strip()]
+
+
+def boxes(picture):
+    return list(_shapes(picture, "node"))
+
+
+def wires(picture):
+    return list(_shapes(picture, "edge"))
+
+
+def box(picture, name):
+    [found] = (b for b in boxes(picture) if b.lines[0].split(" = ")[0] == name)
+    return found
+
+
+def labels(picture):
+    return sorted(line for wire in wires(picture) for line in wire.lines)
+
+
+def text(picture):
+    return " ".join(_lines(ET.fromstring(picture.svg)))

@@ -1,0 +1,211 @@
+"""Pictures and the stepper in a real Chromium, alone and inside JupyterLab."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+from pictured import AWKWARD_LABELS, batch_cost, boxes, labels, lecture_neuron, long_chain
+from playwright.sync_api import expect, sync_playwright
+
+import nn
+from autograd_core import Value, total
+from visualize import draw, steps
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
+
+VISIBLE_TEXT = """() => [...document.querySelectorAll("svg g:not(.caption) > text")]
+    .filter((text) => text.checkVisibility({ visibilityProperty: true }))
+    .filter((text) => getComputedStyle(text.parentNode).display !== "none")
+    .map((text) => text.textContent.replaceAll("\\xa0", " ")).filter((line) => line.trim())"""
+
+MISPLACED_TEXT = """() => {
+    const texts = [...document.querySelectorAll("text")].filter((t) => t.textContent.trim());
+    const within = (a, b) =>
+        a.left >= b.left && a.right <= b.right && a.top >= b.top && a.bottom <= b.bottom;
+    const crossed = (a, b) =>
+        a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+    const rect = (element) => element.getBoundingClientRect();
+    return texts.filter((text) => {
+        const inBox = text.parentNode.matches(".node:not(.caption)");
+        const frame = inBox ? text.parentNode.firstElementChild : text.ownerSVGElement;
+        return !within(rect(text), rect(frame))
+            || texts.some((other) => other !== text && crossed(rect(text), rect(other)));
+    }).map((text) => text.textContent);
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page()
+    yield page
+    page.close()
+
+
+@pytest.fixture
+def stepper(page, tmp_path):
+    """The lecture's neuron, open in `page`, which must fetch nothing and raise nothing."""
+    stepper, requests, errors = steps(lecture_neuron()), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.clock.install()
+    address = stepper.save(tmp_path / "steps.html").as_uri()
+    page.goto(address)
+    yield stepper
+    assert (requests, errors) == ([address], [])
+
+
+def words_of(frame):
+    return sorted([*labels(frame), *(line for box in boxes(frame) for line in box.lines)])
+
+
+def test_each_step_shows_its_frame(page, stepper):
+    for frame, caption in zip(stepper.frames, stepper.captions, strict=True):
+        assert sorted(page.evaluate(VISIBLE_TEXT)) == words_of(frame)
+        assert page.text_content("#caption") == caption
+        page.keyboard.press("ArrowRight")
+    assert page.text_content("#counter") == "15 / 15"
+
+
+@pytest.mark.usefixtures("stepper")
+def test_buttons_keys_and_slider(page):
+    counter = page.locator("#counter")
+    page.click("#next")
+    page.click("#next")
+    page.click("#previous")
+    expect(counter).to_have_text("2 / 15")
+    page.locator("#slider").fill("8")
+    page.keyboard.press("ArrowLeft")  # one step, though the slider has the focus
+    expect(counter).to_have_text("8 / 15")
+    expect(page.locator("#phase")).to_have_text("Backward")
+    page.keyboard.press("Home")
+    page.keyboard.press("ArrowLeft")
+    expect(counter).to_have_text("1 / 15")
+
+
+@pytest.mark.usefixtures("stepper")
+def test_play_runs_to_the_end_and_a_key_pauses_it(page):
+    page.click("#play")
+    page.keyboard.press("Home")
+    page.clock.run_for(10_000)
+    expect(page.locator("#counter")).to_have_text("1 / 15")
+    page.click("#play")
+    page.clock.run_for(60_000)
+    expect(page.locator("#counter")).to_have_text("15 / 15")
+    expect(page.locator("#play")).to_have_text("Play")
+
+
+@pytest.mark.usefixtures("stepper")
+def test_zoom_follows_what_is_lit(page):
+    fitted = page.locator("svg").bounding_box()["width"]
+    assert fitted <= page.viewport_size["width"]
+    for _ in range(4):
+        page.click("#zoom-in")
+    assert page.locator("svg").bounding_box()["width"] > 2 * fitted
+    page.locator("#slider").fill("6")
+    expect(page.locator(".node.lit:visible")).to_be_in_viewport()
+    page.click("#fit")
+    assert page.locator("svg").bounding_box()["width"] == fitted
+
+
+def test_the_animation_shows_each_frame(page):
+    stepper = steps(lecture_neuron())
+    page.set_content(stepper.svg)
+    page.evaluate("document.querySelector('svg').pauseAnimations()")
+    for i, frame in enumerate(stepper.frames):
+        page.evaluate(f"document.querySelector('svg').setCurrentTime({2 * i + 1})")
+        page.evaluate("new Promise(requestAnimationFrame)")
+        assert sorted(page.evaluate(VISIBLE_TEXT)) == words_of(frame)
+
+
+def test_labels_stay_text_in_the_page(page):
+    names = [*AWKWARD_LABELS, "</script><i>", "<!--", "$svg", "${x}"]
+    page.set_content(steps(total([Value(1, name) for name in names]).named("</title>")).html)
+    assert set(names) <= set(page.evaluate(VISIBLE_TEXT))
+    assert page.text_content("#caption").startswith(r"The forward pass starts from \nabla = 1")
+    assert page.title().endswith("</title>")
+    assert (page.locator("script").count(), page.locator("i").count()) == (2, 0)
+
+
+def test_text_fits_its_box_and_touches_no_other(page):
+    models = [nn.MLP(2, sizes, output="sigmoid", seed=0) for sizes in ([2, 1], [4, 4, 1], [16, 1])]
+    roots = [
+        lecture_neuron(),
+        long_chain(6),
+        long_chain(99),
+        *(batch_cost(m, 2, 5) for m in models),
+    ]
+    for root in roots:
+        for view in ("backward", "worksheet"):
+            page.set_content(draw(root, view).svg)
+            assert page.evaluate(MISPLACED_TEXT) == []
+
+
+@pytest.fixture
+def jupyterlab(tmp_path):
+    """The address of a JupyterLab on this machine that serves `tmp_path`, and its token."""
+    homes = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+        "--LabApp.news_url=None",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options],
+        cwd=tmp_path,
+        env={**os.environ, **dict.fromkeys(homes, str(tmp_path / "home"))},
+    )
+    try:
+        for _ in range(600):
+            if list(tmp_path.glob("home/jpserver-*-open.html")) or server.poll() is not None:
+                break
+            time.sleep(0.1)
+        [details] = tmp_path.glob("home/jpserver-*.json")
+        found = json.loads(details.read_text(encoding="utf-8"))
+        yield found["url"], found["token"]
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def test_in_jupyterlab_before_and_after_the_cell_is_run(page, jupyterlab, tmp_path):
+    code = "from autograd_core import Value\nfrom visualize import steps\nsteps(Value(3, 'x') ** 2)"
+    shown = [steps(lecture_neuron()), draw(lecture_neuron())]
+    saved = [nbformat.v4.new_output("display_data", {"text/html": x._repr_html_()}) for x in shown]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code, outputs=saved)])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, tmp_path / "lesson.ipynb")
+    address, token = jupyterlab
+    page.set_default_timeout(90_000)
+    page.goto(f"{address}lab/tree/lesson.ipynb?token={token}")
+
+    images = page.locator(".jp-OutputArea-output img")  # the notebook is not trusted yet
+    for i in range(2):
+        images.nth(i).wait_for()
+        page.wait_for_function(
+            "image => image.naturalWidth > 1000", arg=images.nth(i).element_handle()
+        )
+
+    page.get_by_text("| Idle").wait_for()
+    page.locator(".jp-Cell .cm-content").click()
+    page.keyboard.press("Control+Enter")
+    inside = page.frame_locator("iframe.autograd-core-steps")
+    inside.locator("#next").click()
+    page.keyboard.press("ArrowRight")
+    expect(inside.locator("#counter")).to_have_text("3 / 5")
+    expect(images).to_be_hidden()
