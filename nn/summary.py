@@ -1,0 +1,100 @@
+"""Counting a model's parameters: W = Σ Nₗ Nₗ₋₁ weights, B = Σ Nₗ biases, and T = W + B."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from autograd_core import Value
+from autograd_core.display import Table
+from nn.architecture import Tensor, blocks, joined, neurons_of, tensors
+from nn.layers import Layer, activation_name
+from nn.module import Module
+
+
+class Row(NamedTuple):
+    """A layer, or Values outside any layer. Those have only a name and a total."""
+
+    name: str
+    inputs: int | None = None
+    neurons: int | None = None
+    activation: str | None = None
+    weights: int | None = None
+    biases: int | None = None
+    total: int = 0
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """What `model.summary()` returns. A shared parameter counts once; `total` includes `frozen`."""
+
+    title: str
+    rows: list[Row]
+    frozen: int
+
+    @property
+    def weights(self) -> int:
+        return sum(row.weights or 0 for row in self.rows)
+
+    @property
+    def biases(self) -> int:
+        return sum(row.biases or 0 for row in self.rows)
+
+    @property
+    def total(self) -> int:
+        return sum(row.total for row in self.rows)
+
+    def _table(self) -> Table:
+        headers = ["layer", "inputs", "neurons", "activation", "weights W", "biases B", "total T"]
+        last = Row("total", weights=self.weights, biases=self.biases, total=self.total)
+        rows = [[_cell(entry) for entry in row] for row in (*self.rows, last)]
+        others = self.total - self.weights - self.biases
+        notes = [f"T includes {others:,} outside any layer."] if others else []
+        notes += [f"{self.frozen:,} of the {self.total:,} are frozen."] if self.frozen else []
+        return Table(headers, rows, title=self.title, note=" ".join(notes))
+
+    def __repr__(self) -> str:
+        return str(self._table())
+
+    def _repr_html_(self) -> str:
+        return self._table()._repr_html_()
+
+
+def _cell(entry: object) -> str:
+    return f"{entry:,}" if isinstance(entry, int) else str(entry or "")
+
+
+def summarise(model: Module) -> Summary:
+    """W, B and T for each layer of the model.
+
+    >>> from nn import MLP
+    >>> summary = summarise(MLP(2, [4, 4, 1]))
+    >>> summary.weights, summary.biases, summary.total
+    (28, 9, 37)
+    """
+    if not isinstance(model, Module):
+        raise TypeError(f"A summary needs an nn.Module, not {model!r:.60}.")
+    left = tensors(model)
+    counted: set[Value] = set()
+
+    def count(tensor: Tensor) -> int:
+        before = len(counted)
+        counted.update(tensor.flat)
+        return len(counted) - before
+
+    rows, number = [], 0
+    for name, block in blocks(model).items():
+        weights, biases = (count(left.pop(joined(name, key))) for key in ("weight", "bias"))
+        if isinstance(block, Layer):  # the l of w⁽ˡ⁾, then the user's own name for the layer
+            number += 1
+            name = str(number) if re.fullmatch(r"(layers\.\d+)?", name) else f"{number}: {name}"
+        neurons = neurons_of(block)
+        shape = len(neurons[0].w), len(neurons), activation_name(block.activation)
+        rows.append(Row(name or "neuron", *shape, weights, biases, weights + biases))
+    others: dict[str, int] = {}
+    for name, tensor in left.items():
+        holder = re.sub(r"^([^.]*(\.\d+(?=\.\D))?)\..*", r"\1", name)  # cells.3.w.0 is in cells.3
+        others[holder] = others.get(holder, 0) + count(tensor)
+    rows += [Row(name, total=total) for name, total in others.items()]
+    return Summary(type(model).__name__, rows, frozen=sum(not p.requires_grad for p in counted))

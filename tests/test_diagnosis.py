@@ -1,0 +1,93 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from known_runs import HELD_OUT, TUNING, judged, train
+
+import nn
+from nn.diagnosis import ADVICE, diagnose
+
+
+def parabola(lr, steps, **options):
+    return nn.minimize(lambda theta: (theta - 1) ** 2, [3.8], lr=lr, steps=steps, **options)
+
+
+@pytest.mark.parametrize(
+    ("steps", "verdict"), [(10, "falling"), (30, "converged"), (500, "converged")]
+)
+def test_two_rates_with_one_cost_curve_are_told_apart(steps, verdict):
+    gentle, wild = parabola(0.1, steps), parabola(0.9, steps)
+    assert gentle.cost == pytest.approx(wild.cost)
+    assert (gentle.diagnose().verdict, wild.diagnose().verdict) == (verdict, "overshooting")
+
+
+@pytest.mark.parametrize("steps", [3, 20, 100])
+@pytest.mark.parametrize(
+    ("lr", "verdict"), [(1e-3, "too slow"), (0.5, "converged"), (1, "cycling"), (1.01, "diverged")]
+)
+def test_the_lectures_rates(lr, verdict, steps):
+    assert parabola(lr, steps).diagnose().verdict == verdict
+
+
+@pytest.mark.parametrize("rule", [{"tol": 1e-3}, {"grad_tol": 0.05}])
+def test_a_stopping_rule_at_the_bottom_is_convergence(rule):
+    assert parabola(0.1, 100, **rule).diagnose().verdict == "converged"
+
+
+def test_tol_far_from_the_bottom_is_not():
+    assert parabola(1e-7, 100, tol=1e-3).diagnose().verdict == "too slow"
+    assert parabola(1.0, 100, tol=1e-3).diagnose().verdict == "cycling"
+
+
+@pytest.mark.parametrize("batch_size", [1, 5])
+@pytest.mark.parametrize("seed", range(3))
+def test_mini_batch_noise_is_not_a_bad_rate(seed, batch_size):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=30)
+    line = nn.Neuron(1, "linear", init="zeros")
+    history = train(line, X, 2 * X + rng.normal(size=30), 0.03, 50, batch_size=batch_size)
+    assert np.mean(np.diff(history.cost[25:]) > 0) > 0.25  # it is noisy
+    assert history.diagnose().verdict == "converged"
+
+
+@pytest.mark.parametrize("families", [TUNING, HELD_OUT], ids=["tuning", "held out"])
+def test_most_runs_of_known_cause_are_told_rightly(families):
+    runs = judged(families, seeds=[100])
+    assert {verdict for verdict, _, _ in runs} == set(ADVICE)
+    wrong = [run for run in runs if run[2].verdict != run[0]]
+    assert len(wrong) <= 0.15 * len(runs), wrong
+
+
+def test_the_sentence_gives_the_evidence():
+    found = parabola(1.0, 20).diagnose()
+    assert "7.84" in str(found)
+    assert "turned back in 10 of 10 steps" in str(found)
+    assert found.evidence.replace("'", "&#x27;") in found._repr_html_()
+
+
+def test_overfitting_names_the_best_epoch():
+    history = nn.History(cost=[9, 7, 5, 4, 3, 2], validation_cost=[9, 7, 6, 7, 8, 9])
+    assert "since epoch 3, the validation cost rose from 6 to 9" in str(history.diagnose())
+
+
+@given(
+    rows=st.lists(st.tuples(st.floats(), st.floats(0), st.floats(-1, 1), st.floats()), min_size=1),
+    steps_per_epoch=st.sampled_from([1, 4]),
+    kept=st.integers(1, 4),
+)
+@pytest.mark.filterwarnings("error")
+def test_any_history_gets_a_verdict(rows, steps_per_epoch, kept):
+    names = ["cost", "grad_norm", "grad_cosine", "validation_cost"][:kept]
+    series = dict(zip(names, map(list, zip(*rows, strict=True)), strict=False))
+    found = diagnose(nn.History(**series, steps_per_epoch=steps_per_epoch))
+    assert found.verdict in ADVICE
+    assert found.verdict == "diverged" or all(map(math.isfinite, series["cost"]))
+
+
+def test_mistakes_are_named():
+    with pytest.raises(ValueError, match="no finished epoch"):
+        nn.History().diagnose()
+    with pytest.raises(TypeError, match="History"):
+        diagnose([3.0, 2.0])
