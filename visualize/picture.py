@@ -13,8 +13,8 @@ from functools import cache, cached_property, partial
 from io import StringIO
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
+from nn.files import as_path, write_whole
 from visualize.text import html_text
 
 # One name, as a list breaks Graphviz's metrics. It measures "Helvetica" in a font that no browser
@@ -68,7 +68,7 @@ class Picture:
         formats: dict[str, Callable[[], str | bytes]] = {
             ".svg": lambda: self.svg,
             ".png": self._png,
-            ".pdf": partial(render, self.dot, "pdf"),
+            ".pdf": partial(render, self.dot, "pdf", "-Gmargin=0"),
             ".dot": lambda: self.dot,
         }
         return save_as(path, formats)
@@ -126,24 +126,9 @@ def _load_fonts(graph_class: Any) -> None:
 
 def save_as(path: str | os.PathLike[str], formats: Mapping[str, Callable[[], str | bytes]]) -> Path:
     """Write what `formats` makes for the path's ending. A failure leaves an old file as it was."""
-    if not isinstance(path, (str, os.PathLike)):
-        raise TypeError(f"save needs the name of a file, not {path!r:.60}.")
-    path = Path(path).expanduser()
+    path = as_path(path)
     if path.suffix.lower() not in formats:
         raise ValueError(f"Cannot save {str(path)!r}: it must end in one of {', '.join(formats)}.")
     content = formats[path.suffix.lower()]()
-    target = path.resolve()  # through a link, not over it
-    draft = target.with_name(f".{uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-        if target.is_file():
-            target.open("ab").close()  # a read-only file refuses here
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+    write_whole(path, content.encode() if isinstance(content, str) else content)
     return path

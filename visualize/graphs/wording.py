@@ -283,6 +283,8 @@ def _wrap(title: str) -> list[str]:
         if lines[-1] and _length(lines[-1] + term) > TITLE_WIDTH:
             lines.append("")
         lines[-1] += term
+    if len(lines) > 3 and terms[0].endswith(", ") and "(" in terms[0]:
+        return [f"{terms[0].partition('(')[0]}(…)"]  # a call, whose operands the wires show
     if len(lines) > 3:
         lines[2:] = [f"… {terms[-1].strip()}"]
     return [shorten(line.strip(), 2 * LONGEST_LABEL) for line in lines if line]

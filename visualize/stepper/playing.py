@@ -12,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from nn.files import as_path
 from visualize import palette
 from visualize.graphs.notes import omissions
 from visualize.graphs.painting import Canvas, Element, source
@@ -102,7 +103,7 @@ class Steps:
 
     def save_frames(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write numbered frames: "step.png" gives step-01.png, step-02.png… Also .svg and .pdf."""
-        path, digits = Path(path), max(2, len(str(len(self))))
+        path, digits = as_path(path), max(2, len(str(len(self))))
         return [
             frame.save(path.with_stem(f"{path.stem}-{i:0{digits}}"))
             for i, frame in enumerate(self.frames, start=1)
