@@ -213,4 +213,4 @@ def _as_latex(rows: list[Row], symbols: Symbols) -> str:
         else " & ".join(latex(s, symbols.texts) for s in row)
         for row in rows
     ]
-    return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+    return "\\begin{aligned}\n" + " \\\\[4pt]\n".join(lines) + "\n\\end{aligned}"

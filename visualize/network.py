@@ -85,6 +85,8 @@ def _listed(given: Any, name: str) -> list[Any]:
 def _numbers(given: Any, name: str) -> list[float]:
     items = [v.data if isinstance(v, Value) else v for v in _listed(given, name)]
     found = [floats.number(item, f"{name} is one example, so each item") for item in items]
+    if not found:
+        raise ValueError(f"{name} is empty.")
     for k, item in enumerate(found):
         if not math.isfinite(item):
             raise ValueError(f"{name}[{k}] is {item}, and must be a finite number.")

@@ -17,7 +17,7 @@ _SIGNS = {"−": "-", "·": r"\cdot ", "²": "^2", "′": "'", "…": r"\cdots "
 _SIGNS |= {"≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "→": r"\to ", "<": "{<}", ">": "{>}"}
 # Engines disagree on escapes inside \text, and agree on these outside it.
 _ESCAPES = {sign: "\\" + sign for sign in "#$%&_{}"}
-_ESCAPES |= {"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"{\sim}", "<": "{<}", ">": "{>}"}
+_ESCAPES |= {"\\": r"\backslash ", "^": r"{{}^\wedge}", "~": r"{\sim}", "<": "{<}", ">": "{>}"}
 _ESCAPES |= {"|": r"\vert "}
 
 
@@ -41,7 +41,8 @@ def latex(formula: str, names: Sequence[str]) -> str:
             del opened[-1:]
         written.append(_token(token, names))
         before = token
-    return "".join(written) + "}" * opened.count("^")
+    whole = "".join(written) + "}" * opened.count("^")
+    return re.sub(r"\((\\frac.*?)\)(?=_\{\\text\{direct)", r"\\Big(\1\\Big)", whole)
 
 
 def _token(token: str, names: Sequence[str]) -> str:
