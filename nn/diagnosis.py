@@ -208,6 +208,9 @@ def _at_rest(run: _Run) -> Diagnosis | None:
     stalled = steady and run.gradient_trend > 0.8 and run.gradient_left > 1e-7 and not stopped
     if (stalled and (run.high or not run.is_loss)) or (run.high and run.drop < 0.02 * run.start):
         return Diagnosis("plateau", run.full_story)
+    if run.noisy and abs(run.late_drop) <= run.noise:
+        noise = f"the mini-batches' noise of about {run.jitter:.2g}"
+        return Diagnosis("converged", f"{run.story}, and is now level to within {noise}")
     return Diagnosis("converged", run.full_story)
 
 

@@ -103,9 +103,11 @@ class Sweep:
 
 
 def _final(history: History, validation: bool) -> float:
-    """The cost at the epoch whose parameters the model keeps."""
+    """The cost at the epoch whose parameters the model keeps; NaN after an overflow."""
     costs = history.validation_cost if validation else history.cost
-    return costs[-1 if history.best_epoch is None else history.best_epoch] if costs else math.nan
+    if not costs or history.stop_reason == "diverged":
+        return math.nan
+    return costs[-1 if history.best_epoch is None else history.best_epoch]
 
 
 def _was_cut_short(history: History) -> bool:

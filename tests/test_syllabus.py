@@ -180,7 +180,7 @@ def test_xor_needs_a_non_linearity():
     [
         ([4, 1], {}, nn.mse, nn.SGD, 0.1, 400),
         ([4, 1], {"output": "sigmoid"}, nn.bce, nn.Adam, 0.05, 100),
-        ([4, 4, 1], {}, nn.mse, nn.Adam, 0.02, 100),
+        ([4, 4, 1], {}, nn.mse, nn.Adam, 0.02, 300),
         ([4, 1], {"activation": "tanh"}, nn.mse, nn.Adam, 0.05, 100),
     ],
 )
