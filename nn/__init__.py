@@ -5,28 +5,33 @@ from nn.layers import MLP, Layer, Neuron, Sequential
 from nn.losses import bce, cross_entropy, mse
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer, RMSprop
+from nn.preprocessing import MinMaxScaler, one_hot
 from nn.saving import load, save
+from nn.sweeping import sweep
 from nn.training import fit, minimize, predict
 
 __all__ = [
-    "MLP",
-    "SGD",
-    "Adam",
     "DivergenceWarning",
     "EagerWarning",
     "History",
+    "MLP",
     "Layer",
-    "Module",
     "Neuron",
-    "Optimizer",
-    "RMSprop",
     "Sequential",
     "bce",
     "cross_entropy",
-    "fit",
-    "load",
-    "minimize",
     "mse",
-    "predict",
+    "Module",
+    "SGD",
+    "Adam",
+    "Optimizer",
+    "RMSprop",
+    "MinMaxScaler",
+    "one_hot",
+    "load",
     "save",
+    "sweep",
+    "fit",
+    "minimize",
+    "predict",
 ]

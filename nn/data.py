@@ -121,8 +121,3 @@ class Examples:
         for k in self._whole:
             row[k] = int(row[k])
         return row
-
-    def split(self, row: Any) -> tuple[list[Any], Any]:
-        """A row as (x, y). One target comes alone, and several as a list."""
-        x, y = list(row[: self.n_in]), list(row[self.n_in :])
-        return x, y[0] if len(y) == 1 else y

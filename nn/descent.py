@@ -101,7 +101,7 @@ class Descent:
                 reason = self._validate(self.validation) or reason
             self._noted = len(self.history.cost)
             if self.callback is not None:
-                engine.publish()
+                engine.hand_over()
                 self.callback(self.history)
                 self.engine = engine.refreshed()
             if reason:

@@ -20,6 +20,14 @@ class Diverged(Exception):
     """The cost, or what the next step would give, is not a finite number. Nothing has moved."""
 
 
+def loss_of_row(model: Function, loss: Function, examples: Examples) -> Function:
+    """The loss of one example, as a function of the numbers in its row."""
+    n_in = examples.n_in
+    if examples.rows.shape[1] == n_in + 1:
+        return lambda *row: loss(model(list(row[:n_in])), row[n_in])
+    return lambda *row: loss(model(list(row[:n_in])), list(row[n_in:]))
+
+
 def on_row(f: Function, examples: Examples, i: int) -> Any:
     """`f` of one example. An error in it says which row that was."""
     try:
@@ -105,6 +113,9 @@ class EagerEngine:
 
     def publish(self) -> None:
         """Bring the model and the optimiser up to date. Here they always are."""
+
+    def hand_over(self) -> None:
+        """Publish, and let others change the model and the optimiser until `refreshed`."""
 
     def refreshed(self) -> EagerEngine:
         """The engine to go on with, after a callback that may have changed anything."""

@@ -14,7 +14,7 @@ from autograd_core.graph import topological_order
 from autograd_core.op import as_list
 from nn.data import Examples, Floats, table
 from nn.descent import Descent
-from nn.eager import EagerEngine, number_of, on_row
+from nn.eager import EagerEngine, loss_of_row, number_of, on_row
 from nn.history import EagerWarning, History
 from nn.module import Module
 from nn.optimizers import SGD, Optimizer
@@ -87,15 +87,12 @@ def fit(
     if shuffle and batch_size < n:
         shuffler = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
 
-    def loss_of_row(*row: Any) -> Any:
-        x, target = examples.split(row)
-        return loss(model(x), target)
-
-    first = on_row(loss_of_row, examples, 0)
+    f = loss_of_row(model, loss, examples)
+    first = on_row(f, examples, 0)
     number_of(first, "The loss of one example")
     graph = topological_order(first) if isinstance(first, Value) else []
     _check_optimizer(optimizer, model, graph)
-    runner = EagerEngine(loss_of_row, examples, optimizer, batch_size)
+    runner = EagerEngine(f, examples, optimizer, batch_size)
     visits = descent.epochs * (n + len(descent.validation or ()))
     tiny = visits * _work(graph) < TINY_JOB or (callback is not None and n < FEW_ROWS)
     history = descent.history
@@ -137,7 +134,7 @@ def predict(model: Callable[[Any], Any], X: Any, *, engine: str = "auto") -> Flo
         return numbers(on_row(outputs, examples, i))
 
     def replayed() -> Floats:
-        from nn.compiled import predictions
+        from nn.recorded import predictions
 
         return predictions(outputs, examples, first, eagerly)
 

@@ -1,0 +1,40 @@
+"""Symbols: run a formula of the table on them, and it tells their owner each operation it does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from autograd_core import operations as ops
+from autograd_core.op import Op
+
+
+def _operator(op: Op, reflected: bool = False) -> Callable[..., Any]:
+    if reflected:
+        return lambda self, other: self.owner.apply(op, (other, self))
+    return lambda *operands: operands[0].owner.apply(op, operands)
+
+
+class Symbol:
+    """Stands for the result of step number `index` of its owner."""
+
+    __slots__ = ("index", "owner")
+
+    def __init__(self, owner: Any, index: int) -> None:
+        self.owner, self.index = owner, index
+
+    def _apply_op(self, op: Op, operands: Sequence[Any]) -> Any:
+        return self.owner.apply(op, operands)
+
+    def __bool__(self) -> bool:
+        raise TypeError("A formula of the table cannot branch on a number. It needs where().")
+
+    __add__, __radd__ = _operator(ops.add), _operator(ops.add, reflected=True)
+    __sub__, __rsub__ = _operator(ops.sub), _operator(ops.sub, reflected=True)
+    __mul__, __rmul__ = _operator(ops.mul), _operator(ops.mul, reflected=True)
+    __truediv__, __rtruediv__ = _operator(ops.div), _operator(ops.div, reflected=True)
+    __pow__, __rpow__ = _operator(ops.power), _operator(ops.power, reflected=True)
+    __neg__, __abs__ = _operator(ops.neg), _operator(ops.absolute)
+    __lt__, __le__ = _operator(ops.less), _operator(ops.at_most)
+    __gt__, __ge__ = _operator(ops.greater), _operator(ops.at_least)
+    __eq__, __ne__ = _operator(ops.equal), _operator(ops.unequal)

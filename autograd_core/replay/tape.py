@@ -1,0 +1,167 @@
+"""`record` and `Tape`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from autograd_core.floats import is_number, number
+from autograd_core.graph import grad
+from autograd_core.replay.recording import Floats, Recording
+
+if TYPE_CHECKING:
+    from autograd_core.replay.machine import Machines
+
+
+def record(f: Callable[..., Any], *example: float) -> Tape:
+    """Run `f` once, on a Value for each number, and keep its graph to replay at other inputs.
+
+    >>> tape = record(lambda x, y: x * x * y, 1.0, 1.0)
+    >>> tape.value_and_grad(3.0, 2.0)
+    (18.0, [12.0, 9.0])
+    >>> tape([1, 2, 3], 10)
+    array([10., 40., 90.])
+
+    Whatever would make a replay differ from running `f` again raises `RecordError`.
+    """
+    if not callable(f):
+        raise TypeError(f"record(f, *example) needs a function first, not {f!r:.60}.")
+    return Tape(Recording(f, [number(x, "record's example") for x in example]))
+
+
+class Tape:
+    """A recorded function. Its arguments are numbers, or arrays that broadcast.
+
+    A function that returned a list gives a list. A row that the kernel is not sure of, such as
+    one outside an operation's domain, is redone by the eager engine, whose answer or error stands.
+    """
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._replays: dict[bool, _Replay] = {}
+
+    def __call__(self, *xs: Any) -> Any:
+        found = self._replay(xs, slopes=False)
+        return found[0] if self._recording.one_output else found
+
+    def value_and_grad(self, *xs: Any) -> tuple[Any, list[Any]]:
+        """The value, and its slope with respect to each argument, at each point."""
+        if not self._recording.one_output:
+            raise ValueError("value_and_grad needs a function that returns one Value, not a list.")
+        found = self._replay(xs, slopes=True)
+        return found[0], found[1:]
+
+    def where_defined(self, *xs: Any) -> Any:
+        """As a call, but NaN at a point where an operation has no real answer."""
+        found = self._replay(xs, slopes=False, or_nan=True)
+        return found[0] if self._recording.one_output else found
+
+    def _replay(self, xs: Sequence[Any], slopes: bool, or_nan: bool = False) -> list[Any]:
+        if len(xs) != len(self._recording.given):
+            raise TypeError(
+                f"The tape takes {len(self._recording.given)} argument(s), not {len(xs)}."
+            )
+        replay = self._ready(slopes)
+        for x in xs:
+            if type(x) is not float and not is_number(x):
+                break
+        else:
+            return replay.one(xs) or self._eagerly(xs, slopes, or_nan)
+        arrays = np.broadcast_arrays(*(_array(x, i) for i, x in enumerate(xs)))
+        data = np.stack(arrays, axis=-1, dtype=np.float64).reshape(-1, len(xs))
+        shape = arrays[0].shape
+
+        def eagerly(i: int) -> list[float]:
+            try:
+                return self._eagerly(data[i].tolist(), slopes, or_nan)
+            except (ValueError, ZeroDivisionError) as error:
+                place = ", ".join(map(str, np.unravel_index(i, shape)))
+                raise type(error)(f"At row {place}: {error}") from None
+
+        return [column.reshape(shape).copy() for column in replay.many(data, eagerly).T]
+
+    def rows(self, data: Floats, eagerly: Callable[[int], list[float]] | None = None) -> Floats:
+        """The outputs for a table with one column for each argument. `eagerly(i)` redoes row i."""
+
+        def or_nan(i: int) -> list[float]:
+            return self._eagerly(data[i].tolist(), slopes=False, or_nan=True)
+
+        return self._ready(slopes=False).many(data, eagerly or or_nan)
+
+    def _ready(self, slopes: bool) -> _Replay:
+        if slopes not in self._replays:
+            self._replays[slopes] = _Replay(self._recording, slopes)
+        return self._replays[slopes]
+
+    def _eagerly(self, row: Sequence[float], slopes: bool, or_nan: bool) -> list[float]:
+        try:
+            arguments, results = self._recording.rebuild(row)
+        except (ValueError, ZeroDivisionError):
+            if not or_nan:
+                raise
+            return [math.nan] * len(self._recording.results)
+        return [v.data for v in results] + (grad(results[0], arguments) if slopes else [])
+
+    def __repr__(self) -> str:
+        operations = np.count_nonzero(self._recording.kinds >= 0)
+        return f"Tape({len(self._recording.given)} argument(s), {operations:,} operation(s))"
+
+    def __reduce__(self) -> Any:
+        raise TypeError(
+            "A Tape holds machine code, and cannot be copied. Record the function again."
+        )
+
+
+class _Replay:
+    """A tape's program for its values, or for its value and slopes."""
+
+    def __init__(self, recording: Recording, slopes: bool) -> None:
+        from autograd_core.replay import kernel, machine
+        from autograd_core.replay.program import Program
+
+        program = Program(recording, wrt=recording.arguments if slopes else ())
+        self._recording, self._slopes, self._evaluate = recording, slopes, kernel.evaluate
+        self._machines: Machines = machine.Machines(program)
+        gradients = program.slots + 1 + np.arange(program.n_arguments if slopes else 0)
+        self._wanted = np.concatenate([program.outputs, gradients])
+        self._layout = program.weights
+        self._fixed = self._weights() if program.weights.is_fixed else None
+        self._spare: list[tuple[Any, ...]] = []
+
+    def _weights(self) -> Floats:
+        return self._layout.read(self._recording)[None]
+
+    def one(self, xs: Sequence[float]) -> list[float] | None:
+        """The results at one point, or None if they are in doubt. Every microsecond counts here."""
+        try:
+            kit = self._spare.pop()
+        except IndexError:
+            data, found = np.zeros((1, len(xs))), np.zeros((1, len(self._wanted) + 1))
+            kit = self._machines.take(1).parts, data, found, data[0], found[0, :-1]
+        parts, data, found, row, results = kit
+        row[:] = xs
+        weights = self._weights() if self._fixed is None else self._fixed
+        doubts = self._evaluate(parts, weights, data, self._wanted, self._slopes, found, 0, 1)
+        answer = None if doubts else results.tolist()
+        self._spare.append(kit)
+        return answer
+
+    def many(self, data: Floats, eagerly: Callable[[int], list[float]]) -> Floats:
+        found = self._machines.evaluate(self._weights(), data, self._wanted, self._slopes)
+        for i in np.flatnonzero(found[:, -1]).tolist():
+            found[i, :-1] = eagerly(i)
+        return found[:, :-1]
+
+
+def _array(x: Any, position: int) -> Any:
+    array = np.asarray(x)
+    if array.dtype.kind == "O" and all(map(is_number, array.flat)):
+        return array.astype(np.float64)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(
+            f"A tape takes numbers or arrays of numbers, but argument {position} is {x!r:.60}."
+        )
+    return array
