@@ -79,7 +79,7 @@ class Script:
                 else:
                     mark, slip = "wrong", label
                     report.hints[label] = self._hint(node, answer)
-                self.theirs[node] = Span.of(answer, [true.exact] if slip is None else [])
+                self.theirs[node] = Span.behind(answer) if slip else Span.of(answer, [true.exact])
                 report.marks[label], report.answers[label] = mark, answer
                 report.expected[label], report.nodes[label] = true.exact, node
             if slip is not None:

@@ -24,6 +24,9 @@ ENOUGH = 4e-4  # the largest relative error at which a slope that is off by 0.1%
 LOWEST = -120  # the ladder ends about 40 powers of ten below its start
 LEFT, BOTH, RIGHT = -1, 0, 1
 
+# How a function refuses a point outside its domain. A complex result ends in a TypeError.
+OUTSIDE = (ValueError, ArithmeticError, AssertionError, TypeError)
+
 
 class Estimate(NamedTuple):
     """A slope ± its error. It is `settled` if the error is tiny, or no more than rounding."""
@@ -48,7 +51,7 @@ class Comparison(NamedTuple):
 
 
 class Curve:
-    """A function near the point x. Where it raises, or is not finite, is outside its domain.
+    """A function near the point x. Where it refuses, or is not finite, is outside its domain.
 
     y       f(x), if that is known already
     noise   how far rounding inside f moves its result, if more than by its last digit
@@ -75,15 +78,15 @@ class Curve:
         if x not in self.known:
             try:
                 self.known[x] = self.f(x)
-            except Exception:  # users refuse inputs in their own ways, such as by an assert
+            except OUTSIDE:
                 self.known[x] = nan
         return self.known[x]
 
-    def compare(self, claimed: float) -> Comparison:
-        """Whether `claimed` is the slope at x."""
+    def compare(self, claimed: float, hurry: bool = False) -> Comparison:
+        """Whether `claimed` is the slope at x. In a `hurry`, a plain mismatch is believed."""
         if not (isfinite(self.x) and isfinite(self.y)):
             return Comparison("unclear")
-        if quick := self._glance(claimed):
+        if quick := self._glance(claimed, hurry):
             return quick
         left, right = self._one_side(LEFT, claimed), self._one_side(RIGHT, claimed)
         sides = [side for side in (left, right) if side]
@@ -101,7 +104,7 @@ class Curve:
         return Comparison("ok" if clear and best.allows(claimed) else "unclear", *best[:2])
 
     def second_look(self, claimed: float, first: Comparison) -> Comparison:
-        """Overturn a "wrong" if steps of another size side with the claim, on both sides of x.
+        """Overturn a "wrong" if steps of another size side with the claim.
 
         Close up, exp(x) − 1 is a staircase, with the wrong slope on each stair. From far off,
         x + sin(x) is a straight line.
@@ -110,17 +113,18 @@ class Curve:
             return first
         gap, rung, result = abs(claimed - first.numeric), self._lowest(), first
         while self._step(rung + WINDOW - 1) < 0.1 * self.size:
-            both = self._window(BOTH, rung)
-            if both and both.allows(claimed) and both.error < gap / 2:
-                sides = self._window(LEFT, rung), self._window(RIGHT, rung)
-                if all(side and side.allows(claimed) and side.error < 1e3 * gap for side in sides):
-                    if both.error <= ENOUGH * min(gap, abs(claimed)):
-                        return Comparison("ok", both.slope, both.error)
-                    result = Comparison("unclear", both.slope, gap)
+            both, *sides = (self._window(side, rung) for side in (BOTH, LEFT, RIGHT))
+            errors = [e.error if e and e.allows(claimed) else inf for e in (both, *sides)]
+            if both and errors[0] < gap / 2 and max(errors) < 1e3 * gap:
+                if both.error <= ENOUGH * min(gap, abs(claimed)):
+                    return Comparison("ok", both.slope, both.error)
+                result = Comparison("unclear", both.slope, gap)
+            elif rung < 0 and min(errors[1:]) < gap / 2:  # close up, one side is enough for doubt
+                result = Comparison("unclear", first.numeric, gap)
             rung += 1
         return result
 
-    def _glance(self, claimed: float) -> Comparison | None:
+    def _glance(self, claimed: float, hurry: bool) -> Comparison | None:
         """Most slopes are confirmed by one step to each side, which keeps large networks quick."""
         step = self.first if claimed else min(1e-5 * max(self.size, abs(self.y)), self.longest)
         left, right = self._quotient(LEFT, step)[1], self._quotient(RIGHT, step)[1]
@@ -128,6 +132,8 @@ class Curve:
         agrees = abs(middle - claimed) <= SHARP * abs(claimed) and gap <= ENOUGH * abs(claimed)
         if agrees and rounding <= (ENOUGH * abs(claimed) if claimed else SHARP) < inf:
             return Comparison("ok", middle + 0.0, gap / 2 + rounding)
+        if hurry and gap + rounding < min(abs(middle - claimed) / 4, abs(middle) / 100):
+            return Comparison("wrong", middle, gap / 2 + rounding)
         return None
 
     def _one_side(self, side: int, claimed: float) -> Estimate | None:
@@ -186,8 +192,8 @@ class Curve:
             ]
         slope = column[0]
         spread = 4 * max(abs(slope - other) for other in coarser[-2:])
-        # A result that never moves may have lost its digits inside f, as log(1 + exp(−40)) has.
-        noise = self.noise if any(quotients) else max(self.noise, math.ulp(self.size))
+        # A result that stands still may have lost its digits inside f, as log(1 + exp(−40)) has.
+        noise = self.noise if all(quotients) else max(self.noise, math.ulp(self.size))
         rounding = 8 * (noise / step + math.ulp(max(map(abs, quotients))))
         error = spread + rounding
         if abs(slope) <= error:  # that f is level far away says nothing about its slope here

@@ -1,10 +1,11 @@
 """Finding the cause when autodiff and the numeric slope disagree."""
 
+from contextlib import suppress
 from math import inf, isclose, isfinite
 
 from autograd_core import operations as ops
-from autograd_core.checks.differences import Comparison
-from autograd_core.checks.reports import Fault, figure
+from autograd_core.checks.differences import OUTSIDE, Comparison
+from autograd_core.checks.reports import Fault, figure, listed
 from autograd_core.checks.rules import Evidence, Rule
 from autograd_core.checks.subject import Subject
 from autograd_core.graph import grad, local_slopes, operands, topological_order
@@ -22,7 +23,7 @@ class Search:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.tested: set[tuple[Value, int]] = set()
-        self.kinks: dict[Value, Rule] = {}
+        self.kinks: dict[Value, tuple[Rule, int]] = {}
         self.users: dict[Value, list[Value]] = {node: [] for node in subject.order}
         for node in subject.order:
             for v in dict.fromkeys(v for v, _ in operands(node) if v is not None):
@@ -37,7 +38,26 @@ class Search:
             seen.update(self.users.get(node, ()))
         return dict.fromkeys(sorted(found, key=lambda node: node._born))
 
-    def wrong_rule(self, i: int) -> Fault | None:
+    def judge(self, i: int) -> tuple[Comparison, Fault | None]:
+        """The verdict on input i. A mismatch stands only if a cause is found for it.
+
+        Where rounding hides the slope of the whole, the rules can still be tested one by one.
+        """
+        curve, autodiff = self.subject.curve(i), self.subject.autodiff(i)
+        result = curve.compare(autodiff)
+        if result.status != "ok" and (fault := self._wrong_rule(i)):
+            return result, fault
+        result = curve.second_look(autodiff, result)
+        if result.status == "wrong":
+            if fault := self._other_cause(i, result):
+                return result, fault
+            return result._replace(status="kink" if result.sides else "unclear"), None
+        if self.subject.inputs[i] not in self.users:  # a cut can lose a slope too small to see
+            fault = self._cut(i)
+            return result, fault if fault and "cut" in fault.slips else None
+        return result, None
+
+    def _wrong_rule(self, i: int) -> Fault | None:
         """The first operation after input i whose own rule is wrong."""
         after = self._after(i)
         for node in after:
@@ -51,12 +71,14 @@ class Search:
                 self.tested.add((node, k))
                 evidence, result = rule.check(k)
                 if result.status == "wrong":
-                    return self._blame(i, node, rule, evidence, result)
+                    return self._blame(i, node, rule, evidence, result, [k])
                 if result.status == "kink":
-                    self.kinks[node] = rule
+                    self.kinks[node] = rule, k
         return None
 
-    def _blame(self, i: int, node: Value, rule: Rule, e: Evidence, result: Comparison) -> Fault:
+    def _blame(
+        self, i: int, node: Value, rule: Rule, e: Evidence, result: Comparison, places: list[int]
+    ) -> Fault:
         if rule.op is ops.moved:
             what = f"the .data that was written to {node.label or 'a result'}"
             return Fault(_CUT.format(what=what, name=self.subject.names[i]), ("cut",), node=node)
@@ -65,27 +87,27 @@ class Search:
         right = figure(e.right)
         if result.sides and all(side == side for side in result.sides):
             right = "from {} to {}".format(*map(figure, sorted(result.sides)))
+        whom = listed([names[k] for k in places], 4) + " together" * (len(places) > 1)
         slips = rule.slips(e.position)
         lines = [
             f"The rule of {rule.op.name} is wrong, in {_written(node)} at {_short(where)}.",
-            f"It gives the slope {figure(e.given)} for {names[e.position]}, "
-            f"but the right slope is {right}.",
+            f"It gives the slope {figure(e.given)} for {whom}, but the right slope is {right}.",
             " Or: ".join(slips.values()),
         ]
         text = "\n".join(filter(None, lines))
         return Fault(text, (*slips,), rule.op.name, node, (*e.numbers,), e.given, e.right)
 
-    def other_cause(self, i: int, result: Comparison) -> Fault | None:
+    def _other_cause(self, i: int, result: Comparison) -> Fault | None:
         """Why input i's gradient is wrong although every rule is right. None if no cause shows."""
         subject, name = self.subject, self.subject.names[i]
         autodiff = subject.autodiff(i)
-        if fault := self.cut(i):
+        if fault := self._cut(i):
             return fault
         kinks = {node: self.kinks[node] for node in self._after(i) if node in self.kinks}
-        for node, rule in kinks.items():  # a kink excuses many slopes, so step off it
-            for k in range(len(rule.numbers)):
-                if (node, k) in self.tested and (wrong := next(rule.check_nearby(k), None)):
-                    return self._blame(i, node, rule, *wrong)
+        for node, (rule, k) in kinks.items():
+            evidence, together = rule.check_tie(k)
+            if together.status == "wrong":
+                return self._blame(i, node, rule, evidence, together, rule.tied(k))
         if result.sides:  # at a kink, right rules may add up to a slope beyond either side's
             return None
         if not isfinite(autodiff):
@@ -93,7 +115,8 @@ class Search:
                 f"Every rule is right, but the chain rule for {name} meets inf or NaN on the way."
             )
             return Fault(f"{text} Rewrite f so that no part of it overflows.", ("overflow",))
-        for node, rule in kinks.items():
+        if kinks and self._right_just_beside(i, result):
+            node, (rule, _) = next(iter(kinks.items()))
             text = (
                 f"f is smooth here, but is built on {_written(node)}, which stands exactly at a "
                 "kink or a jump. The slope that autodiff takes there does not add up to f's. "
@@ -106,16 +129,25 @@ class Search:
             return Fault(f"{text} The fault is in the backward pass.", ("backward",))
         return None
 
-    def cut(self, i: int) -> Fault | None:
+    def _right_just_beside(self, i: int, result: Comparison) -> bool:
+        """Whether autodiff comes close to the numeric slope once input i has moved a little."""
+        x, gap = self.subject.point[i], abs(self.subject.autodiff(i) - result.numeric)
+        for step in _steps(x)[:2]:
+            with suppress(*OUTSIDE):
+                inputs, root = self.subject.run(i, x + step)
+                [beside] = grad(root, [inputs[i]])
+                if abs(beside - result.numeric) < result.error + gap / 1000:
+                    return True
+        return False
+
+    def _cut(self, i: int) -> Fault | None:
         """Run f a little way off, and look for a constant that has moved."""
         subject, name = self.subject, self.subject.names[i]
         x, after, reshaped = subject.point[i], self._after(i), []
-        for step in (
-            s * h for h in (1e-6 * abs(x) or 1e-6, 1e-3 * max(1, abs(x))) for s in (1, -1)
-        ):
+        for step in _steps(x):
             try:
                 order = topological_order(subject.run(i, x + step).root)
-            except Exception:  # outside the domain
+            except OUTSIDE:
                 continue
             if stale := next((v for v in order if v.op and v in after), None):
                 text = (
@@ -154,6 +186,11 @@ class Search:
                 if slope and v is not None:
                     live.add(v)
         return None
+
+
+def _steps(x: float) -> list[float]:
+    near, far = 1e-6 * abs(x) or 1e-6, 1e-3 * max(1.0, abs(x))
+    return [near, -near, far, -far]
 
 
 def _shape(order: list[Value]) -> list[tuple[str, int]]:

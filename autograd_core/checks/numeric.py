@@ -5,9 +5,8 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from autograd_core.checks.differences import Comparison
 from autograd_core.checks.faults import Search
-from autograd_core.checks.reports import Fault, GradientError, Report, Row
+from autograd_core.checks.reports import GradientError, Report, Row
 from autograd_core.checks.subject import Subject
 from autograd_core.floats import number
 from autograd_core.value import Value
@@ -50,38 +49,16 @@ def gradcheck(f: Callable[..., Any], *at: float, params: Iterable[Value] = ()) -
 
 def _check(subject: Subject) -> Report:
     _require_repeatable(subject)
-    inputs = range(len(subject.inputs))
-    results = [subject.curve(i).compare(subject.autodiff(i)) for i in inputs]
-    fault = _find_fault(subject, results)
+    search, rows, fault = Search(subject), [], None
+    for i, (name, x) in enumerate(zip(subject.names, subject.point, strict=True)):
+        if fault:
+            result = subject.curve(i).compare(subject.autodiff(i), hurry=True)
+        else:
+            result, fault = search.judge(i)
+        rows.append(Row(name, x, subject.autodiff(i), *result))
     if not fault and not subject.at and not any(p in subject.gradients for p in subject.params):
         raise ValueError("f uses none of the params. Are they another model's?")
-    rows = [
-        Row(subject.names[i], subject.point[i], subject.autodiff(i), *results[i]) for i in inputs
-    ]
     return Report(rows, fault)
-
-
-def _find_fault(subject: Subject, results: list[Comparison]) -> Fault | None:
-    """A mismatch stands only if it has a cause. The others are corrected in `results`.
-
-    Where rounding hides the slope of the whole, the rules can still be tested one by one.
-    """
-    search = Search(subject)
-    suspects = [i for s in ("wrong", "unclear", "kink") for i, r in enumerate(results) if r[0] == s]
-    for i in suspects:
-        if fault := search.wrong_rule(i):
-            return fault
-        if results[i].status != "wrong":
-            continue
-        results[i] = result = subject.curve(i).second_look(subject.autodiff(i), results[i])
-        if result.status == "wrong":
-            if fault := search.other_cause(i, result):
-                return fault
-            results[i] = result._replace(status="kink" if result.sides else "unclear")
-    for i, leaf in enumerate(subject.inputs):  # a cut may lose a slope that is too small to see
-        if leaf not in subject.gradients and (fault := search.cut(i)) and "cut" in fault.slips:
-            return fault
-    return None
 
 
 def _require_repeatable(subject: Subject) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from math import isclose, isfinite
+from math import floor, isclose, isfinite, log10
 from typing import NamedTuple
 
 from autograd_core.floats import chain
@@ -28,9 +28,15 @@ class Span(NamedTuple):
     @staticmethod
     def of(exact: float, others: Iterable[float] = ()) -> Span:
         numbers = [exact, *others]
-        # A half may be rounded either way.
-        numbers += [rounded(x * nudge) for x in numbers for nudge in (1 - 1e-9, 1 + 1e-9)]
+        # What is all but a half may be rounded either way.
+        numbers += [rounded(x * nudge) for x in numbers for nudge in (1 - 1e-4, 1 + 1e-4)]
         return Span(exact, min(numbers), max(numbers))
+
+    @staticmethod
+    def behind(answer: float) -> Span:
+        """The numbers that round to an answer: a calculator may have kept more figures."""
+        half = 0.005 * 10.0 ** floor(log10(abs(answer))) if answer and isfinite(answer) else 0.0
+        return Span(answer, answer - half, answer + half)
 
     def times(self, other: Span) -> Span:
         corners = [chain(a, b) for a in self[1:] for b in other[1:]]

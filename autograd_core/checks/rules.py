@@ -1,6 +1,8 @@
 """Testing one node's rule on its own, and recognising the slip in a rule that is wrong."""
 
+import random
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, islice
 from math import copysign, isclose, isfinite, nan
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ from autograd_core.op import Op
 from autograd_core.value import Value
 
 CLOSE = 1e-4  # how nearly a slip must account for a slope
+TRIES = 40  # how many other points are tried; a rule may be wrong at few of them
 FEW = 4  # how many operands of a large node are looked into
 
 
@@ -75,13 +78,27 @@ class Rule:
         """The rule's slope for one operand against the numeric one, where the node stands."""
         return self._check(self.numbers, position, self.given[position])
 
-    def check_nearby(self, position: int) -> Iterator[tuple[Evidence, Comparison]]:
-        """The same at several points, of which those where the rule is wrong are given."""
+    def check_tie(self, position: int) -> tuple[Evidence, Comparison]:
+        """The same for operands that are equal, moved together: max(x, x) has no kink."""
+        tied = self.tied(position)
+        given = sum(self.given[i] for i in tied)
+        curve = Curve(
+            lambda x: self.value([x if i in tied else y for i, y in enumerate(self.numbers)]),
+            self.numbers[position],
+        )
+        result = curve.compare(given)
+        return Evidence(self.numbers, position, given, result.numeric), result
+
+    def tied(self, position: int) -> list[int]:
+        return [i for i, x in enumerate(self.numbers) if x == self.numbers[position]]
+
+    def _evidence(self, position: int) -> Iterator[Evidence]:
+        """Points at which the rule is wrong, and the right slope is known sharply."""
         for numbers in self._points():
             given = self.slopes(numbers, self.value(numbers))[position]
             evidence, result = self._check(numbers, position, given)
-            if result.status == "wrong":
-                yield evidence, result
+            if result.status == "wrong" and result.error <= CLOSE * abs(evidence.right or given):
+                yield evidence
 
     def _check(self, numbers: list[float], i: int, given: float) -> tuple[Evidence, Comparison]:
         curve = self._curve(numbers, i)
@@ -97,8 +114,7 @@ class Rule:
 
         At one point any wrong number is "off by a factor", so a slip must hold at several.
         """
-        checks = self.check_nearby(position)
-        evidence = [e for e, result in checks if result.error <= CLOSE * abs(e.right or e.given)]
+        evidence = list(islice(self._evidence(position), 5))
         if not evidence:
             return {}
         found = {}
@@ -121,14 +137,14 @@ class Rule:
         return found
 
     def _points(self) -> Iterator[list[float]]:
-        """Where the node stands, two points near it, and two of ordinary size. Constants stay."""
+        """Where the node stands, then in turn points of ordinary size and points nearby."""
         yield self.numbers
-        for turn in range(1, 5):
+        draw = random.Random(0).uniform
+        for turn in range(TRIES):
             numbers = list(self.numbers)
             for i, (v, x) in enumerate(zip(self.inputs, self.numbers, strict=True)):
-                spread = (0.618 * (i + 1) + 0.29 * turn) % 1  # irregular, from 0 to 1
-                if v is not None:
-                    numbers[i] = x * (0.7 + 0.6 * spread) if turn < 3 else copysign(0.1 + spread, x)
+                if v is not None:  # a plain number, such as an exponent, is part of the rule
+                    numbers[i] = x * draw(0.7, 1.3) if turn % 2 else copysign(draw(0.1, 0.9), x)
             try:
                 for i, (op, sources) in self.stand_ins.items():
                     numbers[i] = op.evaluate([numbers[j] for j in sources])
@@ -142,7 +158,7 @@ class Rule:
         outs = [self.value(e.numbers) for e in evidence]
         raws = [self._raw(e.numbers, out) for e, out in zip(evidence, outs, strict=True)]
         cases = list(zip(evidence, outs, raws, strict=True))
-        pairs = [(a, b) for a in (i, *list(self.stand_ins)[:FEW]) for b in range(n) if a != b]
+        pairs = [*((i, j) for j in range(n) if j != i), *combinations(range(min(n, FEW)), 2)]
         for a, b in pairs:
             slopes = (_swap(raw, a, b) for _, _, raw in cases)
             arguments = (self._raw(_swap(e.numbers, a, b), out) for e, out, _ in cases)
