@@ -45,7 +45,9 @@ def power(a: float, b: float) -> float:
         return math.nan
     try:
         return math.pow(a, b)
-    except (OverflowError, ValueError):  # too large, or 0 to a negative power
+    except (OverflowError, ValueError):  # too large, 0 to a negative power, or not real
+        if a < 0 and b % 1:
+            return math.nan
         return math.copysign(math.inf, a) if b % 2 == 1 else math.inf
 
 
@@ -54,7 +56,7 @@ def scaled_power(c: float, a: float, b: float) -> float:
     if c == 0:
         return 0.0
     whole = power(a, b)
-    if SMALLEST <= abs(whole) < math.inf:
+    if SMALLEST <= abs(whole) < math.inf or whole != whole:
         return c * whole
     root = power(abs(a), b / 4)
     return math.copysign(1.0, whole) * c * root * root * root * root if root else 0.0

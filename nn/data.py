@@ -26,7 +26,7 @@ def table(data: Any, name: str) -> Floats:
         raise TypeError(f"{name} must be a list, array, DataFrame or Series, not {data!r:.60}.")
     headers = getattr(data, "columns", None)
     if np.ma.isMaskedArray(data):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         array = np.asarray(data)
     except ValueError:  # ragged rows
@@ -121,3 +121,8 @@ class Examples:
         for k in self._whole:
             row[k] = int(row[k])
         return row
+
+    def split(self, row: Any) -> tuple[list[Any], Any]:
+        """A row as (x, y). One target comes alone, and several as a list."""
+        x, y = list(row[: self.n_in]), list(row[self.n_in :])
+        return x, y[0] if len(y) == 1 else y

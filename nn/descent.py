@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core import Value
 from nn.data import Examples, Floats
 from nn.eager import Diverged, EagerEngine
 from nn.history import DivergenceWarning, History
@@ -46,6 +47,13 @@ class Descent:
         self._plan_start = 0  # the epochs before the engine's current plan
         self._best: Callable[[], list[float]] | None = None
         self._bar: Any = None
+        self._grads: dict[Value, float] = {}
+
+    def spare(self, graph: list[Value]) -> None:
+        """Have these leaves end with the `.grad` that they have now, unless they are trained."""
+        for node in graph:
+            if node.op is None and node.requires_grad:
+                self._grads.setdefault(node, node.grad)
 
     def run(self, engine: EagerEngine, shuffler: np.random.Generator | None = None) -> History:
         """Descend until a rule says stop. With a `shuffler`, each epoch takes a new order."""
@@ -70,6 +78,8 @@ class Descent:
             raise
         finally:
             self.engine.publish()
+            for leaf, grad in self._grads.items():
+                leaf.grad = grad
             optimizer.zero_grad()
             if self._bar is not None:
                 self._tick()
@@ -109,7 +119,7 @@ class Descent:
         return "epochs"
 
     def _run_plan(self, count: int) -> str | None:
-        """Run the planned epochs. If a rule says that fewer would do, go back and run just those."""
+        """Run the planned epochs. If a rule says that fewer would do, go back and run those."""
         try:
             self.engine.run(count, self._tick)
         except (Diverged, ValueError, ZeroDivisionError):
@@ -169,7 +179,9 @@ class Descent:
             with warnings.catch_warnings(action="ignore"):  # about widgets that it can do without
                 from tqdm.auto import tqdm
 
-            self._bar = tqdm(total=self.epochs, initial=self._noted, unit="epoch", miniters=0)
+            self._bar = tqdm(
+                total=self.epochs, initial=self._noted, unit="epoch", miniters=0, smoothing=0
+            )
         if self.history.cost:
             self._bar.set_postfix_str(f"cost {self.history.cost[-1]:.4g}", refresh=False)
         self._bar.update(len(self.history.cost) - self._bar.n)

@@ -22,10 +22,12 @@ class Diverged(Exception):
 
 def loss_of_row(model: Function, loss: Function, examples: Examples) -> Function:
     """The loss of one example, as a function of the numbers in its row."""
-    n_in = examples.n_in
-    if examples.rows.shape[1] == n_in + 1:
-        return lambda *row: loss(model(list(row[:n_in])), row[n_in])
-    return lambda *row: loss(model(list(row[:n_in])), list(row[n_in:]))
+
+    def f(*row: Any) -> Any:
+        x, y = examples.split(row)
+        return loss(model(x), y)
+
+    return f
 
 
 def on_row(f: Function, examples: Examples, i: int) -> Any:
@@ -54,7 +56,7 @@ class EagerEngine:
         self.loss, self.examples, self.optimizer = loss, examples, optimizer
         self.batch_size = batch_size
         self.last_gradient = np.zeros(len(optimizer.params))
-        self._finished: list[tuple[float, float, float]] = []
+        self._finished: list[tuple[Any, ...]] = []
 
     def plan(self, epochs: int, orders: Any) -> None:
         """Get ready for some epochs. `orders` has a row of example numbers for each, or is None."""

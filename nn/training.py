@@ -67,7 +67,7 @@ def fit(
     _check_function("loss", loss, ", such as nn.mse")
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
-            f"optimizer must be one such as nn.SGD(model.parameters(), lr=0.1), not {optimizer!r:.60}."
+            f"optimizer must be like nn.SGD(model.parameters(), lr=0.1), not {optimizer!r:.60}."
         )
     engine = one_of("engine", engine, ENGINES)
     examples = _labelled(X, y, ("X", "y"))
@@ -105,11 +105,8 @@ def fit(
     chosen, history.engine_reason = replay_if_possible(compiled, engine, tiny)
     runner = chosen or runner
     history.engine = runner.name
-    try:
-        return descent.run(runner, shuffler)
-    finally:
-        for node in graph:  # also the leaves that this optimiser does not move
-            node.grad = 0.0
+    descent.spare(graph)
+    return descent.run(runner, shuffler)
 
 
 def predict(model: Callable[[Any], Any], X: Any, *, engine: str = "auto") -> Floats:
@@ -172,12 +169,12 @@ def minimize(
     def visit(history: History) -> None:
         history.path.append(tuple(p._data for p in point))
 
-    def cost(_: float) -> Value:
+    def cost(_: float) -> Any:
         found = f(*point)
         if not isinstance(found, Value) and not descent.history.cost:
             raise TypeError(f"f must compute a Value from its arguments, but gave {found!r:.60}.")
-        result: Value = found
-        return result
+        descent.spare(topological_order(found) if isinstance(found, Value) else [])
+        return found
 
     descent = Descent(whole("steps", steps, least=0), tol=tol, grad_tol=grad_tol, callback=visit)
     descent.history.engine_reason = "minimize always builds the graph afresh"

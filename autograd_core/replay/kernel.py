@@ -7,7 +7,7 @@ A `machine` is a tuple (sizes, code, blocks, calls, memory, scratch). Memory is 
 each slot `width` rows long, in planes: the values, their gradients, then the stored slopes.
 """
 
-# mypy: disable-error-code="no-untyped-call, no-untyped-def, untyped-decorator"
+# mypy: disable-error-code="no-untyped-call, no-untyped-def, untyped-decorator, attr-defined"
 
 import sys
 from typing import Any

@@ -193,7 +193,9 @@ class Lowered:
         sums, pairs = {}, operands[:, :2].tolist()
         opens, is_product = (is_sum & once).tolist(), weighted.tolist()
         for root in np.flatnonzero(roots).tolist():
-            products, others, merged, stack = [], [], [], [root]
+            products: list[int] = []
+            others: list[int] = []
+            merged, stack = [], [root]
             while stack:
                 term = stack.pop()
                 if opens[term] or term == root:

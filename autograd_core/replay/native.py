@@ -119,7 +119,7 @@ class Function:
         body: Callable[..., Any],
         carried: Sequence[Any] = (),
     ) -> list[Any]:
-        """for i in range(start, stop, step): carried = body(i, *carried). Gives the last carried."""
+        """for i in range(start, stop, step): carried = body(i, *carried). Gives the last."""
         b, before = self.b, self.b.block
         top, after = b.append_basic_block(), b.append_basic_block()
         b.cbranch(b.icmp_signed("<", _int(start), _int(stop)), top, after)
@@ -146,7 +146,7 @@ class Function:
     def evaluate(
         self, steps: Sequence[tuple[Any, ...]], wanted: Sequence[int], leaf: Callable[..., Any]
     ) -> list[Any]:
-        """Write out the steps of a trace that lead to the `wanted` ones. `leaf` gives its inputs."""
+        """Write out the steps of a trace that lead to the `wanted` ones. `leaf` gives inputs."""
         done: dict[int, Any] = {}
 
         def value(index: int) -> Any:

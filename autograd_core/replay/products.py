@@ -73,7 +73,7 @@ def combine(accumulate: bool, ragged: bool) -> int:
 
 @functools.cache
 def inner(ragged: bool) -> int:
-    """C[i, j] += A[i, :n] · B[j, :n]. The arguments: C, A and B, each with its row length; m, k, n."""
+    """C[i, j] += A[i, :n] · B[j, :n]. It takes C, A and B, each with its row length; m, k, n."""
     f = Function(9)
     C, ldc, A, lda, B, ldb, m, k, n = f.arguments
     C, A, B = map(f.pointer, (C, A, B))

@@ -49,7 +49,7 @@ class Program:
             delattr(self, name)
 
     def _analyse(self, outputs: Ints, wanted: Ints) -> None:
-        """Find each node's depth, the edges that carry a gradient, and the nodes that are needed."""
+        """Find each node's depth, the edges that carry a gradient, and the nodes to compute."""
         graph = self._graph
         kinds, n = graph.kinds, len(graph.kinds)
         has_slopes = np.array([op.slopes is not None for op in graph.ops] + [True] * -ROW)[kinds]
@@ -87,7 +87,7 @@ class Program:
         self._edges = user[carries], operand[carries], place[carries], slope[carries]
 
     def _choose_loops(self) -> None:
-        """A node's loop depends on its operation, the slopes that it needs, and a small exponent."""
+        """A node's loop depends on its operation, the slopes it needs, and a small exponent."""
         graph = self._graph
         user, _, place, slope = self._edges
         wants = np.bincount(user[slope < 0], 1 << place[slope < 0], len(graph.kinds)).astype(int)
@@ -175,7 +175,8 @@ class Program:
 
     def _slope_slots(self) -> Ints:
         user, _, place, slope = self._edges
-        found, loops = self._slot[slope], np.where(slope < 0, self._loop[user] * 3 + place, 0)
+        found: Ints = self._slot[slope]
+        loops = np.where(slope < 0, self._loop[user] * 3 + place, 0)
         for code in np.flatnonzero(np.bincount(loops[slope < 0])).tolist():
             where, what = self.loops[code // 3].slopes[code % 3]  # type: ignore[attr-defined]
             these = loops == code

@@ -66,7 +66,7 @@ class Generators:
             raise found[0] if found else RecordError(f"Cannot record the function: it {_DRAW}")
 
     def rewind(self) -> None:
-        """Put back what was drawn, so that an eager run sees the numbers that it would have seen."""
+        """Put back what was drawn, so that an eager run sees the numbers it would have seen."""
         for (_, put), state in zip(self._sources, self._start, strict=True):
             put(state)
 

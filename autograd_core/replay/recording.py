@@ -1,4 +1,4 @@
-"""One run of a function, kept as arrays: which operation each node is, and what its operands are."""
+"""One run of a function, kept as arrays: each node's operation, and its operands."""
 
 from __future__ import annotations
 
