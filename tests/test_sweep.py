@@ -102,7 +102,7 @@ def test_ctrl_c_while_waiting_cancels_the_runs_that_have_not_begun(monkeypatch):
         next(iter(futures)).result()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("nn.sweeping.as_completed", one_then_ctrl_c)
+    monkeypatch.setitem(nn.sweep.__globals__, "as_completed", one_then_ctrl_c)
     with ThreadPoolExecutor(1) as pool:
         result = nn.sweep(train, executor=pool, lr=[0.1, 0.2, 0.3])
         release.set()
