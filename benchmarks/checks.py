@@ -22,7 +22,7 @@ from autograd_core.op import ListOp, declared_in
 
 OPS = declared_in("autograd_core.operations") | declared_in("nn.loss_operations")
 PAGE = Path(__file__).parent.parent / "docs" / "gradient-checks.md"
-SEED = 2718
+SEED = 16180
 ORDINARY = (0.62, 0.27, 0.85, 0.44, 0.13)
 
 # These operations take operands that are tied to each other, or that their callers keep in range.

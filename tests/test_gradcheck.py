@@ -68,6 +68,11 @@ def test_a_slope_off_by_a_thousandth_is_caught_at_any_scale(x, size):
     assert "1.001 times" in str(report)
 
 
+@pytest.mark.parametrize("x", [6.2e-13, 1.0, 6.2e11, -2.7e11])
+def test_a_wrong_sign_is_caught_where_the_function_is_level_or_turns_fast(x):
+    assert failure(define_op("cos", math.cos, lambda x, out: math.sin(x)), x).slips == ("sign",)
+
+
 def test_a_small_slope_of_the_wrong_sign_fails():
     fault = failure(define_op("small", lambda x: 1e-6 * x, lambda x, out: -1e-6), 1.0).fault
     assert (fault.op, fault.slips, fault.inputs, fault.given) == ("small", ("sign",), (1.0,), -1e-6)
@@ -135,6 +140,16 @@ def test_it_says_when_it_cannot_tell(f, x):
         report = gradcheck(lambda x: f(x), x)
     assert report.unclear == ["x"]
     assert caught[0].filename == __file__
+
+
+def test_rounding_in_autodiffs_own_sum_is_no_fault():
+    def one(x):
+        return where(x > 0, maximum(x, x), x) / x
+
+    warnings.filterwarnings("ignore", "Unable to tell")
+    points = [1e-9 * (1 + k / 37) for k in range(100)]
+    reports = [gradcheck(one, x) for x in points]
+    assert any(report.rows[0].autodiff for report in reports)
 
 
 def test_a_wrong_rule_is_found_even_where_rounding_hides_the_whole():

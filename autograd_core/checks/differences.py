@@ -97,7 +97,9 @@ class Curve:
             return _at_kink(claimed, left, right)
         if len(sides) == 2 and best.error > SHARP * abs(best.slope):
             best = self._climb(BOTH, 0, best, claimed)
-        if not any(estimate.allows(claimed) for estimate in (best, *sides)):
+        # One estimate can be lucky in its rounding, so it convicts alone only by a wide margin.
+        glaring = 10 * best.error < abs(best.slope) < 4 * abs(claimed - best.slope)
+        if glaring or not any(estimate.allows(claimed) for estimate in (best, *sides)):
             edge = len(sides) == 1 and (left.slope if left else nan, right.slope if right else nan)
             return Comparison("wrong", best.slope, best.error, edge or None)
         clear = best.error <= (ENOUGH * abs(claimed) if claimed else SHARP)
@@ -119,7 +121,9 @@ class Curve:
                 if both.error <= ENOUGH * min(gap, abs(claimed)):
                     return Comparison("ok", both.slope, both.error)
                 result = Comparison("unclear", both.slope, gap)
-            elif rung < 0 and min(errors[1:]) < gap / 2:  # close up, one side is enough for doubt
+            elif rung < 0 and any(  # close up, one side is enough for doubt
+                e and e.settled and e.allows(claimed) and e.error < gap / 2 for e in sides
+            ):
                 result = Comparison("unclear", first.numeric, gap)
             rung += 1
         return result

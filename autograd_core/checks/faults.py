@@ -8,6 +8,7 @@ from autograd_core.checks.differences import OUTSIDE, Comparison
 from autograd_core.checks.reports import Fault, figure, listed
 from autograd_core.checks.rules import Evidence, Rule
 from autograd_core.checks.subject import Subject
+from autograd_core.floats import chain
 from autograd_core.graph import grad, local_slopes, operands, topological_order
 from autograd_core.value import Value
 
@@ -101,6 +102,8 @@ class Search:
         """Why input i's gradient is wrong although every rule is right. None if no cause shows."""
         subject, name = self.subject, self.subject.names[i]
         autodiff = subject.autodiff(i)
+        if abs(autodiff - result.numeric) < self._cancellation(i) < inf:
+            return None
         if fault := self._cut(i):
             return fault
         kinks = {node: self.kinks[node] for node in self._after(i) if node in self.kinks}
@@ -128,6 +131,15 @@ class Search:
             text = f"Every rule is right, and the chain rule gives {figure(chained)} for {name}."
             return Fault(f"{text} The fault is in the backward pass.", ("backward",))
         return None
+
+    def _cancellation(self, i: int) -> float:
+        """How far rounding can move autodiff's own answer, where large paths cancel."""
+        sizes: dict[Value | None, float] = {}
+        for node in self._after(i):
+            slots = zip(operands(node), local_slopes(node), strict=True)
+            paths = (chain(sizes.get(v, 0.0), abs(slope)) for (v, _), slope in slots)
+            sizes[node] = sum(paths) if node.op else 1.0
+        return 1e-14 * sizes.get(self.subject.root, 0.0)
 
     def _right_just_beside(self, i: int, result: Comparison) -> bool:
         """Whether autodiff comes close to the numeric slope once input i has moved a little."""
