@@ -66,8 +66,9 @@ class Op:
             raise TypeError(f"{self.name} takes {self.arity} operand(s), not {len(operands)}.")
         for x in operands:
             if type(x) is not float and type(x) is not bool:
-                if any(getattr(x, "ndim", 0) for x in operands):
-                    return self._on_each(operands)
+                for array in operands:
+                    if getattr(array, "ndim", 0):
+                        return self._on_each(operands)
                 return self.apply(operands)
         return self.evaluate(operands)
 
@@ -114,7 +115,7 @@ class Op:
         labels = [operand.label for operand in operands] or [""] * len(numbers)
         pairs = list(zip(labels, numbers, strict=True))
         names = [label or repr(x) for label, x in pairs]
-        if not self.shown.endswith(")"):  # -4.0 ^ 0.5 would read as -(4.0 ^ 0.5)
+        if self.shown and not self.shown.endswith(")"):  # -4.0 ^ 0.5 would read as -(4.0 ^ 0.5)
             names = [f"({name})" if name.startswith("-") else name for name in names]
         where = ", ".join(dict.fromkeys(f"{label} = {x!r}" for label, x in pairs if label))
         return f"{self.show(names):.200} has no real answer" + (

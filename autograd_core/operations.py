@@ -40,7 +40,7 @@ div = Op("div", operator.truediv,
          refuses=[Refusal(lambda a, b: b == 0, "It is a division by zero.", ZeroDivisionError)])
 
 power = Op("pow", floats.power,
-           (lambda a, b, out: scaled_power(b, a, b - 1.0),
+           (lambda a, b, out: _power_rule(1.0, a, b),
             lambda a, b, out: scaled_power(_log_of_base(a), a, b)),
            shown="{0}^{1}", rules=("{1} · {0}^({1} − 1)", "{out} · log({0})"),
            refuses=[Refusal(lambda a, b: (a == 0) * (b < 0) * (b > -inf),  # * is "and"
@@ -173,6 +173,13 @@ def _wins(a: Any, b: Any) -> Any:
     return where(a > b, 1.0, where(a < b, 0.0, where(a >= b, 0.5, nan)))
 
 
+def _power_rule(c: Any, a: Any, b: Any) -> Any:
+    """c·b·aᵇ⁻¹. Past 2⁵³, b − 1 rounds to an even number, which loses a negative base's sign."""
+    if not isinstance(b, float) or abs(b) > 2**53:
+        c = where((a < 0) * (abs(b) > 2**53), -c, c)
+    return scaled_power(c * b, a, b - 1.0)
+
+
 def _log_of_base(a: Any) -> Any:
     """0ᵇ does not move with b. A negative number's powers have no slope in b at all."""
     return log(where(a == 0, 1.0, where(a < 0, nan, a)))
@@ -225,7 +232,7 @@ sigmoid_slope = Op("sigmoid_slope", lambda x: (e := exp(-abs(x))) * (r := 1.0 / 
 
 scaled_power = Op("scaled_power", floats.scaled_power,
                   (lambda c, a, b, out: scaled_power(1.0, a, b),
-                   lambda c, a, b, out: scaled_power(c * b, a, b - 1.0),
+                   lambda c, a, b, out: _power_rule(c, a, b),
                    lambda c, a, b, out: scaled_power(c * _log_of_base(a), a, b)),
                   shown="{0} · {1}^{2}",
                   rules=("{1}^{2}", "{0} · {2} · {1}^({2} − 1)", "{out} · log({1})"))

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from autograd_core import Value, dot, relu, sigmoid, softmax, softplus, tanh
 from autograd_core.floats import is_number
 from autograd_core.op import as_list
@@ -110,6 +113,16 @@ class Layer(Module):
             for a, neuron in zip(outputs, self.neurons, strict=True):
                 a._name = neuron._a
         return outputs[0] if len(outputs) == 1 else outputs
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """A copy of the weights' numbers, W, with one row for each neuron."""
+        return np.array([[w.data for w in neuron.w] for neuron in self.neurons])
+
+    @property
+    def biases(self) -> NDArray[np.float64]:
+        """A copy of the biases' numbers, b."""
+        return np.array([neuron.b.data for neuron in self.neurons])
 
     def _number_layers(self) -> None:
         """A layer holds neurons, and no layers."""

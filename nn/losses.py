@@ -32,7 +32,7 @@ def bce(prediction: Any, target: Any, from_logits: bool = False) -> Any:
     """
     losses = []
     for a, y in _pairs("bce", prediction, target):
-        _check_order("bce", [a], [y])
+        _check_order("bce", [a], [y], from_logits)
         if from_logits:
             _check_logits("bce", [a], sigmoid)
             losses.append(ops.bce_of_logit(a, y))
@@ -52,7 +52,7 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
     1.3863
     """
     ps, ts = _listed("cross_entropy", prediction), _listed("cross_entropy", target)
-    _check_order("cross_entropy", ps, ts)
+    _check_order("cross_entropy", ps, ts, from_logits)
     if len(ps) < 2:
         raise ValueError(
             f"cross_entropy needs a prediction for each of two or more classes, but got {len(ps)}. "
@@ -107,7 +107,7 @@ def _mean(losses: list[Any]) -> Any:
     return losses[0] if len(losses) == 1 else mean(losses)
 
 
-def _check_order(loss: str, predictions: list[Any], targets: list[Any]) -> None:
+def _check_order(loss: str, predictions: list[Any], targets: list[Any], from_logits: bool) -> None:
     """A label in the first place and a model's output in the second is a common slip."""
     learned = [t for t in targets if isinstance(t, Value) and t.requires_grad]
     if not learned or any(isinstance(p, Value) and p.op is not None for p in predictions):
@@ -115,7 +115,7 @@ def _check_order(loss: str, predictions: list[Any], targets: list[Any]) -> None:
     labels = all((p._data if isinstance(p, Value) else p) in (0, 1) for p in predictions)
     fixed = not any(isinstance(p, Value) and p.requires_grad for p in predictions)
     computed = any(t.op is not None for t in learned)
-    if labels + fixed + computed >= 2:
+    if (labels and not from_logits) + fixed + computed >= 2:  # a logit may well be 0 or 1
         raise ValueError(
             f"The arguments of {loss} look swapped: the first is a label, and the second is a "
             f"model's output. Write {loss}(prediction, target)."

@@ -30,7 +30,7 @@ def recording_of(
         own = [at for at in frames if not is_ours(at[0].f_globals.get("__name__"))]
         frame, line = (own or frames)[-1]
         what = f"needs plain numbers, and a recording gives it Values. {error}"
-        raise complaint(frame.f_code.co_filename, line, what) from error
+        raise complaint(frame.f_code, line, what) from error
     if expected is not None and not _agree(recording.results, expected):
         raise RecordError(
             "Cannot record the function: it gave two answers for one example. It must not draw "

@@ -148,7 +148,7 @@ class Update:
 
 @functools.cache
 def _update_loop(steps: tuple[Step, ...], results: tuple[int, ...], n_numbers: int) -> int:
-    """(table, its row length, count, numbers, check): `check` gets NaN if a result is not finite."""
+    """(table, its row length, count, numbers, check): `check` gets NaN unless all is finite."""
     f = Function(5)
     table, length, count, numbers, check = f.arguments
     rows = [f.at(f.pointer(table), (length, row)) for row in range(len(results))]

@@ -67,7 +67,8 @@ class Lowered:
                 self._list_operation(i, recording.lists[i])
 
         added = np.array(self._added)
-        self.turn = np.concatenate([2 * np.arange(len(self.kinds)) + 1, added[:, 4]])
+        turn = np.concatenate([2 * np.arange(len(self.kinds)) + 1, added[:, 4]])
+        self.turn = turn * len(turn) + np.arange(len(turn))
         self.kinds = np.concatenate([self.kinds, added[:, 0]])
         self.operands = np.concatenate([self.operands, added[:, 1:4]])
         self.needed = np.concatenate([np.flatnonzero(needed), self._checks]).astype(np.int64)

@@ -43,7 +43,7 @@ class Generators:
         now = _comparable(self._states())
         if now == _comparable(self._start):
             return
-        last: list[tuple[str, int]] = []
+        last: list[tuple[CodeType, int]] = []
         found: list[RecordError] = []
 
         def trace(frame: FrameType, event: str, _: object) -> Any:
@@ -52,7 +52,7 @@ class Generators:
                 return None
             if last and _comparable(self._states()) != now:
                 found.append(complaint(*last[0], _DRAW))
-            last[:] = [(frame.f_code.co_filename, frame.f_lineno)]
+            last[:] = [(frame.f_code, frame.f_lineno)]
             return trace
 
         debugger = sys.gettrace()

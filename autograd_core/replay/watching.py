@@ -12,7 +12,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import FrameType
+from pathlib import Path
+from types import CodeType, FrameType
 from typing import Any
 
 from autograd_core.custom import CustomOp
@@ -42,11 +43,12 @@ def is_ours(module: object) -> bool:
     return str(module).partition(".")[0] in ("autograd_core", "nn", "visualize")
 
 
-def complaint(file: str, line: int, what: str) -> RecordError:
-    source = linecache.getline(file, line).strip()
-    return RecordError(
-        f"Cannot record {file}, line {line}{f' (`{source}`)' * bool(source)}: it {what}"
-    )
+def complaint(code: CodeType, line: int, what: str) -> RecordError:
+    """An error about a line of the user's. A notebook's cell has no file name worth giving."""
+    file, source = Path(code.co_filename), linecache.getline(code.co_filename, line).strip()
+    place = code.co_name if file.stem.isdigit() or file.name.startswith("<") else file.name
+    quoted = f" (`{source}`)" if source else ""
+    return RecordError(f"Cannot record {place}, line {line}{quoted}: it {what}")
 
 
 def _complaint_here(what: str) -> RecordError:
@@ -61,7 +63,7 @@ def _complaint_here(what: str) -> RecordError:
         return RecordError(f"Cannot record the function: it {what}")
     own = [f for f in frames if not f.f_code.co_filename.startswith((sys.prefix, sys.base_prefix))]
     frame = (own or frames)[0]
-    return complaint(frame.f_code.co_filename, frame.f_lineno, what)
+    return complaint(frame.f_code, frame.f_lineno, what)
 
 
 class Watch:
