@@ -1,0 +1,55 @@
+"""Timing several contestants fairly, and writing what was measured into the docs."""
+
+import gc
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def seconds(run: Callable[[], object], repeats: int = 1) -> float:
+    """The time of one call, with the freeing of what it built."""
+    gc.collect()
+    start = time.perf_counter()
+    for _ in range(repeats):
+        run()
+    gc.collect(0)
+    return (time.perf_counter() - start) / repeats
+
+
+def race(timers: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """Each contestant's best time. They take turns, so that a busy moment hits them all alike."""
+    times = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
+    return {name: min(round_[name] for round_ in times) for name in timers}
+
+
+def duration(time_: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if time_ >= size:
+            return f"{time_ / size:.3g} {unit}"
+    return f"{time_ * 1e6:.3g} µs"
+
+
+def verdict(ratio: float, target: float) -> list[str]:
+    """The last two cells of a row: how many times as fast, and the target."""
+    return [
+        f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.0f}×",
+        f"{target:g}×{missed(ratio < target)}",
+    ]
+
+
+def missed(so: bool) -> str:
+    return ", **missed**" if so else ""
+
+
+def publish(page: str, name: str, headers: list[str], rows: list[list[str]], write: bool) -> None:
+    """Print a table, and put it between its two marks in a page of the docs."""
+    lines = [headers, ["---"] * len(headers), *rows]
+    table = "\n".join("| " + " | ".join(line) + " |" for line in lines)
+    print(table, end="\n\n", flush=True)
+    if write:
+        text = (DOCS / page).read_text(encoding="utf-8")
+        between = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
+        (DOCS / page).write_text(between.sub(lambda _: table + "\n", text), encoding="utf-8")
