@@ -66,4 +66,6 @@ def topological_order(root: Value) -> list[Value]:
                 seen.add(operand)
                 found.append(operand)
     found.sort(key=attrgetter("_born"))
-    return found[1:] if found[0]._born == 0 else found  # the first Value ever is CONSTANT
+    if found[0]._born == 0:  # the first Value ever is CONSTANT, which only stands in for numbers
+        del found[0]
+    return found

@@ -23,7 +23,7 @@ def is_number(x: object) -> bool:
 
 def number(x: Any, user: str) -> float:
     """`x` as a float, or a TypeError that names the function, `user`, that was given it."""
-    if is_number(x):
+    if type(x) is float or type(x) is int or is_number(x):
         return float(x)
     advice = ""
     if hasattr(x, "_apply_op"):

@@ -70,7 +70,9 @@ class Op:
                     if getattr(array, "ndim", 0):
                         return self._on_each(operands)
                 return self.apply(operands)
-        return self.evaluate(operands)
+        if self.refuses or self.arity is None:
+            return self.evaluate(operands)
+        return float(self.forward(*operands))
 
     def apply(self, operands: Sequence[Any]) -> Any:
         """A new node if any operand is a Value, and otherwise a number."""

@@ -190,7 +190,8 @@ def _pairs(xs: Any) -> Any:
 
 
 def _partners(xs: Any) -> Any:
-    return xs[len(xs) // 2 : -1] + xs[: len(xs) // 2]
+    n = len(xs) // 2
+    return xs[n:-1] + xs[:n]
 
 
 def _logsumexp(xs: Any) -> Any:

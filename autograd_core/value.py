@@ -16,6 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import count
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from autograd_core import operations as ops
@@ -25,6 +26,7 @@ from autograd_core.op import Op, declared_in
 
 _clock = count()  # a node is always born after its operands, so birth order is topological
 _blank = object.__new__
+_requires_grad = attrgetter("requires_grad")
 
 
 def _node(op: Op, a: Any, b: Any, x: Any, y: Any, out: float, requires_grad: bool) -> Value:
@@ -121,16 +123,16 @@ class Value:
         """The node for any operation, on any mix of Values and numbers."""
         try:
             numbers = [v._data for v in operands]
-        except AttributeError:
+        except AttributeError:  # some are plain numbers
             numbers = [v._data if isinstance(v, Value) else number(v, op.name) for v in operands]
             operands = [v if isinstance(v, Value) else CONSTANT for v in operands]
         out = op.evaluate(numbers, operands)
-        requires_grad = op.slopes is not None and any(v.requires_grad for v in operands)
+        requires_grad = op.slopes is not None and any(map(_requires_grad, operands))
         if op.arity == 1:
             return _node(op, operands[0], CONSTANT, numbers[0], None, out, requires_grad)
         if op.arity == 2:
             return _node(op, operands[0], operands[1], numbers[0], numbers[1], out, requires_grad)
-        return _node(op, tuple(operands), None, numbers, None, out, requires_grad)
+        return _node(op, tuple(operands), None, tuple(numbers), None, out, requires_grad)
 
     def _operands(self) -> list[tuple[Value, float]]:
         """Each operand, with the number that the forward pass saw in it."""

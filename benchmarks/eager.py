@@ -1,11 +1,14 @@
 """The eager engine beside micrograd: build a graph, run backward, and free it."""
 
 import math
+import os
 import random
 import subprocess
 import sys
+import tempfile
 import threading
 import tracemalloc
+from functools import partial
 
 import micrograd.engine
 import micrograd.nn
@@ -60,7 +63,10 @@ def import_time():
     code = (
         "import time; t = time.perf_counter(); import autograd_core; print(time.perf_counter() - t)"
     )
-    return float(subprocess.check_output([sys.executable, "-c", code]))
+    with tempfile.TemporaryDirectory() as cache:  # with its bytecode written, as pip installs it
+        env = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        runs = [subprocess.check_output([sys.executable, "-c", code], env=env) for _ in range(4)]
+    return min(map(float, runs))
 
 
 def _rows(options):
@@ -72,23 +78,21 @@ def _rows(options):
         q.data = p.data
     kinds = Value, micrograd.engine.Value
     for name, work, sides, size, repeats, target in [
-        (f"an expression of {small:,} operations", expression, kinds, small, 50, 6),
-        (f"a chain of {large:,} operations", chain, kinds, large, 3, 15),
-        (f"a step of 2-16-16-1 on {examples} examples", network_step, (ours, theirs), data, 2, 30),
+        (f"an expression of {small:,} operations", expression, kinds, small, 100, 6),
+        (f"a chain of {large:,} operations", chain, kinds, large, 1, 15),
+        (f"a step of 2-16-16-1 on {examples} examples", network_step, (ours, theirs), data, 1, 30),
     ]:
         answers = zip(*(work(side, size) for side in sides), strict=True)
         assert all(math.isclose(a, b, rel_tol=1e-9) for a, b in answers), name
         timers = {
-            side: lambda side=side, job=(work, size, repeats): seconds(
-                lambda: job[0](side, job[1]), job[2]
-            )
+            side: partial(seconds, partial(work, side, size), repeats, cycles=True)
             for side in sides
         }
         a, b = race(timers, options.rounds).values()
         yield [name, duration(a), duration(b), *verdict(b / a, target)]
     a, b = map(bytes_per_node, kinds)
     yield ["memory for each node", f"{a:.0f} bytes", f"{b:.0f} bytes", *verdict(b / a, 4)]
-    best = min(import_time() for _ in range(options.rounds))
+    best = import_time()
     yield ["`import autograd_core`", duration(best), "", "", "30 ms" + missed(best > 0.03)]
 
 

@@ -54,6 +54,7 @@ def with_torch(job):
     loss = {"mse": F.mse_loss, "bce": F.binary_cross_entropy_with_logits}.get(job.loss)
 
     def train(batches):
+        torch.set_num_threads(2 if job.weights[0].size > 10_000 else 1)  # whichever is faster
         weights = [torch.tensor(p, requires_grad=True) for p in job.weights]
         optimizer = getattr(torch.optim, job.optimizer)(weights, lr=job.lr, fused=True)
         for rows in torch.tensor(batches):
