@@ -29,11 +29,12 @@ class _State(NamedTuple):
     progress: Ints  # within the current plan
     cost: Floats  # of the epoch so far, and of the step; then the update's check
     steps_before: int  # the optimiser's, when the plan began
+    epochs_before: int
 
     def copy(self) -> _State:
         table = aligned(*self.table.shape)
         table[:] = self.table
-        return _State(table, self.progress.copy(), self.cost.copy(), self.steps_before)
+        return self._replace(table=table, progress=self.progress.copy(), cost=self.cost.copy())
 
     @property
     def step(self) -> int:
@@ -78,13 +79,15 @@ class CompiledEngine(EagerEngine):
         if steps:
             table[4:, weights.home] = np.array(state)[moving].T
         self._recording, self._moving, self._weights = recording, moving, weights
-        self._state = _State(table, np.zeros(3, np.int64), np.zeros(10), steps)
+        self._state = _State(
+            table, np.zeros(3, np.int64), np.zeros(10), steps, len(self._history.cost)
+        )
         self._epochs, self._in_charge = np.zeros((0, 3)), True
 
-    def plan(self, epochs: int, orders: Any) -> None:
+    def plan(self, epochs_done: int, epochs: int, orders: Any) -> None:
         state = self._state
         steps = state.steps_before + state.step
-        self._state = state._replace(progress=np.zeros(3, np.int64), steps_before=steps)
+        self._state = _State(state.table, np.zeros(3, np.int64), state.cost, steps, epochs_done)
         self._start, self._epochs = self._state.copy(), np.empty((epochs, 3))
         self._orders = np.zeros((0, 0), np.int64) if orders is None else orders
         t = steps + 1.0 + np.arange(epochs * self._steps_per_epoch)
@@ -136,8 +139,9 @@ class CompiledEngine(EagerEngine):
             raise Diverged("the next step was not finite")
         self._state = state
 
-    def finished(self) -> Floats:
-        return self._epochs[: self._sound().step // self._steps_per_epoch]
+    def finished(self) -> tuple[int, Floats]:
+        state = self._sound()
+        return state.epochs_before, self._epochs[: state.step // self._steps_per_epoch]
 
     def _sound(self) -> _State:
         """The current state, unless Ctrl-C came just as an update had spoilt it."""
@@ -188,7 +192,8 @@ class CompiledEngine(EagerEngine):
                 raise
             self._history.engine = EagerEngine.name
             self._history.engine_reason = EagerWarning.about(error, stacklevel=6)
-            eager = EagerEngine(self.loss, self.examples, self.optimizer, self.batch_size)
+            done = len(self._history.cost)
+            eager = EagerEngine(self.loss, self.examples, self.optimizer, self.batch_size, done)
             eager.last_gradient = self.last_gradient
             return eager
         return self

@@ -44,7 +44,6 @@ class Descent:
         self.validation, self.callback, self.progress = validation, callback, progress
         self.history = History()
         self._noted = 0  # the epochs that are wholly done with
-        self._plan_start = 0  # the epochs before the engine's current plan
         self._best: Callable[[], list[float]] | None = None
         self._bar: Any = None
         self._grads: dict[Value, float] = {}
@@ -72,7 +71,8 @@ class Descent:
             history.stop_reason = "interrupted"
             self._note_epochs()
         except Exception:
-            if self._noted == 0:  # the first epoch met a bad example, so none of it should count
+            # If the first epoch met a bad example, none of it should count.
+            if not (history.cost if self.validation is None else history.validation_cost):
                 self.engine = EagerEngine(engine.loss, engine.examples, optimizer, 1)
                 optimizer._restore(start)
             raise
@@ -104,8 +104,7 @@ class Descent:
             count = 1 if watched else min(engine.most_epochs, 256 + 4 * self._noted)
             count = min(count, self.epochs - self._noted)
             orders = shuffler and shuffler.permuted(np.tile(rows, (count, 1)), axis=1)
-            self._plan_start = self._noted
-            engine.plan(count, orders)
+            engine.plan(self._noted, count, orders)
             reason = self._run_plan(count)
             if self.validation is not None:
                 reason = self._validate(self.validation) or reason
@@ -137,8 +136,8 @@ class Descent:
 
     def _note_epochs(self) -> tuple[Floats, Floats]:
         """Write the plan's finished epochs into the history. Doing so twice does no harm."""
-        history, before = self.history, self._plan_start
-        cost, square, overlap = self.engine.finished().T
+        history, (before, rows) = self.history, self.engine.finished()
+        cost, square, overlap = rows.T
         with np.errstate(all="ignore"):
             norm = np.sqrt(square)
             last = np.concatenate([history.grad_norm[before - 1 : before] or [0.0], norm])

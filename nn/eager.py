@@ -51,16 +51,21 @@ class EagerEngine:
     most_epochs = 1  # at a time
 
     def __init__(
-        self, loss: Function, examples: Examples, optimizer: Optimizer, batch_size: int
+        self,
+        loss: Function,
+        examples: Examples,
+        optimizer: Optimizer,
+        batch_size: int,
+        epochs_done: int = 0,
     ) -> None:
         self.loss, self.examples, self.optimizer = loss, examples, optimizer
         self.batch_size = batch_size
         self.last_gradient = np.zeros(len(optimizer.params))
-        self._finished: list[tuple[Any, ...]] = []
+        self._finished: tuple[int, list[tuple[Any, ...]]] = (epochs_done, [])
 
-    def plan(self, epochs: int, orders: Any) -> None:
+    def plan(self, epochs_done: int, epochs: int, orders: Any) -> None:
         """Get ready for some epochs. `orders` has a row of example numbers for each, or is None."""
-        self._orders, self._finished = orders, []
+        self._orders, self._finished = orders, (epochs_done, [])
 
     def run(self, epochs: int, tick: Callable[[], None]) -> None:
         """Run the first `epochs` of the plan, calling `tick` now and then."""
@@ -73,7 +78,7 @@ class EagerEngine:
                 cost += self.differentiate(batch, tick) * (len(batch) / n)
                 gradient += np.array([p.grad for p in self.optimizer.params]) * (len(batch) / n)
                 self._step()
-            self._finished.append((cost, gradient @ gradient, gradient @ self.last_gradient))
+            self._finished[1].append((cost, gradient @ gradient, gradient @ self.last_gradient))
             self.last_gradient = gradient
 
     def differentiate(self, batch: Sequence[int], tick: Callable[[], None]) -> float:
@@ -100,9 +105,10 @@ class EagerEngine:
             self.optimizer._restore(before)
             raise Diverged("the next step was not finite")
 
-    def finished(self) -> Floats:
-        """For each finished epoch of the plan: its cost, g·g, and g·(the g of the epoch before)."""
-        return np.array(self._finished).reshape(-1, 3)
+    def finished(self) -> tuple[int, Floats]:
+        """The epochs before the plan, and for each one since: its cost, g·g, and g·(the last g)."""
+        before, rows = self._finished
+        return before, np.array(rows).reshape(-1, 3)
 
     def cost_of(self, examples: Examples) -> float:
         losses = (on_row(self.loss, examples, i) for i in range(len(examples)))

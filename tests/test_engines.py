@@ -1,7 +1,10 @@
 """`fit` and `predict` give the same answer on both engines, whatever the shape of the model."""
 
 import math
+import platform
 import random
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -288,3 +291,15 @@ def test_real_digits():
         **settings,
     )
     assert (nn.predict(model, images[test] / 255).argmax(axis=1) == labels[test]).mean() > 0.9
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it names an x86 processor")
+def test_a_processor_with_narrow_vectors():
+    """The loops are made for the processor at hand, so try the oldest kind in a new process."""
+    code = (
+        "import pytest, sys; from autograd_core.replay import native; native.processor();"
+        "native.processor = lambda: ('x86-64', '+sse2');"
+        f"sys.exit(pytest.main(['-q', {__file__!r}, '-k', 'recurrent or attention or more_rows']))"
+    )
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout

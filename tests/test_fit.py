@@ -1,8 +1,10 @@
 """`fit` and `minimize`: stopping, divergence, Ctrl-C, and data as people hold it."""
 
 import _thread
+import itertools
 import math
 import random
+import sys
 import threading
 
 import numpy as np
@@ -104,6 +106,32 @@ def test_ctrl_c_keeps_the_training_and_its_history(engine, delay):
     assert optimizer.steps - len(history.cost) in (0, 1)
     assert history.cost == [-2 * epoch for epoch in range(len(history.cost))]
     assert len(history.grad_norm) == len(history.cost)
+
+
+def test_ctrl_c_at_every_call_leaves_a_true_history(engine):
+    """Python takes a signal as a function starts, so this tries each start within the loop."""
+    parabola(engine, 0.25, epochs=1)
+    for fatal in itertools.count():
+        calls, inside = itertools.count(), []
+
+        def interrupt(frame, event, _, calls=calls, inside=inside, fatal=fatal):
+            if frame.f_code.co_name == "_loop":
+                inside[:] = [True] * (event == "call" or (bool(inside) and event != "return"))
+            ours = frame.f_globals["__name__"].startswith("nn.")
+            if inside and ours and event == "call" and next(calls) == fatal:
+                raise KeyboardInterrupt
+
+        sys.setprofile(interrupt)
+        try:
+            history, theta, steps = parabola(engine, 0.25, epochs=3, validation=([0], [1]))
+        finally:
+            sys.setprofile(None)
+        assert history.cost == [4, 1, 0.25][: len(history.cost)]
+        assert theta == [3, 2, 1.5, 1.25][steps]
+        assert steps - len(history.cost) in (0, 1)
+        if history.stop_reason == "epochs":
+            break
+    assert fatal > 20
 
 
 def test_ctrl_c_in_a_callback(engine):

@@ -7,6 +7,7 @@ engine that students read knows nothing of recording, and pays nothing for it.
 
 from __future__ import annotations
 
+import gc
 import linecache
 import sys
 import threading
@@ -146,12 +147,16 @@ _recordings = 0
 @contextmanager
 def _swapped() -> Iterator[None]:
     global _recordings
+    collecting = gc.isenabled()
     try:
+        gc.disable()  # a graph has no cycles, and looking for them slows a long recording
         with _lock:
             _recordings += 1
             _install(_SWAPS)
         yield
     finally:
+        if collecting:
+            gc.enable()
         with _lock:
             _recordings -= 1
             if not _recordings:
