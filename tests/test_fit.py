@@ -117,7 +117,7 @@ def test_ctrl_c_at_every_call_leaves_a_true_history(engine):
         def interrupt(frame, event, _, calls=calls, inside=inside, fatal=fatal):
             if frame.f_code.co_name == "_loop":
                 inside[:] = [True] * (event == "call" or (bool(inside) and event != "return"))
-            ours = frame.f_globals["__name__"].startswith("nn.")
+            ours = frame.f_globals.get("__name__", "").startswith("nn.")
             if inside and ours and event == "call" and next(calls) == fatal:
                 raise KeyboardInterrupt
 
