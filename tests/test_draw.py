@@ -280,3 +280,18 @@ def test_random_graphs_fit_and_nothing_overlaps(seed):
     for x, y in (point for wire in wires(picture) for point in wire.points):
         assert not any(b[0] + 1 < x < b[2] - 1 and b[1] + 1 < y < b[3] - 1 for b in bounds)
     assert [b.lines for b in boxes(steps(root).frames[-1])] == [b.lines for b in boxes(picture)]
+
+
+@pytest.mark.parametrize(
+    ("power", "written"),
+    [
+        (lambda x: x**2, "x²"),
+        (lambda x: (x + 1) ** 10, "(x + 1)¹⁰"),
+        (lambda x: (x**2) ** 3, "(x²)³"),
+        (lambda x: (x**2) ** 0.5, "(x²)^0.5"),
+        (lambda x: x**-1, "x^(−1)"),
+        (lambda x: 2**x, "2^x"),
+    ],
+)
+def test_a_whole_exponent_is_raised(power, written):
+    assert f"y = {written};" in repr(draw(power(Value(3.0, "x")).named("y")))

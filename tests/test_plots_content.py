@@ -284,3 +284,41 @@ def test_only_the_wrong_images_are_shown():
     assert_allclose([ax.images[0].get_array() for ax in panels], images[[1, 3]])
     none = plots.plot_images(images, Y, Y, wrong=True)
     assert none.figure.get_suptitle() == "0 of 4 images are wrong"
+
+
+def test_a_curve_shows_through_one_that_lies_on_top_of_it():
+    runs = [nn.minimize(parabola, [3.8], lr=lr, steps=10) for lr in (0.1, 0.9)]
+    under, over = plots.plot_history(runs).lines
+    marked = [
+        set(range(10)[start::every])
+        for start, every in map(plt.Line2D.get_markevery, [under, over])
+    ]
+    assert all(marked)
+    assert marked[0].isdisjoint(marked[1])
+
+
+def test_a_run_has_one_colour_on_the_landscape_and_in_the_history():
+    def bowl(u, v):
+        return u**2 + 3 * v**2
+
+    runs = {str(lr): nn.minimize(bowl, [1, 1], lr=lr, steps=5) for lr in (0.1, 0.2)}
+    both = plots.plot_history(runs), plots.plot_landscape(bowl, paths=runs, resolution=10)
+    history, landscape = (
+        [h.get_color() for h in ax.figure.legends[0].legend_handles] for ax in both
+    )
+    assert history == landscape[:2]
+
+
+def test_a_function_with_a_one_letter_name_keeps_it():
+    def f(x):
+        return x**2
+
+    assert plots.plot_descent(f, 1).get_ylabel() == "f(x)"
+    assert plots.plot_descent(parabola, 1).get_ylabel() == "J(θ)"
+
+
+@pytest.mark.filterwarnings("error::nn.EagerWarning")
+def test_a_model_that_cannot_be_recorded_is_plotted_without_a_warning():
+    model = nn.Neuron(2, lambda z: z.sigmoid() if z > -9 else 0 * z, seed=0)
+    assert "of 4 right" in words(plots.plot_boundary(model, X, Y))
+    assert plots.plot_landscape(model, X, Y, loss=nn.mse, resolution=10).get_xlabel() == "w₁"

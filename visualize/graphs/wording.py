@@ -10,6 +10,7 @@ from typing import Any
 
 from autograd_core import Value
 from autograd_core.graph import operands
+from autograd_core.op import Op
 from nn.names import notation
 from visualize import palette
 from visualize.graphs.outline import Group
@@ -44,6 +45,17 @@ def sum_lines(written: str) -> list[Line]:
     if len(written) <= 16:
         return [gradient_line(" ".join(terms))]
     return [gradient_line(" ".join(terms[i : i + 2])) for i in range(0, len(terms), 2)]
+
+
+def _with_raised_exponent(op: Op, names: list[str]) -> str:
+    """A formula, with s² for s^2."""
+    if len(names) != 2 or op.show(["", ""]) != "^":
+        return formula(op, names)
+    base, exponent = names
+    text = formula(op, [f"({base})" if re.fullmatch(r"\S*[⁰¹²³⁴-⁹]", base) else base, exponent])
+    if not re.fullmatch("[0-9]+", exponent):
+        return text
+    return text.removesuffix(f"^{exponent}") + "".join("⁰¹²³⁴⁵⁶⁷⁸⁹"[int(d)] for d in exponent)
 
 
 class Wording:
@@ -95,7 +107,7 @@ class Wording:
         """The node's formula, on one name for each link."""
         assert node.op is not None
         if node not in self.graph.runs:
-            return formula(node.op, self.by_position(node, names))
+            return _with_raised_exponent(node.op, self.by_position(node, names))
         first = formula(node.op, [names[0], ""]).removesuffix(node.op.show(["", ""]))
         return first + "".join(formula(node.op, ["", name]) for name in names[1:])
 

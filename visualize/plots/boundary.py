@@ -9,6 +9,7 @@ import numpy as np
 import nn
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, key, series, shades
+from visualize.plots.functions import quietly
 from visualize.plots.inputs import class_names, classes_of, column_names, examples, models_in
 from visualize.plots.scales import around, grid, span
 from visualize.text import number
@@ -71,7 +72,8 @@ def plot_boundary(
     ylim = around(points[:, 1], 0.15) if ylim is None else span("ylim", ylim)
     us, vs = grid(xlim, ylim, _GRID)
     everywhere = np.vstack([points, np.column_stack([us.ravel(), vs.ravel()])])
-    scored = [_scores(nn.predict(m, everywhere), list(names), from_logits) for _, m in models]
+    outputs = [quietly(nn.predict, m, everywhere) for _, m in models]
+    scored = [_scores(each, list(names), from_logits) for each in outputs]
     names = class_names(sorted({c for _, numbers in scored for c in numbers}), classes)
 
     canvas = Canvas(len(models), ax, size=(6.0, 5.0) if len(models) == 1 else (4.0, 4.0))

@@ -67,6 +67,7 @@ def plot_descent(
     ]
     slopes = [_numbered(f, hop) for hop in hops]
 
+    letter = called if len(called := getattr(f, "__name__", "")) == 1 else "J"
     canvas = Canvas(len(runs), ax)
     for i, panel in enumerate(canvas.axes):
         (xs, ys, ylim), (x, y), slope = views[i], hops[i][0], slopes[i][0]
@@ -77,7 +78,7 @@ def plot_descent(
         panel.plot(x + reach, y + slope * reach, **_TANGENT)
         _draw_hops(panel, hops[i], slopes[i], panel.get_xlim(), ylim)
         note = f"slope {number(slope)} at {name} = {number(x)}\n{_end(runs[i], name, lost[i])}"
-        canvas.words(panel, runs[i].label or "Slope and descent", note, name, f"J({name})")
+        canvas.words(panel, runs[i].label or "Slope and descent", note, name, f"{letter}({name})")
     entries: list[Entry] = [(key(**_TANGENT), "tangent at the start")]
     if any(len(hop) > 1 for hop in hops):
         entries.append((key(color=palette.BLUE, marker="o"), "steps"))

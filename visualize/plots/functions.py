@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 import autograd_core
 from autograd_core import Value, grad
 from autograd_core.floats import is_number
+from nn import EagerWarning
 from visualize.text import display
 
 Function = Callable[..., Any]
@@ -40,6 +42,12 @@ def argument_names(f: Any, defaults: tuple[str, ...], advice: str = "") -> tuple
         ) from None
     names = [name for name, given in bound.items() if isinstance(given, str)]
     return tuple(map(_in_letters, names)) if len(names) == len(defaults) else defaults
+
+
+def quietly(run: Function, *arguments: Any) -> Any:
+    """Evaluate a model for a plot. Whether that could be replayed is no concern of the viewer."""
+    with warnings.catch_warnings(action="ignore", category=EagerWarning):
+        return run(*arguments)
 
 
 def curve(f: Function, xs: Any) -> tuple[Any, Any]:

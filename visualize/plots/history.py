@@ -73,7 +73,7 @@ def plot_history(
         look = series(place := named.index(i))
         if len(curves) == 1 and len(curve) > 30:
             look["marker"] = "none"
-        line = _draw(ax, first, curve, look | {"linewidth": 2}, place / len(named))
+        line = _draw(ax, first, curve, look | {"linewidth": 2}, place, len(named))
         if len(validation):
             colour = look["color"] if len(curves) > 1 else palette.VERMILLION
             dashed = _draw(
@@ -162,12 +162,16 @@ def _named(curves: list[Any], is_best: list[bool]) -> list[int]:
     return sorted(sorted(range(len(curves)), key=lambda i: (not is_best[i], ends[i]))[:MOST_NAMED])
 
 
-def _draw(ax: Any, first: int, curve: Any, look: dict[str, Any], phase: float = 0.0) -> Any:
+def _draw(
+    ax: Any, first: int, curve: Any, look: dict[str, Any], turn: int = 0, runs: int = 1
+) -> Any:
     """One curve. An arrowhead on the edge marks where it leaves for good, or overflows."""
     epochs = first + np.arange(len(curve))
-    every = max(1, len(curve) // 8) if len(curve) > 30 else 1
+    # Runs take turns with their markers, so that one shows even if another lies on top of it.
+    every = len(curve) // 8 if len(curve) > 30 else 1
+    every = max(every, runs) if len(curve) > runs else every
     shown = np.clip(curve, -LARGEST, LARGEST)
-    [line] = ax.plot(epochs, shown, markevery=(int(phase * every), every), markersize=6, **look)
+    [line] = ax.plot(epochs, shown, markevery=(turn * every // runs, every), markersize=6, **look)
     low, high = ax.get_ylim()
     inside = np.flatnonzero((curve >= low) & (curve <= high))
     if (gone := inside[-1] + 1 if inside.size else 0) < len(curve):

@@ -13,7 +13,7 @@ from nn import Module
 from nn.options import one_of, whole
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, Entry, key, series, shades, short
-from visualize.plots.functions import argument_names, replayed
+from visualize.plots.functions import argument_names, quietly, replayed
 from visualize.plots.inputs import listed_names
 from visualize.plots.paths import Path, Trail, diverges, near, read_paths
 from visualize.plots.scales import LARGEST, Span, around, grid, span
@@ -90,7 +90,8 @@ def plot_landscape(
     canvas = Canvas(1, ax, size=(7.2, 5.4), in_3d=kind == "surface")
     [ax] = canvas.axes
     (_surface if kind == "surface" else _contours)(canvas, ax, us, vs, costs)
-    entries = [_draw_path(ax, *each) for each in enumerate(zip(runs, tracks, lost, strict=True))]
+    paths_drawn = enumerate(zip(runs, tracks, lost, strict=True))
+    entries = [_draw_path(ax, i, each, alone=len(runs) == 1) for i, each in paths_drawn]
     if runs:
         entries += [(key(linestyle="", **_START), "start"), (key(linestyle="", **_END), "end")]
     elif params:
@@ -128,7 +129,7 @@ def _of_model(
     note = f"with the other {len(others):,} parameters as they are now" * bool(others)
     if len(others) == 1:
         note = f"with {others[0].label or 'the other parameter'} = {number(others[0].data)}"
-    return partial(cost_surface, model, X, y, loss, tuple(params)), params, note
+    return partial(quietly, cost_surface, model, X, y, loss, tuple(params)), params, note
 
 
 def _ranges(runs: list[Path], lost: list[bool], centre: list[float]) -> list[Span]:
@@ -225,9 +226,11 @@ def _on_surface(track: Any, cost: Cost, xlim: Span, ylim: Span) -> Any:
     return lifted
 
 
-def _draw_path(ax: Any, i: int, each: tuple[Path, Any, bool]) -> Entry:
+def _draw_path(ax: Any, i: int, each: tuple[Path, Any, bool], alone: bool) -> Entry:
     run, track, gone = each
-    look = series(i + 1)  # the ground is blue, so the first path is not
+    look = series(i + 1)  # a circle marks the start, and a lone path stands out from the blue
+    if not alone:
+        look["color"] = series(i)["color"]  # as in `plot_history`
     look |= {"linestyle": _DASHES[i % 4], "markeredgecolor": palette.INK, "markeredgewidth": 0.5}
     width, layer = (1.2, 2.5) if gone else (1.8, 3)
     ax.plot(*track.T, color=palette.BACKGROUND, linewidth=width + 1.5, alpha=0.7, zorder=2.2)

@@ -9,6 +9,7 @@ import numpy as np
 import nn
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, rule
+from visualize.plots.functions import quietly
 from visualize.plots.inputs import column_names, examples, listed_names, models_in
 from visualize.plots.scales import LARGEST, around
 from visualize.text import number
@@ -80,7 +81,7 @@ def plot_fit(
 
 
 def _predict(model: Any, inputs: Any) -> Any:
-    outputs = nn.predict(model, inputs)
+    outputs = quietly(nn.predict, model, inputs)
     if outputs.ndim != 1:
         raise ValueError(f"plot_fit shows one output, but the model has {outputs.shape[1]}.")
     if not (np.abs(outputs) <= LARGEST).all():
