@@ -200,10 +200,9 @@ class CompiledEngine(EagerEngine):
 
 
 def _check_replayable(optimizer: optimizers.Optimizer, recording: Recording) -> None:
-    methods = (
-        getattr(optimizer, name) for name in ("step", "schedule", "update", "decayed_update")
-    )
-    if any(getattr(method, "__module__", None) != optimizers.__name__ for method in methods):
+    own = [kind for kind in type(optimizer).__mro__[:-1] if kind.__module__ != optimizers.__name__]
+    overridden = {name for kind in own for name in vars(kind) if not name.startswith("__")}
+    if overridden or any(map(callable, vars(optimizer).values())):
         raise RecordError(f"Cannot record {type(optimizer).__name__}: it has a rule of its own.")
     for i in np.flatnonzero(recording.kinds == HELD).tolist():
         node = recording.nodes[i]

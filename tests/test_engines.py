@@ -259,6 +259,17 @@ def test_an_optimiser_with_its_own_rule_runs_eagerly(monkeypatch):
     assert w.data == 2
 
 
+def test_an_optimiser_with_its_own_schedule_is_not_replayed():
+    class Decaying(nn.SGD):
+        lr = property(lambda self: 1 / (1 + self.steps), lambda self, lr: None)
+
+    w = Value(0)
+    with pytest.raises(RecordError, match="Decaying"):
+        nn.fit(
+            lambda x: w, [0], [9], loss=nn.mse, optimizer=Decaying([w]), epochs=4, engine="compiled"
+        )
+
+
 def test_auto_chooses_by_size():
     assert [trained(linear, "auto", epochs=n)[0].engine for n in (3, 5000)] == ["eager", "compiled"]
 

@@ -186,7 +186,36 @@ def swallows_the_refusal(x):
         return x
 
 
+def swallows_the_type_error(x):
+    try:
+        return math.sqrt(x)
+    except TypeError:
+        return x
+
+
+class Slotted:
+    __slots__ = ("draw",)
+
+    def __init__(self):
+        self.draw = random.Random(0).random
+
+
+def masks(rng):
+    while True:
+        yield rng.random()
+
+
+TIMES_W = record(lambda x: x * W, 1)
+SLOTTED, MASKS = Slotted(), masks(random.Random(0))
 SURPRISES = {
+    "math.sqrt(x)": swallows_the_type_error,
+    "SLOTTED.draw()": lambda x: x * SLOTTED.draw(),
+    "yield rng": lambda x: x * next(MASKS),
+    "default_rng().random()": lambda x: x * np.random.default_rng().random(),
+    "random.Random().random()": lambda x: x * random.Random().random(),
+    "SystemRandom()": lambda x: x * random.SystemRandom().random(),
+    "TIMES_W(2)": lambda x: x * TIMES_W(2),
+    "x == W": lambda x: ag.where(x == W, 1, x),
     "if x > 0 else": lambda x: x if x > 0 else -x,
     "if W > 0": lambda x: x if W > 0 else -x,
     "x == 1": lambda x: 2 * x if x == 1 else x,
@@ -222,6 +251,22 @@ def test_what_a_replay_would_get_wrong_is_refused_at_its_line(line):
         record(SURPRISES[line], 1)
     assert line in str(caught.value).partition("`")[2].replace(f'"{line}":', "")
     assert (W.data, Value(2).data, bool(Value(1) > 0)) == (1, 2, True)  # all is as it was
+
+
+def test_a_gradient_that_is_cut_by_hand_is_refused():
+    def f(x):
+        square = x * x
+        square.requires_grad = False
+        return square + x
+
+    with pytest.raises(RecordError, match="requires_grad"):
+        record(f, 1)
+
+
+def test_a_function_may_hold_a_tape_and_an_unused_generator():
+    held = [record(ag.exp, 1), np.random.default_rng(0), sys.stdout]
+    held[0](1)
+    assert record(lambda x: x * len(held), 1)(2) == 6
 
 
 def test_a_refused_recording_puts_back_what_it_drew():

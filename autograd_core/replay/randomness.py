@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import functools
+import gc
 import random
 import sys
 from collections.abc import Callable, Iterable
-from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from autograd_core.replay.watching import RecordError, complaint, is_ours
+from autograd_core.replay.watching import DRAW, RecordError, complaint, is_ours
 from autograd_core.value import Value
 
-_DRAW = "draws a random number, and a replay would reuse it. Draw outside, and pass it in as data."
 _PLAIN = {Value, float, int, bool, str, bytes, type(None), np.ndarray, np.float64}
 _LIBRARIES = {"numpy", "pandas", "scipy", "sklearn", "matplotlib", "IPython", "builtins"}
 _MOST_OBJECTS = 50_000  # the search is breadth first, so what it leaves is deep inside big data
@@ -51,7 +51,7 @@ class Generators:
             if found or is_ours(module) or _is_library(module):
                 return None
             if last and _comparable(self._states()) != now:
-                found.append(complaint(*last[0], _DRAW))
+                found.append(complaint(*last[0], DRAW))
             last[:] = [(frame.f_code, frame.f_lineno)]
             return trace
 
@@ -63,7 +63,7 @@ class Generators:
             sys.settrace(debugger)
         if _comparable(self._states()) != now:  # otherwise it was another thread that drew
             self.rewind()
-            raise found[0] if found else RecordError(f"Cannot record the function: it {_DRAW}")
+            raise found[0] if found else RecordError(f"Cannot record the function: it {DRAW}")
 
     def rewind(self) -> None:
         """Put back what was drawn, so that an eager run sees the numbers it would have seen."""
@@ -85,8 +85,10 @@ def _is_library(module: object) -> bool:
 def _reachable(f: object) -> Iterable[Any]:
     found, seen = [f], {id(f)}
     for thing in found:
-        if isinstance(thing, (random.Random, np.random.RandomState, np.random.BitGenerator)):
-            if not isinstance(thing, random.SystemRandom):  # it has no state to look at
+        if issubclass(type(thing), (random.Random, np.random.RandomState, np.random.BitGenerator)):
+            if not isinstance(
+                thing, random.SystemRandom
+            ):  # it has no state; the watch sees it draw
                 yield thing
         elif len(found) < _MOST_OBJECTS:
             for part in _parts(thing):
@@ -96,35 +98,23 @@ def _reachable(f: object) -> Iterable[Any]:
 
 
 def _parts(thing: Any) -> Iterable[Any]:
-    """What `thing` holds, or can name."""
-    if isinstance(thing, (dict, list, tuple, set)):
-        items = thing.values() if isinstance(thing, dict) else thing
-        return () if _PLAIN.issuperset(map(type, items)) else list(items)
-    if isinstance(thing, np.random.Generator):
-        return [thing.bit_generator]
-    if isinstance(thing, functools.partial):
-        return thing.func, thing.args, thing.keywords
-    if isinstance(thing, FunctionType):
+    """What `thing` holds, or can name. None of its own code is run to find out."""
+    kind = type(thing)
+    if kind is FunctionType:
         return _named_by(thing)
-    if isinstance(thing, MethodType):
-        return thing.__self__, thing.__func__
-    if isinstance(thing, ModuleType):
-        return ()
-    if isinstance(thing, type):
+    if kind is np.random.Generator:
+        return [thing.bit_generator]
+    if issubclass(kind, type):
         foreign = is_ours(thing.__module__) or _is_library(thing.__module__)
         return () if foreign else [*vars(thing).values(), *thing.__bases__]
-    if callable(thing) and not hasattr(thing, "__dict__"):  # a built-in method, such as rng.random
-        return [getattr(thing, "__self__", None)]
-    return [type(thing), *getattr(thing, "__dict__", {}).values()]
+    if issubclass(kind, (ModuleType, FrameType)) or kind.__module__.startswith("autograd_core"):
+        return ()
+    held = gc.get_referents(thing)
+    return () if _PLAIN.issuperset(map(type, held)) else held
 
 
 def _named_by(f: FunctionType) -> list[Any]:
-    parts: list[Any] = [f.__defaults__, f.__kwdefaults__]
-    for cell in f.__closure__ or ():
-        try:
-            parts.append(cell.cell_contents)
-        except ValueError:  # not assigned yet
-            continue
+    parts: list[Any] = [f.__defaults__, f.__kwdefaults__, f.__closure__]
     if is_ours(f.__module__) or _is_library(f.__module__):
         return parts
     codes = [f.__code__]

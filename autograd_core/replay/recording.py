@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
+from itertools import compress, filterfalse
 from operator import attrgetter
 from typing import Any
 
@@ -16,7 +16,7 @@ from autograd_core.floats import is_number, number
 from autograd_core.graph import operands
 from autograd_core.op import Op, as_list
 from autograd_core.replay.randomness import Generators
-from autograd_core.replay.watching import Watch
+from autograd_core.replay.watching import RecordError, Watch
 from autograd_core.value import CONSTANT, Value, _node
 
 Ints = NDArray[np.int64]
@@ -69,6 +69,18 @@ class Recording:
         self._born = _column("_born", self.nodes)
         self.arguments, self.outputs = self.find(self.given), self.find(self.results)
         self._read_operations()
+        self._refuse_cut_gradients(given, requires_grad)
+
+    def _refuse_cut_gradients(self, given: list[Value], requires_grad: bool) -> None:
+        cut = any(v.requires_grad != requires_grad for v in given)
+        for v in filterfalse(attrgetter("requires_grad"), self.nodes):
+            if v._born > self.began and v.op is not None and v.op.slopes is not None:
+                cut = cut or any(operand.requires_grad for operand, _ in v._operands())
+        if cut:
+            raise RecordError(
+                "Cannot record the function: it sets requires_grad on an argument or a result, "
+                "and a replay takes the gradient along every path."
+            )
 
     def find(self, values: Sequence[Value]) -> Ints:
         """The number of each Value's node, or −1 for one that is not in the graph."""

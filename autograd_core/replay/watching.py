@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import gc
 import linecache
+import os
+import random
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -37,6 +39,10 @@ _KEY = (
 )
 _IDENTITY = "compares two Values with == or !=, which tests identity. Write where(a - b == 0, …)."
 _CAUGHT = "fails here, and the error is caught. Guard the operand: log(where(x > 0, x, 1))."
+_FLOAT = (
+    "tries to turn a Value into a float, and the error is caught. Use this library's functions."
+)
+DRAW = "draws a random number, and a replay would reuse it. Draw outside, and pass it in as data."
 
 
 def is_ours(module: object) -> bool:
@@ -112,31 +118,45 @@ def _hashed_by_user(watch: Watch, v: Value) -> bool:
 
 
 def _both_values(watch: Watch, a: Value, b: object) -> bool:
-    return isinstance(b, Value) and a is not b and min(a._born, b._born) > watch.began
+    return isinstance(b, Value) and a is not b and max(a._born, b._born) > watch.began
 
 
 def _no_integer(v: Value) -> int:
     raise TypeError("A Value cannot be used as an integer. Use int(v.data).")
 
 
-def _no_answer(op: Op, *arguments: Any) -> str:
-    if _thread.watch is not None:
-        _thread.watch.error = _complaint_here(_CAUGHT)
-    return _NO_ANSWER(op, *arguments)
+def _noted(original: Any, what: str) -> Any:
+    """For what leads to an error of its own: `f` may raise that, but must not carry on after it."""
+
+    def method(*arguments: Any) -> Any:
+        if _thread.watch is not None:
+            _thread.watch.error = _complaint_here(what)
+        return original(*arguments)
+
+    return method
 
 
-_NO_ANSWER = Op.no_answer
+def _seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
+    if a is None and _thread.watch is not None:
+        _thread.watch.refuse(DRAW)
+    _SEED(generator, a, version)
+
+
+_SEED = random.Random.seed
 _DATA, _GRAD = vars(Value)["data"], vars(Value)["grad"]
 _WRITE = "writes to .data, which a replay would not do. Change parameters outside the function."
 _CUSTOM = "calls {}, from define_op, whose formulas run only in Python. Use built-in operations."
-_SWAPS: list[tuple[type, str, Any]] = [
+_SWAPS: list[tuple[Any, str, Any]] = [
     (Value, "data", property(_watched(_DATA.fget, _READ), _watched(_DATA.fset, _WRITE))),
     (Value, "grad", property(_watched(_GRAD.__get__, _READ), _GRAD.__set__)),
     (Value, "__hash__", _watched(object.__hash__, _KEY, _hashed_by_user)),
     (Value, "__index__", _watched(_no_integer, _KEY)),
     (Value, "__eq__", _watched(Value.__eq__, _IDENTITY, _both_values)),
     (Value, "__ne__", _watched(Value.__ne__, _IDENTITY, _both_values)),
-    (Op, "no_answer", _no_answer),
+    (Value, "__float__", _noted(Value.__float__, _FLOAT)),
+    (Op, "no_answer", _noted(Op.no_answer, _CAUGHT)),
+    (random.Random, "seed", _seed),
+    (random, "_urandom", _watched(os.urandom, DRAW)),  # SystemRandom, and NumPy without a seed
     (CustomOp, "evaluate", _watched(CustomOp.evaluate, _CUSTOM, lambda _, op, xs, vs=(): bool(vs))),
 ]
 _ORIGINALS = [(owner, name, vars(owner).get(name)) for owner, name, _ in _SWAPS]
@@ -163,7 +183,7 @@ def _swapped() -> Iterator[None]:
                 _install(_ORIGINALS)
 
 
-def _install(methods: list[tuple[type, str, Any]]) -> None:
+def _install(methods: list[tuple[Any, str, Any]]) -> None:
     for owner, name, method in methods:
         if method is not None:
             setattr(owner, name, method)

@@ -67,6 +67,8 @@ class Weights:
     def read(self, recording: Recording) -> Floats:
         """The copies, as the Values stand now. The homes of the trained weights are left at 0."""
         found = self._numbers.copy()
+        if self._held:  # a recording that this replay is part of must see that numbers are read
+            recording.nodes[self._held[0]].data  # noqa: B018
         values = map(recording.nodes.__getitem__, self._held)
         found[self._held_places] = list(map(attrgetter("_data"), values))
         return found
