@@ -14,6 +14,7 @@ from PIL import Image
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+FIRST_USE = r"Compiling the replay kernel.*\n"  # said by whichever cell meets an empty cache
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -36,6 +37,10 @@ def execute(notebook, folder):
     environment.pop("MPLBACKEND", None)
     client = NotebookClient(notebook, timeout=300, record_timing=False, coalesce_streams=True)
     client.execute(cwd=str(folder), env=environment)
+    for cell in notebook.cells:
+        for output in list(cell.get("outputs", [])):
+            if output.get("name") == "stderr" and re.fullmatch(FIRST_USE, output.text):
+                cell.outputs.remove(output)
 
 
 def regenerate(path):
