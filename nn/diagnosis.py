@@ -32,10 +32,11 @@ class Diagnosis:
 
     verdict: str
     evidence: str
+    own_advice: str = ""  # where the verdict's usual advice would mislead
 
     @property
     def advice(self) -> str:
-        return ADVICE[self.verdict]
+        return self.own_advice or ADVICE[self.verdict]
 
     def __repr__(self) -> str:
         return f"{self.verdict.capitalize()}: {self.evidence}. {self.advice}".rstrip()
@@ -229,4 +230,8 @@ def _moving(run: _Run) -> Diagnosis:
         if run.norm.max() < 0.01 <= (run.history.lr or 0):
             return Diagnosis("plateau", run.full_story)
         return Diagnosis("too slow", f"{run.story}, and the slope is about as steep as at first")
+    validation, w = run.history.validation_cost, max(2, run.window)
+    if len(validation) > w and min(validation[-w:]) > 0.99 * min(validation[:-w]) > 0:
+        level = "But the validation cost has stopped falling, so more epochs may not help."
+        return Diagnosis("falling", f"{run.story}, and {late}", level)
     return Diagnosis("falling", f"{run.story}, and {late}")

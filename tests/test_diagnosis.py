@@ -91,3 +91,11 @@ def test_mistakes_are_named():
         nn.History().diagnose()
     with pytest.raises(TypeError, match="History"):
         diagnose([3.0, 2.0])
+
+
+def test_longer_training_is_advised_only_while_the_validation_cost_falls():
+    cost = [1 / (1 + epoch) for epoch in range(10)]
+    falling, level = (nn.History(cost, [max(c, floor) for c in cost]) for floor in (0, 0.2))
+    assert falling.diagnose().verdict == level.diagnose().verdict == "falling"
+    assert falling.diagnose().advice == "Train for longer."
+    assert "validation cost has stopped" in level.diagnose().advice
