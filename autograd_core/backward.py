@@ -15,6 +15,8 @@ from __future__ import annotations
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from autograd_core.floats import number
+
 if TYPE_CHECKING:
     from autograd_core.value import Value
 
@@ -33,6 +35,8 @@ def backward(root: Value) -> None:
     except BaseException:  # an error or Ctrl-C leaves no gradient half changed
         for node, grad in zip(order, before, strict=True):
             node.grad = grad
+        for grad in before:  # the likeliest cause is PyTorch's habit of setting .grad = None
+            number(grad, ".grad")
         raise
 
 

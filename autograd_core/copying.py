@@ -48,9 +48,13 @@ def recipe(node: Value) -> tuple[Any, ...]:
     if node is CONSTANT:
         return _constant, ()
     attributes = getattr(node, "__dict__", None)  # a subclass may have its own
-    state = attributes, {"grad": node.grad, "_name": node._name}
     if node.op is None:
-        return _leaf, (type(node), node._data, node.requires_grad), state
+        return (
+            _leaf,
+            (type(node), node._data, node.requires_grad, node.grad, node._name),
+            attributes,
+        )
+    state = attributes, {"grad": node.grad, "_name": node._name}
     listed = getattr(_thread, "listed", lambda: None)() or _Listed()
     _thread.listed = weakref.ref(listed)
     fields = node.op, node._a, node._b, node._x, node._y, node._data, node.requires_grad
@@ -61,9 +65,10 @@ def _constant() -> Value:
     return CONSTANT
 
 
-def _leaf(kind: type[Value], data: float, requires_grad: bool) -> Value:
+def _leaf(kind: type[Value], data: float, requires_grad: bool, grad: float, name: Any) -> Value:
     leaf = object.__new__(kind)
     Value.__init__(leaf, data, requires_grad=requires_grad)
+    leaf.grad, leaf._name = grad, name
     return leaf
 
 

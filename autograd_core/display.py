@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from autograd_core.console import for_console
+
 
 class Table:
     """Rows of cells under headers, with a title above and a note below. Cells stay plain text."""
@@ -26,14 +28,14 @@ class Table:
         ]
 
     def __str__(self) -> str:
-        lines = [self.headers, *self.rows]
+        lines = [list(map(for_console, line)) for line in (self.headers, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         pads = [str.rjust if right else str.ljust for right in self._right_aligned()]
         body = [
             "  ".join(pad(c, w) for pad, c, w in zip(pads, line, widths, strict=True)).rstrip()
             for line in lines
         ]
-        return "\n".join(filter(None, [self.title, *body, self.note]))
+        return for_console("\n".join(filter(None, [self.title, *body, self.note])))
 
     __repr__ = __str__
 

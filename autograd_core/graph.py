@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, overload
 
 from autograd_core import operations as ops
+from autograd_core.arguments import flag
 from autograd_core.backward import topological_order
 from autograd_core.op import as_list
 from autograd_core.value import CONSTANT, Value
 
-__all__ = ["as_seen", "grad", "gradients", "local_slopes", "operands", "topological_order"]
+__all__ = [
+    "as_seen",
+    "downstream",
+    "grad",
+    "gradients",
+    "local_slopes",
+    "operands",
+    "topological_order",
+]
 
 
 def operands(node: Value) -> list[tuple[Value | None, float]]:
@@ -22,7 +31,24 @@ def local_slopes(node: Value) -> list[float]:
     """The slope of `node` with respect to each of its operands."""
     if node.op is None:
         return []
-    return [float(s) for s in node.op.all_slopes([x for _, x in node._operands()], node._data)]
+    seen = node._x if node._b is None else (node._x, node._y)[: node.op.arity]
+    return list(map(float, node.op.all_slopes(seen, node._data)))
+
+
+def downstream(order: list[Value], sources: Iterable[Value]) -> set[Value]:
+    """The `sources`, and each node in `order` that can hand a gradient back to one of them."""
+    found = set(sources)
+    for node in order:
+        if node.op is not None and node.requires_grad and not found.isdisjoint(_inputs(node)):
+            found.add(node)
+    return found
+
+
+def _inputs(node: Value) -> Sequence[Value]:
+    """The operands alone, which is much quicker than with their numbers."""
+    if node._b is None:
+        return node._a  # type: ignore[no-any-return]
+    return (node._a,) if node._y is None else (node._a, node._b)
 
 
 def as_seen(node: Value) -> list[Any]:
@@ -58,13 +84,10 @@ def grad(y: Value, wrt: Iterable[Value], create_graph: bool = False) -> list[Any
     for v in (y, *wrt):
         if not isinstance(v, Value):
             raise TypeError(f"grad(y, wrt) needs Values, not the {type(v).__name__} {v!r:.60}.")
-    if not create_graph:
+    if not flag("create_graph", create_graph):
         y.data  # noqa: B018 - plain slopes are read out of the graph, and a recording must see it
     order = topological_order(y)
-    on_the_way = {v for v in wrt if v.requires_grad}
-    for node in order:
-        if node.requires_grad and any(v in on_the_way for v, _ in node._operands()):
-            on_the_way.add(node)
+    on_the_way = downstream(order, (v for v in wrt if v.requires_grad))
     found = _chain_rule(order, on_the_way, create_graph)
     slopes = [found.get(v, 0.0) for v in wrt]
     if create_graph:
@@ -77,13 +100,13 @@ def _chain_rule(order: list[Value], wanted: set[Value], create_graph: bool) -> d
     found: dict[Value, Any] = {order[-1]: 1.0} if order[-1] in wanted else {}
     times = _times if create_graph else ops.chain.forward
     for node in reversed(order):
-        inputs = [v for v, _ in node._operands()]
-        if node.op is None or node not in found or wanted.isdisjoint(inputs):
+        if node.op is None or node not in found or wanted.isdisjoint(inputs := _inputs(node)):
             continue
         slopes = node.op.all_slopes(as_seen(node), node) if create_graph else local_slopes(node)
+        upstream = found[node]
         for operand, slope in zip(inputs, slopes, strict=True):
             if operand in wanted:
-                share = times(found[node], slope)
+                share = times(upstream, slope)
                 found[operand] = found[operand] + share if operand in found else share
     return found
 

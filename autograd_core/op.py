@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
+from autograd_core.console import for_console
 from autograd_core.floats import number
 
 if TYPE_CHECKING:
@@ -125,7 +126,7 @@ class Op:
         )
 
     def __repr__(self) -> str:
-        return self.name
+        return for_console(self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _declared, (self._module, self.name)
@@ -176,7 +177,10 @@ def as_list(values: Iterable[Any], user: str) -> list[Any]:
     """`values` as a list, or a TypeError that names the function, `user`, that was given them."""
     if type(values) is list:
         return values
-    if isinstance(values, (str, bytes, dict)) or not isinstance(values, Iterable):
+    if isinstance(values, (set, frozenset)):
+        raise TypeError(f"{user} takes a list, not a set, whose order is left to chance.")
+    single = isinstance(values, (str, bytes, dict)) or getattr(values, "ndim", 1) == 0
+    if single or not isinstance(values, Iterable):
         raise TypeError(f"{user} takes a list of Values or numbers, not {values!r:.60}.")
     return list(values)
 

@@ -20,7 +20,9 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from autograd_core import operations as ops
+from autograd_core.arguments import flag
 from autograd_core.backward import backward
+from autograd_core.console import for_console
 from autograd_core.floats import is_number, number
 from autograd_core.op import Op, declared_in
 
@@ -100,7 +102,7 @@ class Value:
     def __init__(self, data: float, label: str = "", requires_grad: bool = True) -> None:
         self._data = data if type(data) is float else number(data, "Value")
         self.grad = 0.0
-        self.requires_grad = bool(requires_grad)
+        self.requires_grad = requires_grad is True or flag("requires_grad", requires_grad)
         self.op: Op | None = None
         self._a, self._b, self._x, self._y = (), None, (), None
         self._name: Any = label if type(label) is str else _text(label)
@@ -207,7 +209,7 @@ class Value:
         return format(self._data, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        label = f", label={self.label!r}" if self.label else ""
+        label = f", label={for_console(self.label)!r}" if self.label else ""
         return f"Value(data={self._data!r}, grad={self.grad!r}{label})"
 
     def __reduce__(self) -> tuple[Any, ...]:

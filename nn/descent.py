@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value
+from autograd_core.arguments import check_call, flag
 from nn.data import Examples, Floats
 from nn.eager import Diverged, EagerEngine
 from nn.history import DivergenceWarning, History
@@ -41,7 +42,10 @@ class Descent:
             raise ValueError("patience watches the validation cost. Pass validation=(X, y) too.")
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function of the history, not {callback!r:.60}.")
-        self.validation, self.callback, self.progress = validation, callback, progress
+        if callback is not None:
+            check_call("callback", callback, 1, "the history")
+        self.validation, self.callback = validation, callback
+        self.progress = None if progress is None else flag("progress", progress)
         self.history = History()
         self._noted = 0  # the epochs that are wholly done with
         self._best: Callable[[], list[float]] | None = None
@@ -111,8 +115,13 @@ class Descent:
             self._noted = len(self.history.cost)
             if self.callback is not None:
                 engine.hand_over()
+                for p, g in zip(
+                    engine.optimizer.params, engine.last_gradient.tolist(), strict=True
+                ):
+                    p.grad = g if p.requires_grad else 0.0
                 self.callback(self.history)
-                self.engine = engine.refreshed()
+                if not reason and self._noted < self.epochs:
+                    self.engine = engine.refreshed()
             if reason:
                 return reason
         return "epochs"

@@ -20,14 +20,16 @@ class Diverged(Exception):
     """The cost, or what the next step would give, is not a finite number. Nothing has moved."""
 
 
-def loss_of_row(model: Function, loss: Function, examples: Examples) -> Function:
+class RowLoss:
     """The loss of one example, as a function of the numbers in its row."""
 
-    def f(*row: Any) -> Any:
-        x, y = examples.split(row)
-        return loss(model(x), y)
+    def __init__(self, model: Function, loss: Function, examples: Examples) -> None:
+        self.model, self.loss, self.examples = model, loss, examples
+        self.recorded: tuple[list[Any], Any] | None = None  # a blueprint, and its recording
 
-    return f
+    def __call__(self, *row: Any) -> Any:
+        x, y = self.examples.split(row)
+        return self.loss(self.model(x), y)
 
 
 def on_row(f: Function, examples: Examples, i: int) -> Any:
@@ -41,7 +43,7 @@ def on_row(f: Function, examples: Examples, i: int) -> Any:
 
 
 def number_of(result: Any, what: str) -> float:
-    return result._data if isinstance(result, Value) else number(result, what)
+    return result.data if isinstance(result, Value) else number(result, what)
 
 
 class EagerEngine:

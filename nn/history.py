@@ -6,6 +6,8 @@ import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from autograd_core.console import for_console
+
 if TYPE_CHECKING:
     from nn.diagnosis import Diagnosis
 
@@ -15,7 +17,8 @@ class History:
     """What `fit` and `minimize` return. Each list has one entry for each finished epoch.
 
     cost              the mean loss of the epoch's examples, each taken before its update
-    validation_cost   the mean loss on the validation data after the epoch; empty without any
+    validation_cost   the mean loss on the validation data after the epoch; empty without any,
+                      and one short if Ctrl-C came before the last was taken
     grad_norm         the length of the epoch's mean gradient
     grad_cosine       the cosine of the angle between that gradient and the one before it: near 1
                       on a steady descent, near −1 when each step overshoots; 0 for the first
@@ -48,7 +51,9 @@ class History:
 
     def __repr__(self) -> str:
         costs = f", cost {self.cost[0]:.4g} → {self.cost[-1]:.4g}" if self.cost else ""
-        return f"History({len(self.cost)} epochs{costs}, stopped by {self.stop_reason})"
+        return for_console(
+            f"History({len(self.cost)} epochs{costs}, stopped by {self.stop_reason})"
+        )
 
 
 class DivergenceWarning(UserWarning):

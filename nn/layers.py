@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autograd_core import Value, dot, relu, sigmoid, softmax, softplus, tanh
+from autograd_core.console import for_console
 from autograd_core.floats import is_number
 from autograd_core.op import as_list
 from nn.initialise import Start, generator, starting_points
@@ -72,7 +73,7 @@ class Neuron(Module):
         return a
 
     def __repr__(self) -> str:
-        return f"Neuron({len(self.w)}, {activation_name(self.activation)!r})"
+        return for_console(f"Neuron({len(self.w)}, {activation_name(self.activation)!r})")
 
 
 class Layer(Module):
@@ -128,7 +129,9 @@ class Layer(Module):
         """A layer holds neurons, and no layers."""
 
     def __repr__(self) -> str:
-        return f"Layer({self.n_in}, {self.n_out}, {activation_name(self.activation)!r})"
+        return for_console(
+            f"Layer({self.n_in}, {self.n_out}, {activation_name(self.activation)!r})"
+        )
 
 
 class Sequential(Module):
@@ -178,7 +181,7 @@ class MLP(Sequential):
         init: str = "auto",
         seed: Any = None,
     ) -> None:
-        if isinstance(sizes, str) or not isinstance(sizes, Iterable):
+        if isinstance(sizes, (str, set)) or not np.iterable(sizes):
             raise TypeError(f"sizes is a list of layer sizes, such as [16, 1], not {sizes!r:.60}.")
         widths = [whole("n_in", n_in), *(whole("A layer's size", size) for size in sizes)]
         hidden = len(widths) - 2

@@ -3,6 +3,7 @@
 from typing import Any
 
 from autograd_core import Value, mean, operations, sigmoid, softmax
+from autograd_core.arguments import flag
 from autograd_core.floats import is_number
 from autograd_core.graph import as_seen
 from autograd_core.op import as_list
@@ -30,7 +31,7 @@ def bce(prediction: Any, target: Any, from_logits: bool = False) -> Any:
     >>> loss.data, z.grad
     (50.0, 1.0)
     """
-    losses = []
+    losses, from_logits = [], flag("from_logits", from_logits)
     for a, y in _pairs("bce", prediction, target):
         _check_order("bce", [a], [y], from_logits)
         if from_logits:
@@ -52,6 +53,7 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
     1.3863
     """
     ps, ts = _listed("cross_entropy", prediction), _listed("cross_entropy", target)
+    from_logits = flag("from_logits", from_logits)
     _check_order("cross_entropy", ps, ts, from_logits)
     if len(ps) < 2:
         raise ValueError(

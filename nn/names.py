@@ -6,6 +6,9 @@ when it is numbered, and tells a picture which neuron and layer the Value belong
 
 from __future__ import annotations
 
+from copy import deepcopy
+from typing import Any
+
 from autograd_core import Value
 
 _RAISED = str.maketrans("0123456789()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
@@ -37,6 +40,14 @@ class Name:
     def __init__(self, symbol: str, place: Place, k: int | None = None) -> None:
         self.symbol, self.place, self.k = symbol, place, k
 
+    def __reduce__(
+        self,
+    ) -> tuple[Any, ...]:  # far quicker than the default, and each weight has one
+        return Name, (self.symbol, self.place, self.k)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Name:
+        return Name(self.symbol, deepcopy(self.place, memo), self.k)
+
     def __str__(self) -> str:
         layer = self.place.layer
         return notation(self.symbol, layer.number if layer else None, self.place.index, self.k)
@@ -49,9 +60,13 @@ def notation(symbol: str, layer: int | None, *indices: int | None) -> str:
     ('w⁽²⁾₁₃', 'w⁽¹⁾₁₂,₃', 'x₂')
     """
     below = [str(i) for i in indices if i is not None]
-    comma = "," if any(len(i) > 1 for i in below) else ""
-    above = "" if layer is None else f"({layer})"
-    return symbol + above.translate(_RAISED) + comma.join(below).translate(_LOWERED)
+    digits = "".join(below)
+    above = "" if layer is None else f"({layer})".translate(_RAISED)
+    return (
+        symbol
+        + above
+        + (digits if len(digits) == len(below) else ",".join(below)).translate(_LOWERED)
+    )
 
 
 def name_of(value: Value) -> Name | None:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from autograd_core import Value, maximum, relu, sqrt
+from autograd_core.arguments import flag
+from autograd_core.floats import number
 from autograd_core.op import as_list
 from nn.options import amount
 
@@ -66,11 +68,13 @@ class Optimizer:
     def step(self) -> None:
         """Move all the parameters at once, from the gradient in their `.grad`."""
         factors = self.schedule(self.steps + 1)
+        grads = [number(p.grad, ".grad") for p in self.params]
         rows = [
-            self.decayed_update(p.data, p.grad, s, factors) if p.requires_grad else (p.data, *s)
-            for p, s in zip(self.params, self.state, strict=True)
+            self.decayed_update(p.data, g, s, factors) if p.requires_grad else (p.data, *s)
+            for p, g, s in zip(self.params, grads, self.state, strict=True)
         ]
-        self._restore(([row[0] for row in rows], [row[1:] for row in rows], self.steps + 1))
+        numbers = [number(row[0], "A parameter's update") for row in rows]
+        self._restore((numbers, [row[1:] for row in rows], self.steps + 1))
 
     def zero_grad(self) -> None:
         """Forget the last gradient. Without this, `backward` would add the next one to it."""
@@ -120,7 +124,7 @@ class SGD(Optimizer):
         nesterov: bool = False,
     ) -> None:
         self.momentum, self.dampening = amount("momentum", momentum), amount("dampening", dampening)
-        self.nesterov = bool(nesterov)
+        self.nesterov = flag("nesterov", nesterov)
         if nesterov and (not momentum or dampening):
             raise ValueError("nesterov needs a momentum above 0, and no dampening.")
         super().__init__(params, lr, weight_decay)
@@ -155,7 +159,7 @@ class RMSprop(Optimizer):
         centered: bool = False,
     ) -> None:
         self.alpha, self.eps = amount("alpha", alpha, below=1), _above_zero("eps", eps)
-        self.momentum, self.centered = amount("momentum", momentum), bool(centered)
+        self.momentum, self.centered = amount("momentum", momentum), flag("centered", centered)
         super().__init__(params, lr, weight_decay)
 
     def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
@@ -191,7 +195,7 @@ class Adam(Optimizer):
         if not isinstance(betas, (tuple, list)) or len(betas) != 2:
             raise TypeError(f"betas is a pair, such as (0.9, 0.999), not {betas!r:.60}.")
         self.betas = tuple(amount("Each of betas", beta, below=1) for beta in betas)
-        self.eps, self.amsgrad = _above_zero("eps", eps), bool(amsgrad)
+        self.eps, self.amsgrad = _above_zero("eps", eps), flag("amsgrad", amsgrad)
         super().__init__(params, lr, weight_decay)
 
     def schedule(self, t: Any) -> tuple[Any, ...]:

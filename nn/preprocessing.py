@@ -109,7 +109,7 @@ def one_hot(labels: Any, classes: int | Iterable[Any] | None = None) -> Floats:
         classes = sorted(set(cells))
     if isinstance(classes, (set, frozenset)):
         classes = sorted(classes)
-    if isinstance(classes, Iterable) and not isinstance(classes, str):
+    if np.iterable(classes) and not isinstance(classes, str):
         names = _labels(list(classes), "classes")
         places = {name: k for k, name in enumerate(names)}
         if len(places) < len(names):

@@ -1,8 +1,9 @@
-"""The cost as a landscape over some of a model's parameters."""
+"""The cost as a landscape over a model's parameters: its heights, and its slope."""
 
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,8 +11,10 @@ import numpy as np
 
 from autograd_core import Value
 from nn.data import Examples, Floats
-from nn.eager import loss_of_row, number_of, on_row
-from nn.training import replay_if_possible
+from nn.eager import RowLoss, number_of, on_row
+from nn.history import DivergenceWarning
+from nn.optimizers import SGD
+from nn.training import fit, replay_if_possible
 
 _AT_A_TIME = 2**18  # numbers in the table that one replay is given
 
@@ -36,7 +39,7 @@ def cost_surface(
     if len(set(params)) != len(settings) or len(params) != len(settings):
         raise ValueError("A cost surface needs different parameters, and an array for each.")
     examples = Examples(X, y)
-    f = loss_of_row(model, loss, examples)
+    f = RowLoss(model, loss, examples)
     grids = np.broadcast_arrays(*settings)
     points = np.stack(grids, axis=-1, dtype=np.float64).reshape(-1, len(params))
     first = on_row(f, examples, 0)
@@ -77,3 +80,34 @@ def cost_surface(
                 p.data = x
     surface: Floats = found.reshape(grids[0].shape)
     return surface
+
+
+def replayed_gradient(
+    model: Callable[[Any], Any],
+    X: Any,
+    y: Any,
+    loss: Callable[[Any, Any], Any],
+    params: list[Value],
+) -> Floats | None:
+    """The gradient of the cost, or None if it cannot be recorded or is not finite.
+
+    It is what a callback sees after one compiled epoch at a rate of 0. No `.grad` is changed.
+    """
+    from autograd_core import RecordError
+
+    found: list[float] = []
+    before = [p.grad for p in params]
+    try:
+        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
+            history = fit(
+                model, X, y, loss=loss, optimizer=SGD(params, lr=0), epochs=1, progress=False,
+                engine="compiled", callback=lambda _: found.extend(p.grad for p in params),
+            )  # fmt: skip
+    except RecordError:
+        return None
+    finally:
+        for p, grad in zip(params, before, strict=True):
+            p.grad = grad
+    if history.stop_reason == "interrupted":
+        raise KeyboardInterrupt
+    return np.array(found) if found else None

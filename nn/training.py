@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value
+from autograd_core.arguments import check_call, flag
 from autograd_core.floats import is_number
 from autograd_core.graph import topological_order
+from autograd_core.loading import load_whole
 from autograd_core.op import as_list
+from nn.blueprint import blueprint
 from nn.data import Examples, Floats, table
 from nn.descent import Descent
-from nn.eager import EagerEngine, loss_of_row, number_of, on_row
+from nn.eager import EagerEngine, RowLoss, number_of, on_row
 from nn.history import EagerWarning, History
 from nn.module import Module
 from nn.optimizers import SGD, Optimizer
@@ -51,7 +54,8 @@ def fit(
     tol          stop once the cost changes by no more than this in an epoch
     grad_tol     stop once the gradient is no longer than this
     patience     stop after this many epochs with no better validation cost; keep the best model
-    callback     `callback(history)` runs after each epoch, and may change the model or the rate
+    callback     `callback(history)` runs after each epoch, and may change the model or the rate.
+                 While it runs, each parameter's `.grad` is its mean gradient over the epoch
     progress     True or False; by default, a bar appears on long runs only
     engine       "eager" builds each example's graph, "compiled" records one and replays it,
                  and "auto" chooses by the size of the job
@@ -63,8 +67,9 @@ def fit(
     >>> print(f"{line.w[0]:.3f} x + {line.b:.3f}")
     2.000 x + 1.000
     """
-    _check_function("model", model)
+    _check_model(model)
     _check_function("loss", loss, ", such as nn.mse")
+    check_call("loss", loss, 2, "the prediction and the target")
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
             f"optimizer must be like nn.SGD(model.parameters(), lr=0.1), not {optimizer!r:.60}."
@@ -84,17 +89,18 @@ def fit(
         progress=progress,
     )
     shuffler = None
-    if shuffle and batch_size < n:
+    if flag("shuffle", shuffle) and batch_size < n:
         shuffler = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
 
-    f = loss_of_row(model, loss, examples)
+    f = RowLoss(model, loss, examples)
     first = on_row(f, examples, 0)
     number_of(first, "The loss of one example")
     graph = topological_order(first) if isinstance(first, Value) else []
     _check_optimizer(optimizer, model, graph)
     runner = EagerEngine(f, examples, optimizer, batch_size)
     visits = descent.epochs * (n + len(descent.validation or ()))
-    tiny = visits * _work(graph) < TINY_JOB or (callback is not None and n < FEW_ROWS)
+    recording_is_dear = callback is not None and n < FEW_ROWS and blueprint(model, loss) is None
+    tiny = visits * _work(graph) < TINY_JOB or recording_is_dear
     history = descent.history
 
     def compiled() -> EagerEngine:
@@ -115,7 +121,7 @@ def predict(model: Callable[[Any], Any], X: Any, *, engine: str = "auto") -> Flo
     >>> predict(lambda x: x[0] * x[1], [[1, 2], [3, 4]])
     array([ 2., 12.])
     """
-    _check_function("model", model)
+    _check_model(model)
     engine = one_of("engine", engine, ENGINES)
     examples = Examples(X)
 
@@ -165,6 +171,7 @@ def minimize(
     _check_function("optimizer", optimizer, " that makes one: write optimizer=nn.Adam, lr=0.1")
     numbers = table([[start] if is_number(start) else as_list(start, "minimize")], "start")[0]  # type: ignore[arg-type]
     point = [Value(x) for x in numbers]
+    check_call("f", f, len(point), "one for each number in start")
 
     def visit(history: History) -> None:
         history.path.append(tuple(p._data for p in point))
@@ -191,6 +198,7 @@ def replay_if_possible(replay: Callable[[], Any], engine: str, tiny: bool) -> tu
         return None, "the job is tiny"
     from autograd_core import RecordError
 
+    load_whole("autograd_core.replay.machine")
     try:
         return replay(), "it was asked for" if engine == "compiled" else "the job is large"
     except RecordError as error:
@@ -202,6 +210,11 @@ def replay_if_possible(replay: Callable[[], Any], engine: str, tiny: bool) -> tu
 def _work(graph: list[Value]) -> int:
     """A measure of the eager engine's time on one example, from its graph alone."""
     return 20 + sum(6 + (len(v._a) if v._b is None else 0) for v in graph if v.op is not None)
+
+
+def _check_model(model: Any) -> None:
+    _check_function("model", model)
+    check_call("model", model, 1, "the list of one example's inputs")
 
 
 def _check_function(name: str, given: Any, example: str = "") -> None:

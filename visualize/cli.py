@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from autograd_core import Value
+from autograd_core.console import for_console
 from autograd_core.graph import gradients
 from nn.options import one_of
 from visualize import drawing, stepper
-from visualize.console import for_console
 from visualize.expression import evaluate, functions, plain, read_values
 from visualize.graphs.painting import VIEWS
 from visualize.text import display, number, printable, shorten

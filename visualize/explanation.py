@@ -9,12 +9,12 @@ from itertools import combinations, pairwise
 from typing import TypeVar
 
 from autograd_core import Value, grad
+from autograd_core.console import for_console
 from autograd_core.floats import chain
 from autograd_core.graph import topological_order
 from visualize.chain.latex import latex, text
 from visualize.chain.links import Links
 from visualize.chain.symbols import Symbols, is_sum
-from visualize.console import for_console
 from visualize.text import added, display, number
 
 MOST_PATHS = 8  # beyond these, the recursion is given in place of the paths

@@ -14,6 +14,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
+from autograd_core.console import for_console
 from nn.files import as_path, write_whole
 from visualize.text import html_text
 
@@ -81,7 +82,7 @@ class Picture:
         return image_tag(self.svg, self.title)
 
     def __repr__(self) -> str:
-        return self.description
+        return for_console(self.description)
 
 
 def image_tag(svg: str, title: str) -> str:

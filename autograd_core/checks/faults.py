@@ -146,7 +146,7 @@ class Search:
         x, gap = self.subject.point[i], abs(self.subject.autodiff(i) - result.numeric)
         for step in _steps(x)[:2]:
             with suppress(*OUTSIDE):
-                inputs, root = self.subject.run(i, x + step)
+                inputs, root = self.subject.run({i: x + step})
                 [beside] = grad(root, [inputs[i]])
                 if abs(beside - result.numeric) < result.error + gap / 1000:
                     return True
@@ -158,7 +158,7 @@ class Search:
         x, after, reshaped = subject.point[i], self._after(i), []
         for step in _steps(x):
             try:
-                order = topological_order(subject.run(i, x + step).root)
+                order = topological_order(subject.run({i: x + step}).root)
             except OUTSIDE:
                 continue
             if stale := next((v for v in order if v.op and v in after), None):

@@ -5,11 +5,17 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from autograd_core.arguments import check_call
+from autograd_core.checks.differences import Comparison
 from autograd_core.checks.faults import Search
 from autograd_core.checks.reports import GradientError, Report, Row
 from autograd_core.checks.subject import Subject
 from autograd_core.floats import number
+from autograd_core.graph import operands
+from autograd_core.op import as_list
 from autograd_core.value import Value
+
+LARGE = 1_000_000  # inputs × operands in the graph: about a second of running f
 
 
 def gradcheck(f: Callable[..., Any], *at: float, params: Iterable[Value] = ()) -> Report:
@@ -34,6 +40,7 @@ def gradcheck(f: Callable[..., Any], *at: float, params: Iterable[Value] = ()) -
             "gradcheck has nothing to check. Give a point, as in gradcheck(f, 1.0, 2.0), "
             "or params=model.parameters()."
         )
+    check_call("f", f, len(point), "one for each number of the point")
     before = [(p, p.data, p.grad) for p in leaves]
     try:
         report = _check(Subject(f, point, leaves))
@@ -50,8 +57,11 @@ def gradcheck(f: Callable[..., Any], *at: float, params: Iterable[Value] = ()) -
 def _check(subject: Subject) -> Report:
     _require_repeatable(subject)
     search, rows, fault = Search(subject), [], None
+    confirmed = _confirmed_by_replay(subject)
     for i, (name, x) in enumerate(zip(subject.names, subject.point, strict=True)):
-        if fault:
+        if i in confirmed:
+            result = confirmed[i]
+        elif fault:
             result = subject.curve(i).compare(subject.autodiff(i), hurry=True)
         else:
             result, fault = search.judge(i)
@@ -59,6 +69,14 @@ def _check(subject: Subject) -> Report:
     if not fault and not subject.at and not any(p in subject.gradients for p in subject.params):
         raise ValueError("f uses none of the params. Are they another model's?")
     return Report(rows, fault)
+
+
+def _confirmed_by_replay(subject: Subject) -> dict[int, Comparison]:
+    if len(subject.point) * sum(len(operands(node)) for node in subject.order) < LARGE:
+        return {}
+    from autograd_core.checks.replayed import confirmed
+
+    return confirmed(subject)
 
 
 def _require_repeatable(subject: Subject) -> None:
@@ -88,7 +106,7 @@ def _leaves(params: Iterable[Value]) -> list[Value]:
     """Each parameter once, without the frozen ones, which have no gradient to check."""
     if not isinstance(params, Iterable) or isinstance(params, (str, dict)):
         raise TypeError(f"params is a list of Values, like model.parameters(), not {params!r:.60}.")
-    found = list(params)
+    found = as_list(params, "gradcheck's params")
     for i, p in enumerate(found):
         if not isinstance(p, Value):
             raise TypeError(f"params[{i}] must be a Value, not the {type(p).__name__} {p!r:.60}.")

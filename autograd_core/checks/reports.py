@@ -8,6 +8,7 @@ from math import inf, isfinite, nan
 from typing import Any, NamedTuple
 
 from autograd_core.checks.differences import Status
+from autograd_core.console import for_console
 from autograd_core.display import Table
 from autograd_core.value import Value
 
@@ -43,6 +44,12 @@ class Shown:
         return self.table()._repr_html_()
 
 
+def _fields(record: Any) -> str:
+    """A named tuple's usual text, which holds labels, as the console can print it."""
+    fields = ", ".join(f"{name}={field!r}" for name, field in record._asdict().items())
+    return for_console(f"{type(record).__name__}({fields})")
+
+
 class Row(NamedTuple):
     """The check of one input.
 
@@ -57,6 +64,9 @@ class Row(NamedTuple):
     numeric: float
     error: float
     sides: tuple[float, float] | None
+
+    def __repr__(self) -> str:
+        return _fields(self)
 
     @property
     def relative_error(self) -> float:
@@ -88,6 +98,9 @@ class Fault(NamedTuple):
     inputs: tuple[float, ...] = ()
     given: float = nan
     right: float = nan
+
+    def __repr__(self) -> str:
+        return _fields(self)
 
 
 @dataclass(repr=False)

@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from autograd_core.checks.differences import Curve
@@ -33,18 +34,19 @@ class Subject:
         self.gradients = _backward(self.order)
         self.noise = self._noise()
 
-    def run(self, moved: int | None = None, to: float = 0.0) -> Run:
-        """Call f, with one input moved if that is asked for."""
+    def run(self, moves: Mapping[int, float] | None = None) -> Run:
+        """Call f, with some inputs moved to other numbers if that is asked for."""
+        moves = moves or {}
         inputs = [Value(x, name) for x, name in zip(self.at, self.names, strict=False)]
         arguments = len(inputs)
         inputs += self.params
         try:
-            if moved is not None:
-                inputs[moved].data = to
+            for i, to in moves.items():
+                inputs[i].data = to
             root = self.f(*inputs[:arguments])
         finally:
-            if moved is not None:
-                inputs[moved].data = self.point[moved]
+            for i in moves:
+                inputs[i].data = self.point[i]
         if is_number(root):  # a graph that was cut at the very end
             root = Value(root, requires_grad=False)
         if not isinstance(root, Value):
@@ -53,19 +55,18 @@ class Subject:
                 "For several outputs, check each of them, or a weighted sum."
             )
         # The result may be the moved parameter itself, which has just been put back.
-        if moved is not None and root is inputs[moved]:
-            root = Value(to)
-        return Run(inputs, root)
+        return Run(inputs, next((Value(to) for i, to in moves.items() if root is inputs[i]), root))
 
     def autodiff(self, i: int) -> float:
         return self.gradients.get(self.inputs[i], 0.0)
 
-    def curve(self, i: int) -> Curve:
-        """f as a function of one input alone."""
-        noise = self.noise.get(self.inputs[i], 0.0)
-        return Curve(
-            lambda x: self.run(i, x).root.data, self.point[i], self.root.data, noise, REACH
-        )
+    def curve(self, i: int, moved: Callable[[int, float], float] | None = None) -> Curve:
+        """f as a function of one input alone. `moved(i, x)` may stand in for running f."""
+        f = partial(moved or self._moved, i)
+        return Curve(f, self.point[i], self.root.data, self.noise.get(self.inputs[i], 0.0), REACH)
+
+    def _moved(self, i: int, to: float) -> float:
+        return self.run({i: to}).root.data
 
     def _noise(self) -> dict[Value, float]:
         """For each node, how far the roundings between it and the result can move the result.

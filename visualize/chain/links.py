@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from autograd_core import Value, operations
 from autograd_core.floats import chain, total
-from autograd_core.graph import local_slopes, operands
+from autograd_core.graph import downstream, local_slopes, operands
 from nn.loss_operations import cross_entropy_of_softmax, shortcuts
 
 MOST_FACTORS = 3  # in the rule of one link, not counting 1 and −1
@@ -60,10 +60,7 @@ class Links:
     """`users[stop]` maps each stop that uses it to the routes between them. The root is first."""
 
     def __init__(self, order: list[Value], wrt: Value) -> None:
-        root, on_the_way = order[-1], {wrt}
-        for node in order:
-            if node.requires_grad and any(v in on_the_way for v, _ in operands(node)):
-                on_the_way.add(node)
+        root, on_the_way = order[-1], downstream(order, [wrt])
         between = on_the_way - {root, wrt}
         most = MOST_FACTORS if len(between) > SMALL or any(v.label for v in between) else 1
         self.users: dict[Value, dict[Value, list[Route]]] = {}
@@ -73,11 +70,11 @@ class Links:
             if node not in arriving:
                 continue
             routes = arriving.pop(node)
-            above = routes[0] if len(routes) == 1 and node is not wrt and not node.label else None
+            above = routes[0] if len(routes) == 1 and node is not wrt and not node._name else None
             if above is None or above.factors >= most:
                 above = None
                 self._stop_at(node, routes)
-            for operand, step in _steps_from(node, wrt):
+            for operand, step in _steps_from(node, wrt, on_the_way):
                 if operand in on_the_way:
                     arriving[operand].append(_extended(above, step))
 
@@ -120,7 +117,9 @@ class Softmax:
         return cls(log_total)
 
 
-def _steps_from(node: Value, wrt: Value) -> Iterator[tuple[Value | None, Step]]:
+def _steps_from(
+    node: Value, wrt: Value, on_the_way: set[Value]
+) -> Iterator[tuple[Value | None, Step]]:
     """Each operand that the gradient goes to. As in a lecture, a softmax leads to its logits."""
     if node.op is None:
         return
@@ -141,7 +140,7 @@ def _steps_from(node: Value, wrt: Value) -> Iterator[tuple[Value | None, Step]]:
             yield from _loss_to_logits(node, softmax, slopes, wrt)
             return
     for i, (operand, _) in enumerate(inputs):
-        if slopes[i] or i not in hidden:
+        if operand in on_the_way and (slopes[i] or i not in hidden):
             yield operand, Step(node, i, slopes[i])
 
 

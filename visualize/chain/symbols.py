@@ -15,7 +15,7 @@ from autograd_core.custom import CustomOp
 from autograd_core.graph import operands
 from autograd_core.operations import softmax_output, sub
 from nn.loss_operations import shortcuts
-from nn.names import notation
+from nn.names import Name, notation
 from visualize.chain.latex import MARK
 from visualize.chain.links import Route, Softmax, Step
 from visualize.text import bracket, display, formula, number, shorten, slope_formula
@@ -30,7 +30,10 @@ class Symbols:
     def __init__(self, order: list[Value], stops: list[Value], wrt: Value) -> None:
         self.texts: list[str] = []
         self.invented = {stop for stop in stops if not stop.label}
-        self._names = {v: _shown(label) for v in dict.fromkeys([*order, wrt]) if (label := v.label)}
+        named = {v: v._name for v in (*order, wrt) if v._name}
+        # A neuron's own names need no tidying, and every example of a batch shares them.
+        texts = {n: str(n) if isinstance(n, Name) else _shown(n) for n in set(named.values())}
+        self._names = {v: texts[name] for v, name in named.items()}
         taken, seen = Counter(self._names.values()), Counter[str]()
         for value, name in self._names.items():
             if taken[name] > 1:  # each example of a batch has its own z and a

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value
+from autograd_core.console import for_console
 from nn.options import one_of
 from visualize import palette
-from visualize.console import for_console
 from visualize.text import html_text
 
 Marker = Callable[..., None]

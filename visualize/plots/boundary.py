@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import nn
+from autograd_core.arguments import flag
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, key, series, shades
 from visualize.plots.functions import quietly
@@ -65,6 +66,7 @@ def plot_boundary(
     With several outputs the largest wins. With one, the boundary lies midway between the two
     targets: at 0.5 for 0 and 1, and at 0 for −1 and 1.
     """
+    from_logits = flag("from_logits", from_logits)
     models = models_in(model)
     points, truth, names = _read(X, y, classes)
     axis_names = column_names(X, 2, labels)

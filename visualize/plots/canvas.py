@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from autograd_core.loading import load_whole
 from visualize import palette
 from visualize.text import printable, shorten
 
@@ -47,6 +48,7 @@ class Canvas:
         columns: int | None = None,
         in_3d: bool = False,
     ) -> None:
+        load_whole("matplotlib.pyplot")
         from matplotlib.colors import to_rgb
 
         if count > MOST_PANELS and columns is None:

@@ -12,12 +12,15 @@ from nn import Layer, Neuron
 from nn.data import Examples
 from nn.module import walk
 from nn.options import whole
+from nn.surface import replayed_gradient
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, key, rule, series
 from visualize.plots.inputs import models_in
 from visualize.plots.scales import LARGEST, around, logarithmic
+from visualize.text import plural
 
 _WORK = 300_000  # examples × parameters: about a second of backward passes
+_REPLAYED_WORK = 1_000_000_000  # the same, for a model that can be recorded
 
 
 def plot_gradient_flow(
@@ -40,20 +43,20 @@ def plot_gradient_flow(
     """
     models = models_in(model)
     networks = [_layers(m) for _, m in models]
-    note, data = "from each weight's .grad", None
-    if any(given is not None for given in (X, y, loss)):
-        if X is None or y is None or not callable(loss):
-            raise TypeError("On data, this plot is plot_gradient_flow(model, X, y, loss=…).")
-        examples = Examples(X, y)
-        size = sum(len(n.w) + 1 for layers in networks for layer in layers for n in layer)
-        most = max(4, _WORK // size) if rows is None else whole("rows", rows)
-        chosen = np.sort(np.random.default_rng(0).permutation(len(examples))[:most])
-        data = [examples.split(examples.numbers(i)) for i in chosen]
-        part = f"{most:,} of the " * (most < len(examples))
-        note = f"on {part}{len(examples):,} example{'s' * (len(examples) > 1)}"
-    found = [_gradients(m, net, data, loss) for (_, m), net in zip(models, networks, strict=True)]
-    if data is None and not any(g.any() for layers in found for g in layers):
-        raise ValueError("Every .grad is 0. Call backward() first, or give X, y and loss=.")
+    params = [[p for layer in net for n in layer for p in (*n.w, n.b)] for net in networks]
+    if X is None and y is None and loss is None:
+        note, flats = "from each weight's .grad", [np.array([p.grad for p in ps]) for ps in params]
+        if not any(flat.any() for flat in flats):
+            raise ValueError("Every .grad is 0. Call backward() first, or give X, y and loss=.")
+    elif X is None or y is None or not callable(loss):
+        raise TypeError("On data, this plot is plot_gradient_flow(model, X, y, loss=…).")
+    else:
+        examples, rows = Examples(X, y), None if rows is None else whole("rows", rows)
+        used, flats = _on_data([m for _, m in models], params, examples, loss, rows)
+        note = (
+            f"on {f'{used:,} of the ' * (used < len(examples))}{plural(len(examples), 'example')}"
+        )
+    found = list(map(_by_layer, flats, networks))
     sizes = [np.array([_root_mean_square(g[:, :-1]) for g in layers]) for layers in found]
 
     canvas = Canvas(1, ax)
@@ -94,19 +97,36 @@ def _layers(model: Any) -> list[list[Neuron]]:
     return [part.neurons if isinstance(part, Layer) else [part] for part in parts]
 
 
-def _gradients(model: Any, layers: list[list[Neuron]], data: Any, loss: Any) -> list[Any]:
+def _on_data(
+    models: list[Any], params: list[list[Value]], examples: Examples, loss: Any, rows: int | None
+) -> tuple[int, list[Any]]:
+    """How many examples were used, and each model's gradient of its mean loss on them."""
+    size, pairs = sum(map(len, params)), list(zip(models, params, strict=True))
+    order = np.random.default_rng(0).permutation(len(examples))
+    chosen = np.sort(order[: rows or max(4, _REPLAYED_WORK // size)])
+    if len(chosen) * size > _WORK:
+        X, y = np.hsplit(examples.rows[chosen], [examples.n_in])
+        flats = [replayed_gradient(model, X, y, loss, ps) for model, ps in pairs]
+        if all(flat is not None for flat in flats):
+            return len(chosen), flats
+    chosen = np.sort(order[: rows or max(4, _WORK // size)])
+    data = [examples.split(examples.numbers(i)) for i in chosen]
+    return len(chosen), [_eager_gradient(model, data, loss, ps) for model, ps in pairs]
+
+
+def _eager_gradient(model: Any, data: list[Any], loss: Any, params: list[Value]) -> Any:
+    flat = np.zeros(len(params))
+    for x, target in data:
+        out = loss(model(x), target)
+        if not isinstance(out, Value):
+            raise TypeError(f"loss must return one Value, not {out!r:.60}.")
+        with np.errstate(all="ignore"):  # an overflow is what the plot is there to show
+            flat += np.array(grad(out, params)) / len(data)
+    return flat
+
+
+def _by_layer(flat: Any, layers: list[list[Neuron]]) -> list[Any]:
     """A table for each layer, with a row for each neuron: the gradients of its w, then its b."""
-    params = [p for layer in layers for neuron in layer for p in (*neuron.w, neuron.b)]
-    if data is None:
-        flat = np.array([p.grad for p in params])
-    else:
-        flat = np.zeros(len(params))
-        for x, target in data:
-            out = loss(model(x), target)
-            if not isinstance(out, Value):
-                raise TypeError(f"loss must return one Value, not {out!r:.60}.")
-            with np.errstate(all="ignore"):  # an overflow is what the plot is there to show
-                flat += np.array(grad(out, params)) / len(data)
     ends = np.cumsum([len(layer) * (len(layer[0].w) + 1) for layer in layers])
     parts = np.split(flat, ends[:-1])
     return [part.reshape(len(layer), -1) for part, layer in zip(parts, layers, strict=True)]

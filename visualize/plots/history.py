@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core.arguments import flag
 from autograd_core.floats import is_number
 from nn import History
 from nn.options import one_of
@@ -38,8 +39,7 @@ def plot_history(
     A run that diverges leaves through the top, and does not flatten the others.
     """
     show = one_of("show", show, _QUANTITIES)
-    if log not in (None, True, False):
-        raise TypeError(f"log must be True, False or None, not {log!r:.60}.")
+    log, diagnose = None if log is None else flag("log", log), flag("diagnose", diagnose)
     pairs = labelled("runs", runs, _is_run, "a History or a list of costs")
     if len(pairs) > MOST_RUNS:
         raise ValueError(f"That is {len(pairs):,} runs, and the limit is {MOST_RUNS:,}.")

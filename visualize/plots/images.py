@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core.arguments import flag
 from nn.data import table
 from nn.options import whole
 from visualize import palette
@@ -83,7 +84,7 @@ def plot_images(
     """
     if (most := whole("most", most)) > MOST_IMAGES:
         raise ValueError(f"most is {most:,}, and the limit is {MOST_IMAGES}.")
-    images = _images(X, shape)
+    images, wrong = _images(X, shape), flag("wrong", wrong)
     given = {"y": y, "predicted": predicted}
     known = {name: classes_of(name, rows) for name, rows in given.items() if rows is not None}
     for name, rows in known.items():

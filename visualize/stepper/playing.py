@@ -12,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from autograd_core.console import for_console
 from nn.files import as_path
 from visualize import palette
 from visualize.graphs.notes import omissions
@@ -150,7 +151,9 @@ class Steps:
         )
 
     def __repr__(self) -> str:
-        return "\n".join(f"{i}. {caption}" for i, caption in enumerate(self.captions, start=1))
+        return for_console(
+            "\n".join(f"{i}. {text}" for i, text in enumerate(self.captions, start=1))
+        )
 
 
 def _asset(name: str) -> str:

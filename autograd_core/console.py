@@ -6,6 +6,7 @@ import unicodedata
 
 _SPELT = {"∂": "d", "σ": "sigmoid", "δ": "delta", "−": "-", "·": "*", "×": "*", "²": "^2"}
 _SPELT |= {"→": "->", "≤": "<=", "≥": ">=", "≠": "!=", "∞": "inf", "′": "'"}
+_SPELT |= {"≈": "~", "±": "+/-", "√": "sqrt", "Σ": "sum", "–": "-"}
 
 
 def for_console(text: str, encoding: str | None = None) -> str:
@@ -14,6 +15,8 @@ def for_console(text: str, encoding: str | None = None) -> str:
     >>> for_console("∂σ(z)/∂w⁽²⁾₁₃ = −x²", "ascii")
     'dsigmoid(z)/dw(2)13 = -x^2'
     """
+    if text.isascii():
+        return text
     codec = encoding or getattr(sys.stdout, "encoding", None) or "utf-8"
 
     def spell(found: re.Match[str]) -> str:
