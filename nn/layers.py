@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -102,7 +104,8 @@ class Layer(Module):
         name = activation_name(self.activation)
         starts = starting_points(init, name, self.n_in, self.n_out, generator(seed), _reads_relu)
         self._place = LayerPlace(self.n_out, name)
-        self.neurons = [Neuron(n_in, each, _start=start) for start in starts]
+        with _no_collections():
+            self.neurons = [Neuron(n_in, each, _start=start) for start in starts]
         for j, neuron in enumerate(self.neurons, start=1):
             neuron._place.layer, neuron._place.index = self._place, j
 
@@ -213,6 +216,18 @@ def _function(activation: Any) -> Callable[..., Any]:
     if not callable(function):
         function = ACTIVATIONS[one_of("An activation", activation, ACTIVATIONS)]
     return function
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """New weights are not garbage, yet searching them for it takes twice as long as making them."""
+    was_on = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _parameter(data: float, name: Name) -> Value:

@@ -1,6 +1,7 @@
 """The quick ways through large jobs give the answers of the plain ways."""
 
 import copy
+import gc
 import pickle
 
 import matplotlib
@@ -124,3 +125,12 @@ def test_the_names_in_a_copy_follow_the_copy(copied):
     nn.Sequential(nn.Layer(2, 2), twin)
     assert (first(twin).w[1].label, first(twin).w[1].grad) == ("w⁽²⁾₁₂", 3)
     assert first(model).w[1].label == "w⁽¹⁾₁₂"
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_building_a_layer_leaves_the_garbage_collector_as_it_was(switch):
+    switch()
+    nn.Layer(2, 2)
+    found = gc.isenabled()
+    gc.enable()
+    assert found == (switch is gc.enable)
