@@ -15,6 +15,7 @@ TABLES = {  # each one's module, and the names of its headers and rows there
     "by-hand": ("training", "BY_HAND_HEADERS", "by_hand_rows"),
     "pendulum": ("pendulum", "HEADERS", "rows"),
     "starting": ("starting", "HEADERS", "rows"),
+    "features": ("features", "HEADERS", "rows"),
 }
 
 
@@ -25,7 +26,7 @@ def main():
     parser.add_argument("tables", nargs="*", help=f"some of: {', '.join(TABLES)}")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every size")
     parser.add_argument("--rounds", type=int, default=5, help="turns that each contestant gets")
-    parser.add_argument("--match", default="", help="only the networks with this in their name")
+    parser.add_argument("--match", default="", help="only the rows with this in their name")
     options = parser.parse_args()
     for name in options.tables or TABLES:
         module, *parts = TABLES[name]
