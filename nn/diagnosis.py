@@ -152,7 +152,9 @@ def _overfitting(run: _Run) -> Diagnosis | None:
 
 def _jumping(run: _Run) -> Diagnosis | None:
     """Steps that are too long, from the cost alone: mini-batch gradients turn at any rate."""
-    if run.noisy and run.n > 5 and run.jitter > 0.1 * max(run.drop, abs(run.end)):
+    level = abs(run.end)
+    large = min(0.1 * max(run.drop, level), max(0.05 * run.drop, 0.25 * level))
+    if run.noisy and run.n > 5 and run.jitter > large:
         jumps = f"it still jumps by about {run.jitter:.2g} from one epoch to the next"
         return Diagnosis("cycling", f"{run.story}, and {jumps}")
     return None
