@@ -40,6 +40,14 @@ def chain(kind, operations):
     return y.data, x.grad
 
 
+def chain_with_numbers(kind, operations):
+    x = y = kind(0.5)
+    for _ in range(operations // 2):
+        y = y * 0.99999 + 0.01
+    y.backward()
+    return y.data, x.grad
+
+
 def network_step(model, data):
     cost = sum((model(x) - y) ** 2 for x, y in data) / len(data)
     model.zero_grad()
@@ -79,7 +87,8 @@ def _rows(options):
     kinds = Value, micrograd.engine.Value
     for name, work, sides, size, repeats, target in [
         (f"an expression of {small:,} operations", expression, kinds, small, 100, 6),
-        (f"a chain of {large:,} operations", chain, kinds, large, 1, 15),
+        (f"a chain of {large:,} operations on Values", chain, kinds, large, 1, 15),
+        ("the same, each with a plain number", chain_with_numbers, kinds, large, 1, 15),
         (f"a step of 2-16-16-1 on {examples} examples", network_step, (ours, theirs), data, 1, 30),
     ]:
         answers = zip(*(work(side, size) for side in sides), strict=True)

@@ -89,7 +89,9 @@ class CompiledEngine(EagerEngine):
         steps = state.steps_before + state.step
         self._state = _State(state.table, np.zeros(3, np.int64), state.cost, steps, epochs_done)
         self._start, self._epochs = self._state.copy(), np.empty((epochs, 3))
-        self._orders = np.zeros((0, 0), np.int64) if orders is None else orders
+        self._orders = (
+            np.zeros((0, 0), np.int64) if orders is None else np.ascontiguousarray(orders)
+        )
         t = steps + 1.0 + np.arange(epochs * self._steps_per_epoch)
         self._factors = np.column_stack(self.optimizer.schedule(t) or [np.zeros((len(t), 0))])
 
@@ -113,7 +115,7 @@ class CompiledEngine(EagerEngine):
 
     def _descend(self, state: _State, last_step: int) -> int:
         machine, weights = self._machine, self._weights
-        plan = self.batch_size, last_step, machine.blocks_per_pause, weights.n_trained
+        plan = np.array([self.batch_size, last_step, machine.blocks_per_pause, weights.n_trained])
         rule = self._update.address, self._factors, np.array(self._update.numbers)
         data = self.examples.rows, self._orders
         return int(

@@ -115,9 +115,8 @@ class Descent:
             self._noted = len(self.history.cost)
             if self.callback is not None:
                 engine.hand_over()
-                for p, g in zip(
-                    engine.optimizer.params, engine.last_gradient.tolist(), strict=True
-                ):
+                gradient = engine.last_gradient.tolist()
+                for p, g in zip(engine.optimizer.params, gradient, strict=True):
                     p.grad = g if p.requires_grad else 0.0
                 self.callback(self.history)
                 if not reason and self._noted < self.epochs:

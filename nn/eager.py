@@ -20,16 +20,14 @@ class Diverged(Exception):
     """The cost, or what the next step would give, is not a finite number. Nothing has moved."""
 
 
-class RowLoss:
+def loss_of_row(model: Function, loss: Function, examples: Examples) -> Function:
     """The loss of one example, as a function of the numbers in its row."""
 
-    def __init__(self, model: Function, loss: Function, examples: Examples) -> None:
-        self.model, self.loss, self.examples = model, loss, examples
-        self.recorded: tuple[list[Any], Any] | None = None  # a blueprint, and its recording
+    def f(*row: Any) -> Any:
+        x, y = examples.split(row)
+        return loss(model(x), y)
 
-    def __call__(self, *row: Any) -> Any:
-        x, y = self.examples.split(row)
-        return self.loss(self.model(x), y)
+    return f
 
 
 def on_row(f: Function, examples: Examples, i: int) -> Any:

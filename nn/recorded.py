@@ -13,29 +13,14 @@ from autograd_core import Value
 from autograd_core.replay.recording import Floats, Recording
 from autograd_core.replay.tape import Tape
 from autograd_core.replay.watching import RecordError, complaint, is_ours
-from nn.blueprint import blueprint
 from nn.data import Examples
-from nn.eager import Function, RowLoss, number_of
+from nn.eager import Function, number_of
 
 
 def recording_of(
     f: Function, examples: Examples, expected: Sequence[Any] | None, varied: Sequence[Value] = ()
 ) -> Recording:
-    """Record `f` on the first example. `expected` is what it gave there on plain numbers.
-
-    A model made wholly of this library's parts keeps its recording until one of them is changed.
-    """
-    if not isinstance(f, RowLoss) or varied or (plan := blueprint(f.model, f.loss)) is None:
-        return _recorded(f, examples, expected, varied)
-    if f.recorded is None or f.recorded[0] != plan:
-        f.recorded = plan, _recorded(f, examples, expected, varied)
-    recording: Recording = f.recorded[1]
-    return recording
-
-
-def _recorded(
-    f: Function, examples: Examples, expected: Sequence[Any] | None, varied: Sequence[Value]
-) -> Recording:
+    """Record `f` on the first example. `expected` is what it gave there on plain numbers."""
     try:
         recording = Recording(f, examples.rows[0].tolist(), requires_grad=False, varied=varied)
     except RecordError:

@@ -11,7 +11,7 @@ import numpy as np
 
 from autograd_core import Value
 from nn.data import Examples, Floats
-from nn.eager import RowLoss, number_of, on_row
+from nn.eager import loss_of_row, number_of, on_row
 from nn.history import DivergenceWarning
 from nn.optimizers import SGD
 from nn.training import fit, replay_if_possible
@@ -39,7 +39,7 @@ def cost_surface(
     if len(set(params)) != len(settings) or len(params) != len(settings):
         raise ValueError("A cost surface needs different parameters, and an array for each.")
     examples = Examples(X, y)
-    f = RowLoss(model, loss, examples)
+    f = loss_of_row(model, loss, examples)
     grids = np.broadcast_arrays(*settings)
     points = np.stack(grids, axis=-1, dtype=np.float64).reshape(-1, len(params))
     first = on_row(f, examples, 0)

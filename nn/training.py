@@ -14,10 +14,9 @@ from autograd_core.floats import is_number
 from autograd_core.graph import topological_order
 from autograd_core.loading import load_whole
 from autograd_core.op import as_list
-from nn.blueprint import blueprint
 from nn.data import Examples, Floats, table
 from nn.descent import Descent
-from nn.eager import EagerEngine, RowLoss, number_of, on_row
+from nn.eager import EagerEngine, loss_of_row, number_of, on_row
 from nn.history import EagerWarning, History
 from nn.module import Module
 from nn.optimizers import SGD, Optimizer
@@ -92,14 +91,14 @@ def fit(
     if flag("shuffle", shuffle) and batch_size < n:
         shuffler = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
 
-    f = RowLoss(model, loss, examples)
+    f = loss_of_row(model, loss, examples)
     first = on_row(f, examples, 0)
     number_of(first, "The loss of one example")
     graph = topological_order(first) if isinstance(first, Value) else []
     _check_optimizer(optimizer, model, graph)
     runner = EagerEngine(f, examples, optimizer, batch_size)
     visits = descent.epochs * (n + len(descent.validation or ()))
-    recording_is_dear = callback is not None and n < FEW_ROWS and blueprint(model, loss) is None
+    recording_is_dear = callback is not None and n < FEW_ROWS
     tiny = visits * _work(graph) < TINY_JOB or recording_is_dear
     history = descent.history
 

@@ -142,6 +142,15 @@ def test_a_gradient_can_be_recorded():
     assert (value, slope) == pytest.approx((12 + math.cos(2), 12 - math.sin(2)))
 
 
+def test_mistakes_with_a_tape_are_named():
+    with pytest.raises(ValueError, match="argument 0 is ragged"):
+        record(ag.exp, 1)([[1, 2], [3]])
+    with pytest.raises(TypeError, match="made by record"):
+        ag.Tape(ag.exp)
+    with pytest.raises(TypeError, match=r"f takes \(x, y\)"):
+        record(lambda x, y: x, 1)
+
+
 def test_a_bad_row_raises_the_eager_error():
     tape = record(lambda x: (x - 1).named("h").log(), 2)
     with pytest.raises(ValueError, match=r"row 2: log\(h\) has no real answer: h = -4.0"):

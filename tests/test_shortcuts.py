@@ -39,7 +39,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_kept_recording_follows_what_a_callback_changes(change):
+def test_replay_follows_what_a_callback_changes(change):
     def costs(engine):
         model = nn.MLP(2, [3, 1], "tanh", seed=0)
         return nn.fit(

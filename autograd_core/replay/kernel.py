@@ -27,12 +27,22 @@ PAUSED, DOUBTFUL, NOT_FINITE = range(3)  # why `descend` returned
 LARGE = 2_000_000  # multiplications from which BLAS, with its threads, is the faster
 
 
-def _compiled(function: Any) -> Any:
-    options = {"nogil": True, "error_model": "numpy", "_nrt": False}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder for the cache can be written
-        return numba.njit(**options)(function)
+_INTS, _FLOATS, _TABLE = types.int64[::1], types.float64[::1], types.float64[:, ::1]
+_INT, _ROWS, _CODE = types.int64, types.int64[:, ::1], types.int32[:, ::1]
+_MACHINE = types.Tuple((_INTS, _CODE, _ROWS, _INTS, _FLOATS, _INTS))
+
+
+def _compiled(*arguments: Any) -> Any:
+    """Compile, or load from the cache, as this file is imported, which `load_whole` shields."""
+
+    def decorate(function: Any) -> Any:
+        options = {"nogil": True, "error_model": "numpy", "_nrt": False}
+        try:
+            return numba.njit(arguments, cache=True, **options)(function)
+        except RuntimeError:  # no folder for the cache can be written
+            return numba.njit(arguments, **options)(function)
+
+    return decorate
 
 
 _inside = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
@@ -189,7 +199,7 @@ def backward(machine, weights, count, upstream):
     run(machine, weights, sizes[FORWARD_END], len(code))
 
 
-@_compiled
+@_compiled(_MACHINE, _TABLE, _TABLE, _INTS, types.boolean, _TABLE, _INT, _INT)
 def evaluate(machine, weights, data, wanted, with_slopes, found, start, stop):
     """Fill rows of `found` from the `wanted` slots. Gives the number of rows that are in doubt.
 
@@ -222,7 +232,9 @@ def sum_of_products(a, b, n):
     return total
 
 
-@_compiled
+@_compiled(
+    _MACHINE, _TABLE, _INTS, _FLOATS, _TABLE, _ROWS, _INTS, _ROWS, _INT, _TABLE, _FLOATS, _TABLE
+)
 def descend(
     machine, table, progress, cost, data, orders, plan, copies, update, factors, numbers, epochs
 ):
@@ -235,7 +247,7 @@ def descend(
     epochs     gets a row for each: its cost, g·g, and g·(the g of the epoch before)
     """
     sizes, _, _, _, memory, s = machine
-    batch, last_step, budget, trained = plan
+    batch, last_step, budget, trained = plan[0], plan[1], plan[2], plan[3]
     n, width = len(data), sizes[WIDTH]
     steps_per_epoch = (n + batch - 1) // batch
     losses, ones = memory[sizes[OUTPUT] * width :], memory[sizes[ONE] * width :]
@@ -288,14 +300,14 @@ def descend(
     return PAUSED
 
 
-@_compiled
+@_compiled(_INTS, _INTS, _INTS, _INT)
 def spread(values, sources, targets, gain):
     """Along each edge in turn, raise the target's value to the source's plus `gain`."""
     for i in range(len(sources)):
         values[targets[i]] = max(values[targets[i]], values[sources[i]] + gain)
 
 
-@_compiled
+@_compiled(_ROWS, _CODE)
 def merge(rows, code):
     """Write rows (what, out, a, b, c) as instructions, one for each run with even strides."""
     n = 0

@@ -89,8 +89,7 @@ class Machines:
     def evaluate(self, weights: Floats, data: Floats, wanted: Ints, slopes: bool) -> Floats:
         """A row for each row of data: what is in the `wanted` slots, then 1 if it is in doubt."""
         n, found = len(data), np.empty((len(data), len(wanted) + 1))
-        if not data.flags.writeable:  # Numba would compile a second kernel for it
-            data = data.copy()
+        data = np.require(data, np.float64, ["C", "W"])  # the one type that the kernel takes
         width = width_for(self.program, max(n, 1))
 
         def work(start: int, stop: int) -> None:

@@ -63,7 +63,9 @@ class Program:
             *(_columns(block.node, block.inputs, 0, -1) for block in graph.blocks),
         ]
         joined = np.concatenate(edges, axis=1)
-        user, operand, place, slope = joined[:, np.argsort(graph.turn[joined[0]], kind="stable")]
+        user, operand, place, slope = joined.take(
+            np.argsort(graph.turn[joined[0]], kind="stable"), 1
+        )
         self._depth = np.zeros(n, np.int64)
         kernel.spread(self._depth, operand, user, 1)
 

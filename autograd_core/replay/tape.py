@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from autograd_core.arguments import check_call
 from autograd_core.floats import is_number, number
 from autograd_core.graph import grad
+from autograd_core.loading import load_whole
 from autograd_core.replay.recording import Floats, Recording
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ def record(f: Callable[..., Any], *example: float) -> Tape:
     """
     if not callable(f):
         raise TypeError(f"record(f, *example) needs a function first, not {f!r:.60}.")
+    check_call("f", f, len(example), "one for each number in the example")
     return Tape(Recording(f, [number(x, "record's example") for x in example]))
 
 
@@ -40,6 +43,8 @@ class Tape:
     """
 
     def __init__(self, recording: Recording) -> None:
+        if not isinstance(recording, Recording):
+            raise TypeError("A Tape is made by record(f, *example).")
         self._recording = recording
         self._replays: dict[bool, _Replay] = {}
 
@@ -119,6 +124,7 @@ class _Replay:
     """A tape's program for its values, or for its value and slopes."""
 
     def __init__(self, recording: Recording, slopes: bool) -> None:
+        load_whole("autograd_core.replay.machine")
         from autograd_core.replay import kernel, machine
         from autograd_core.replay.program import Program
 
@@ -157,7 +163,10 @@ class _Replay:
 
 
 def _array(x: Any, position: int) -> Any:
-    array = np.asarray(x)
+    try:
+        array = np.asarray(x)
+    except ValueError:
+        raise ValueError(f"A tape takes arrays, but argument {position} is ragged.") from None
     if array.dtype.kind == "O" and all(map(is_number, array.flat)):
         return array.astype(np.float64)
     if array.dtype.kind not in "biuf":
