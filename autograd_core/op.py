@@ -91,14 +91,11 @@ class Op:
 
     def evaluate(self, numbers: Sequence[float], operands: Sequence[Value] = ()) -> float:
         """The result at these numbers. `operands` lend their labels to an error."""
-        for refusal in self.refuses:
-            if self.call(refusal.when, numbers):
-                raise refusal.error(f"{self.no_answer(numbers, operands)} {refusal.advice}")
-        return float(self.forward(numbers) if self.arity is None else self.forward(*numbers))
-
-    def call(self, formula: Formula, numbers: Sequence[Any]) -> Any:
-        """One of this operation's formulas, given its operands in the way that it takes them."""
-        return formula(*numbers)
+        arguments = numbers if self.arity else (numbers,)
+        for when, advice, error in self.refuses:
+            if when(*arguments):
+                raise error(f"{self.no_answer(numbers, operands)} {advice}")
+        return float(self.forward(*arguments))
 
     def all_slopes(self, numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         """The local slope for each operand, in order."""
@@ -158,9 +155,6 @@ class ListOp(Op):
 
     def __call__(self, values: Iterable[Any]) -> Any:  # type: ignore[override]
         return self.apply(as_list(values, self.name))
-
-    def call(self, formula: Formula, numbers: Sequence[Any]) -> Any:
-        return formula(numbers)
 
     def all_slopes(self, numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         slopes: Sequence[Any] = self.slopes(numbers, out)

@@ -175,7 +175,7 @@ def _wins(a: Any, b: Any) -> Any:
 
 def _power_rule(c: Any, a: Any, b: Any) -> Any:
     """c·b·aᵇ⁻¹. Past 2⁵³, b − 1 rounds to an even number, which loses a negative base's sign."""
-    if not isinstance(b, float) or abs(b) > 2**53:
+    if type(b) is not float or abs(b) > 2**53:
         c = where((a < 0) * (abs(b) > 2**53), -c, c)
     return scaled_power(c * b, a, b - 1.0)
 

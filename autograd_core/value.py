@@ -66,9 +66,11 @@ def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float],
 
     def method(a: Value, b: Any) -> Any:
         x = a._data
-        if isinstance(b, Value):
+        if type(b) is float:
+            b, y = CONSTANT, b
+        elif isinstance(b, Value):
             y = b._data
-        elif type(b) is float or type(b) is int or is_number(b):
+        elif is_number(b):
             b, y = CONSTANT, float(b)
         else:
             return NotImplemented

@@ -1,6 +1,7 @@
 """Timing several contestants fairly, and writing what was measured into the docs."""
 
 import gc
+import math
 import re
 import time
 from collections.abc import Callable
@@ -26,8 +27,12 @@ def seconds(run: Callable[[], object], repeats: int = 1, cycles: bool = False) -
 
 def race(timers: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
     """Each contestant's best time. They take turns, so that a busy moment hits them all alike."""
-    times = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
-    return {name: min(round_[name] for round_ in times) for name in timers}
+    best = dict.fromkeys(timers, math.inf)
+    for _ in range(rounds):
+        for name, timer in timers.items():
+            time.sleep(0.2)  # the last contestant's worker threads spin for a while
+            best[name] = min(best[name], timer())
+    return best
 
 
 def duration(time_: float) -> str:

@@ -10,7 +10,6 @@ import autograd_core
 import nn
 
 HEADERS = ["Workload", "autograd-core", "JAX", "PyTorch", "NumPy", "Ratio", "Target"]
-ROUND = 0.25  # seconds that each contestant runs for, each round
 
 
 @dataclass
@@ -24,6 +23,7 @@ class Job:
     loss: str = "mse"
     optimizer: str = "SGD"
     lr: float = 0.01
+    span: float = 0.25  # seconds that each contestant runs for, each round
 
     def prepare(self):
         rng = np.random.default_rng(0)
@@ -105,7 +105,8 @@ def our_timer(job, forward=lambda model: None):
 
     start, epochs = [p.data for p in model.parameters()], 8
     setup = min(fit_time(1) for _ in range(3))
-    while fit_time(epochs) < max(ROUND, 6 * setup):
+    job.span = max(job.span, 6 * setup)
+    while fit_time(epochs) < 0.7 * job.span:
         epochs *= 2
     return trained, lambda: (fit_time(1 + epochs) - setup) / (epochs * job.rows // job.batch)
 
@@ -113,11 +114,11 @@ def our_timer(job, forward=lambda model: None):
 def peer_timer(job, train):
     few = job.batches(2)
     trained = train(few)
-    epochs = max(1, round(2 * ROUND / seconds(lambda: train(few), 3)))
+    epochs = max(1, round(2 * job.span / seconds(lambda: train(few), 3)))
     for _ in range(2):  # the first estimate is mostly the cost of the call
         batches = job.batches(epochs)
         train(batches)
-        epochs = max(1, round(epochs * ROUND / seconds(lambda b=batches: train(b))))
+        epochs = max(1, round(epochs * job.span / seconds(lambda b=batches: train(b))))
     return trained, lambda: seconds(lambda: train(batches)) / len(batches)
 
 

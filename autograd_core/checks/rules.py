@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from autograd_core.checks.differences import Comparison, Curve
 from autograd_core.graph import operands
-from autograd_core.op import Op
+from autograd_core.op import ListOp, Op
 from autograd_core.value import Value
 
 CLOSE = 1e-4  # how nearly a slip must account for a slope
@@ -51,8 +51,9 @@ class Rule:
         return found
 
     def value(self, numbers: Sequence[float]) -> float:
+        """The bare formula: a refusal would not let one of several probabilities move alone."""
         try:
-            return float(self.op.call(self.op.forward, numbers))
+            return float(self.op.forward(*([numbers] if isinstance(self.op, ListOp) else numbers)))
         except Exception:  # outside the domain
             return nan
 

@@ -50,6 +50,10 @@ class Trace:
     def truth(self, x: Any) -> Any:
         return x if self._by_index[self.symbol(x).index][0] in _TRUTHS else self.do("unequal", x, 0)
 
+    def is_minus_abs(self, x: Symbol) -> bool:
+        name, *operands = self._by_index[x.index]
+        return bool(name == "neg" and self._by_index[operands[0]][0] == "abs")
+
     def doubt(self, *conditions: Any) -> None:
         """Mark the rows where all of the conditions hold."""
         if all(isinstance(c, Symbol) or c for c in conditions):
@@ -106,13 +110,18 @@ _HALF_PI = (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33)
 
 def _exp_parts(t: Trace, x: Any) -> tuple[Any, Any, Any]:
     """exp(x) = (1 + p) · s₁ · s₂. Two powers of two reach overflow and the subnormals."""
+    may_overflow = not t.is_minus_abs(x)
     x = ops.where(x < -746.0, -746.0, x)
-    x = ops.where(x > 710.0, 710.0, x)
+    if may_overflow:
+        x = ops.where(x > 710.0, 710.0, x)
     k = _nearest(t, x, 1 / math.log(2))
     r = t.do("fmuladd", k, -_LN2[1], t.do("fmuladd", k, -_LN2[0], x))
     series = _polynomial(t, r, [1 / math.factorial(n) for n in range(2, 14)])
-    half = _nearest(t, k, 0.5)
-    return t.do("fmuladd", r * r, series, r), t.do("two_to", half), t.do("two_to", k - half)
+    p = t.do("fmuladd", r * r, series, r)
+    if may_overflow:
+        half = _nearest(t, k, 0.5)
+        return p, t.do("two_to", half), t.do("two_to", k - half)
+    return p, t.do("two_to", k + 64.0), 2.0**-64
 
 
 def _exp(t: Trace, x: Any) -> Any:
@@ -121,9 +130,10 @@ def _exp(t: Trace, x: Any) -> Any:
 
 
 def _tanh(t: Trace, x: Any) -> Any:
-    p, s1, s2 = _exp_parts(t, -abs(2.0 * x))  # as in the slope, which so shares the work
+    y = -abs(2.0 * x)  # written as in the slope, which so shares the exp and the division
+    p, s1, s2 = _exp_parts(t, y)
     less_one = t.do("fmuladd", p, s1 * s2, s1 * s2 - 1.0)
-    return t.do("copysign", less_one / (less_one + 2.0), x)
+    return t.do("copysign", less_one * (1.0 / (1.0 + _exp(t, y))), x)
 
 
 def _logarithm(t: Trace, x: Any, exponent: Any, f: Any) -> Any:
