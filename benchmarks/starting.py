@@ -35,7 +35,7 @@ def within(name, time_, limit):
     return [name, duration(time_), duration(limit) + missed(time_ > limit)]
 
 
-def digits(options):
+def digits(batch_size, options):
     X, y = mnist_data()
     order = np.random.default_rng(0).permutation(len(X))
     X, y, scores = X[order] / 255, y[order], {}
@@ -43,27 +43,25 @@ def digits(options):
     def ours():
         start = time.perf_counter()
         model = nn.MLP(784, [128, 10], output="softmax", seed=0)
-        settings = {"epochs": 30, "batch_size": 64, "seed": 0, "progress": False}
+        settings = {"epochs": 30, "batch_size": batch_size, "seed": 0, "progress": False}
         optimizer = nn.Adam(model.parameters())
         nn.fit(model, X[:4000], y[:4000], loss=nn.cross_entropy, optimizer=optimizer, **settings)
         spent = time.perf_counter() - start
         scores["ours"] = (nn.predict(model, X[4000:]).argmax(axis=1) == y[4000:]).mean()
         return spent
 
-    def theirs(batch_size):
+    def theirs():
         model = MLPClassifier([128], batch_size=batch_size, max_iter=30, tol=0, random_state=0)
         with warnings.catch_warnings(action="ignore"):
             spent = seconds(lambda: model.fit(X[:4000], y[:4000]))
-        scores[batch_size] = model.score(X[4000:], y[4000:])
+        scores["theirs"] = model.score(X[4000:], y[4000:])
         return spent
 
-    timers = {"ours": ours, 64: lambda: theirs(64), 200: lambda: theirs(200)}
-    times = race(timers, min(3, options.rounds))
+    times = race({"ours": ours, "theirs": theirs}, options.rounds)
     cells = {name: f"{duration(times[name])}, {scores[name]:.1%} right" for name in times}
-    late = times["ours"] > min(times[64], times[200]) or scores["ours"] <= 0.9
-    peer = f"scikit-learn: {cells[64]}; with its default batches of 200, {cells[200]}"
-    name = "784-128-10 built and trained on 4,000 MNIST images: Adam, 30 epochs, batches of 64"
-    return [name, cells["ours"], peer + missed(late)]
+    late = times["ours"] > times["theirs"] or scores["ours"] <= 0.9
+    name = f"784-128-10, built and trained on MNIST: Adam, 30 epochs, batches of {batch_size}"
+    return [name, cells["ours"], f"scikit-learn: {cells['theirs']}{missed(late)}"]
 
 
 def rows(options):
@@ -79,4 +77,5 @@ def rows(options):
     with tempfile.TemporaryDirectory() as empty:
         compiling = first_fit(NUMBA_CACHE_DIR=empty)
     yield within("the first `fit` of an install, which compiles it", compiling, 20)
-    yield digits(options)
+    for batch_size in (64, 200):  # 200 is scikit-learn's default
+        yield digits(batch_size, options)

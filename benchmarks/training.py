@@ -105,7 +105,7 @@ def our_timer(job, forward=lambda model: None):
 
     start, epochs = [p.data for p in model.parameters()], 8
     setup = min(fit_time(1) for _ in range(3))
-    job.span = max(job.span, 6 * setup)
+    job.span = max(job.span, min(6 * setup, 2 + setup))
     while fit_time(epochs) < 0.7 * job.span:
         epochs *= 2
     return trained, lambda: (fit_time(1 + epochs) - setup) / (epochs * job.rows // job.batch)

@@ -50,7 +50,11 @@ class MinMaxScaler:
     def transform(self, X: Any) -> Floats:
         """x′ = low + (high − low)(x − min) / (max − min), in a new array."""
         rows, (low, high) = self._rows(X), self.feature_range
-        return _shaped(low + (high - low) * ((rows - self.data_min_) / self._span()), X)
+        scaled = rows - self.data_min_  # the one new array: the rest is done in place
+        scaled /= self._span()
+        scaled *= high - low
+        scaled += low
+        return _shaped(scaled, X)
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """`fit`, then `transform`."""

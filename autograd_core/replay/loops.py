@@ -13,7 +13,7 @@ from autograd_core.replay.native import INT, INT32, LANES, Function
 from autograd_core.replay.symbols import Symbol
 from autograd_core.replay.watching import RecordError
 
-OUT = 3  # as an input of a trace: what the result's slot held before
+FLAGS = 3  # the input of a trace after its three operands: which rows are in doubt so far
 
 
 class Loop:
@@ -27,7 +27,7 @@ class Loop:
         self.results = [trace.symbol(result).index for result in results]
         if trace.doubts:
             doubt = functools.reduce(lambda a, b: trace.do("or", a, b), trace.doubts)
-            self.results.append(trace.do("select", doubt, 1.0, trace.input(OUT + 1)).index)
+            self.results.append(trace.do("select", doubt, 1.0, trace.input(FLAGS)).index)
         self.steps, self.doubtful = list(trace.steps), bool(trace.doubts)
         self._addresses: dict[int, int] = {}
 
@@ -46,7 +46,7 @@ class Loop:
 
         def node(*slots: Any) -> None:
             out, *operands = (f.at(memory, (slot, width)) for slot in slots)
-            sources = [*operands, out, memory]  # slot 0 has a flag for each row that is in doubt
+            sources = [*operands, memory]  # slot 0 has a flag for each row that is in doubt
             stored = len(self.results) - self.doubtful
             targets = [out, *(f.at(out, (plane, i + 1)) for i in range(1, stored)), memory]
 
@@ -111,7 +111,7 @@ forward_loop = functools.cache(Forward)
 
 def _loop(formula: Callable[..., Any]) -> Loop:
     t = Trace()
-    return Loop(t, [formula(t.input(0), t.input(1), t.input(OUT))])
+    return Loop(t, [formula(t.input(0), t.input(1), t.input(2))])
 
 
 # The backward pass: hand `upstream × slope` to an operand, as its first share or a further one.

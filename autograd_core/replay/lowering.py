@@ -128,11 +128,12 @@ class Lowered:
     # ---- Operations on lists
 
     def _list_operation(self, i: int, operands: Ints) -> None:
-        op, xs = self.ops[self.kinds[i]], self._symbols(operands)
+        op, n = self.ops[self.kinds[i]], len(operands) // 2
         if op is ops.weighted_sum:
-            ws, inputs = operands[: len(xs) // 2], operands[len(xs) // 2 : -1]
+            ws, inputs = operands[:n], operands[n:-1]
             if (self._uniform[ws] | self._uniform[inputs]).any():
                 return self._weighted_sum(i, ws, inputs, [int(operands[-1])])
+        xs = self._symbols(operands)
         for refusal in op.refuses:
             if isinstance(outside := refusal.when(xs), Symbol):
                 self._checks.append(self.apply(_CHECK, [outside]).index)

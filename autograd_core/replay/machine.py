@@ -16,7 +16,7 @@ from autograd_core.replay.native import LANES
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints
 
-WIDEST = 128  # rows in a block
+WIDEST = 128  # rows in a block; twice as many where BLAS does the work
 CACHE = 2**17  # numbers that a block should fit into: a core's own cache
 PAUSE = 100_000_000  # units of `Program.work` between returns to Python, which then sees Ctrl-C
 THREADED = 400_000  # units from which a second core repays its start
@@ -34,7 +34,8 @@ def width_for(program: Program, rows: int) -> int:
         return 1
     in_products = int(program.blocks[:, :2].prod(axis=1).sum())
     most = (CACHE + 16 * in_products) // (2 * program.slots)  # a large matrix wants many rows
-    blocks = math.ceil(rows / max(2 * LANES, min(WIDEST, most // LANES * LANES)))
+    widest = WIDEST * (2 if in_products * WIDEST >= kernel.LARGE else 1)
+    blocks = math.ceil(rows / max(2 * LANES, min(widest, most // LANES * LANES)))
     return math.ceil(rows / blocks / LANES) * LANES
 
 

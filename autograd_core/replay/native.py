@@ -196,10 +196,8 @@ class Function:
                 return b.bitcast(b.shl(low, constant(52)), self.vector)
             # sin(r + x·π/2) is sin r, cos r, −sin r or −cos r
             odd = b.icmp_signed("!=", b.and_(low, constant(1)), constant(0))
-            chosen = b.bitcast(b.select(odd, others[1], others[0]), integers)
-            return b.bitcast(
-                b.xor(chosen, b.shl(b.lshr(low, constant(1)), constant(63))), self.vector
-            )
+            sign = b.or_(b.shl(b.lshr(low, constant(1)), constant(63)), constant(_bits(1.0)))
+            return b.fmul(b.select(odd, others[1], others[0]), b.bitcast(sign, self.vector))
         # x = 2^exponent · mantissa, with the mantissa between √½ and √2
         shifted = b.add(b.bitcast(x, integers), constant(_bits(1.0) - _bits(math.sqrt(0.5))))
         if name == "mantissa":

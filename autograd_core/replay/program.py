@@ -191,7 +191,7 @@ class Program:
         return found
 
     def _backward_rows(self) -> Ints:
-        """Rows (what, to, from, slope, 0). The first share to reach a slot overwrites it."""
+        """Rows (what, to, from, slope, the shares so far). The first share to reach a slot overwrites it."""
         slot, gradient = self._slot, self.slots
         user, operand, place, given = self._edges
         slope = self._slope_slots()
@@ -227,7 +227,32 @@ class Program:
         self.blocks[blocks, 6] = np.where(adds[blocks], kernel.FURTHER_SHARE, kernel.FIRST_SHARE)
         keep = ~stand_ins
         keep[stand_ins] = adds[blocks] & ~further[stand_ins]
-        return _columns(what + further, to + gradient * (what >= 0), source, slope, 0)[:, keep]
+        table = _columns(what + further, to + gradient * (what >= 0), source, slope, gradient + to)
+        movable = np.zeros(self.slots, bool)
+        movable[slot[self._order[self._graph.kinds[self._order] >= 0]]] = True
+        return _without_copies(table, hands, stand_ins, keep, movable)
+
+
+def _without_copies(rows: Ints, hands: Ints, fixed: Any, keep: Any, movable: Any) -> Ints:
+    """A first share with a slope of 1 is only a copy, so let what reads it read the original.
+
+    That is the next share to the same slot or, if there is none, the edges of a `movable` slot.
+    """
+    what, to, source, _, so_far = rows
+    by_slot = hands[np.argsort(to[hands], kind="stable")]
+    following = np.roll(by_slot, -1)
+    is_copy = (what[by_slot] == COPY) & ~fixed[by_slot]
+    is_last = np.diff(to[by_slot], append=-1) != 0
+    added_to = is_copy & ~is_last & ~fixed[following]
+    so_far[following[added_to]] = source[by_slot[added_to]]
+    alone = by_slot[is_copy & is_last & movable[to[by_slot] - len(movable)]]
+    home = np.arange(2 * len(movable))
+    home[to[alone]] = source[alone]
+    while (home[home] != home).any():
+        home = home[home]
+    source[:], so_far[:] = home[source], home[so_far] * ((what == 1) | (what == COPY + 1))
+    keep[by_slot[added_to]] = keep[alone] = False
+    return rows[:, keep]
 
 
 def _columns(*columns: Any) -> Ints:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,7 @@ class Tape:
             raise TypeError(
                 f"The tape takes {len(self._recording.given)} argument(s), not {len(xs)}."
             )
-        replay = self._ready(slopes)
+        replay = self._replays.get(slopes) or self._ready(slopes)
         for x in xs:
             if type(x) is not float and not is_number(x):
                 break
@@ -129,12 +130,16 @@ class _Replay:
         from autograd_core.replay.program import Program
 
         program = Program(recording, wrt=recording.arguments if slopes else ())
-        self._recording, self._slopes, self._evaluate = recording, slopes, kernel.evaluate
+        self._recording, self._slopes = recording, slopes
+        # For one point, looking up the types of the arguments would take longer than the work.
+        self._evaluate = kernel.evaluate.get_overload(kernel.evaluate.signatures[0])
         self._machines: Machines = machine.Machines(program)
         gradients = program.slots + 1 + np.arange(program.n_arguments if slopes else 0)
         self._wanted = np.concatenate([program.outputs, gradients])
         self._layout = program.weights
         self._fixed = self._weights() if program.weights.is_fixed else None
+        self._pack = struct.Struct(f"{program.n_arguments}d").pack_into
+        self._unpack = struct.Struct(f"{len(self._wanted)}d").unpack_from
         self._spare: list[tuple[Any, ...]] = []
 
     def _weights(self) -> Floats:
@@ -146,12 +151,12 @@ class _Replay:
             kit = self._spare.pop()
         except IndexError:
             data, found = np.zeros((1, len(xs))), np.zeros((1, len(self._wanted) + 1))
-            kit = self._machines.take(1).parts, data, found, data[0], found[0, :-1]
-        parts, data, found, row, results = kit
-        row[:] = xs
+            kit = self._machines.take(1).parts, data, found
+        parts, data, found = kit
+        self._pack(data, 0, *xs)
         weights = self._weights() if self._fixed is None else self._fixed
         doubts = self._evaluate(parts, weights, data, self._wanted, self._slopes, found, 0, 1)
-        answer = None if doubts else results.tolist()
+        answer = None if doubts else list(self._unpack(found))
         self._spare.append(kit)
         return answer
 
