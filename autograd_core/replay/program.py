@@ -191,7 +191,7 @@ class Program:
         return found
 
     def _backward_rows(self) -> Ints:
-        """Rows (what, to, from, slope, the shares so far). The first share to reach a slot overwrites it."""
+        """Rows (what, to, from, slope, the shares so far). The first share overwrites."""
         slot, gradient = self._slot, self.slots
         user, operand, place, given = self._edges
         slope = self._slope_slots()
