@@ -7,9 +7,12 @@ of its answer it says so, and the eager engine redoes that row.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
+
+from numpy.polynomial import Chebyshev, Polynomial
 
 from autograd_core import operations as ops
 from autograd_core.floats import SMALLEST
@@ -31,6 +34,7 @@ class Trace:
         self.steps: dict[Step, int] = {}
         self._by_index: list[Step] = []
         self.doubts: list[Symbol] = []  # where any is true, the answer is not to be trusted
+        self.stages: dict[tuple[int, ...], None] = {}
 
     def _step(self, *step: Any) -> Symbol:
         if step not in self.steps:
@@ -61,6 +65,10 @@ class Trace:
             for condition in conditions[1:]:
                 found = self.do("and", found, self.truth(condition))
             self.doubts.append(found)
+
+    def stage(self, *results: Symbol) -> None:
+        """Have these found for all rows first: a processor overlaps the turns of a short loop."""
+        self.stages[tuple(result.index for result in results)] = None
 
     def apply(self, op: Op, operands: Sequence[Any]) -> Any:
         if op is ops.absolute and (inner := self._by_index[operands[0].index])[0] == "neg":
@@ -99,6 +107,11 @@ def _polynomial(t: Trace, x: Any, coefficients: list[Any]) -> Any:
     return coefficients[0]
 
 
+def _horner(t: Trace, x: Any, coefficients: list[float]) -> Any:
+    """Fewer operations than Estrin's scheme, each of which waits for the last."""
+    return functools.reduce(lambda high, low: t.do("fmuladd", high, x, low), coefficients[::-1])
+
+
 def _nearest(t: Trace, x: Any, scale: float) -> Any:
     """The whole number nearest to x · scale. Adding 1.5 · 2⁵² leaves no room for a fraction."""
     return t.do("fmuladd", x, scale, 1.5 * 2**52) - 1.5 * 2**52
@@ -106,6 +119,18 @@ def _nearest(t: Trace, x: Any, scale: float) -> Any:
 
 _LN2 = (0.6931471803691238, 1.9082149292705877e-10)  # the first part times any exponent is exact
 _HALF_PI = (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33)
+
+
+def _economised(series: list[float], reach: float, terms: int) -> list[float]:
+    """A shorter series that is as good from −reach to reach, by Chebyshev's polynomials."""
+    whole = Polynomial(series)
+    small = whole - whole.truncate(terms)
+    nearest = small.convert([-reach, reach], Chebyshev).truncate(terms).convert(kind=Polynomial)
+    return list(map(float, (whole.truncate(terms) + nearest).coef))
+
+
+# (eʳ − 1 − r) / r², for r within ½ log 2 of 0
+_EXP_SERIES = _economised([1 / math.factorial(n) for n in range(2, 18)], 0.35, terms=10)
 
 
 def _exp_parts(t: Trace, x: Any) -> tuple[Any, Any, Any]:
@@ -116,12 +141,16 @@ def _exp_parts(t: Trace, x: Any) -> tuple[Any, Any, Any]:
         x = ops.where(x > 710.0, 710.0, x)
     k = _nearest(t, x, 1 / math.log(2))
     r = t.do("fmuladd", k, -_LN2[1], t.do("fmuladd", k, -_LN2[0], x))
-    series = _polynomial(t, r, [1 / math.factorial(n) for n in range(2, 14)])
-    p = t.do("fmuladd", r * r, series, r)
     if may_overflow:
         half = _nearest(t, k, 0.5)
-        return p, t.do("two_to", half), t.do("two_to", k - half)
-    return p, t.do("two_to", k + 64.0), 2.0**-64
+        scales = [t.do("two_to", half), t.do("two_to", k - half)]
+    else:
+        scales = [t.do("two_to", k + 64.0)]
+    t.stage(r, *scales)
+    even, odd = (_horner(t, r * r, _EXP_SERIES[first::2]) for first in (0, 1))
+    p = t.do("fmuladd", r * r, t.do("fmuladd", odd, r, even), r)
+    t.stage(p)
+    return p, scales[0], scales[1] if may_overflow else 2.0**-64
 
 
 def _exp(t: Trace, x: Any) -> Any:
@@ -139,6 +168,7 @@ def _tanh(t: Trace, x: Any) -> Any:
 def _logarithm(t: Trace, x: Any, exponent: Any, f: Any) -> Any:
     """log(2ᵉ(1 + f)) = e·log 2 + 2·atanh(f / (2 + f))."""
     s = f / (2.0 + f)
+    t.stage(s, exponent)
     series = _polynomial(t, s * s, [2 / n for n in range(3, 23, 2)])
     found = t.do("fmuladd", s * (s * s), series, s + s)
     return ops.where(x < math.inf, t.do("fmuladd", exponent, math.log(2), found), x)

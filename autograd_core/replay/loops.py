@@ -9,7 +9,7 @@ from typing import Any
 from autograd_core import operations as ops
 from autograd_core.op import Op
 from autograd_core.replay.elementary import Step, Trace
-from autograd_core.replay.native import INT, INT32, LANES, Function
+from autograd_core.replay.native import INT, INT32, LANES, MOST_ROWS, Function
 from autograd_core.replay.symbols import Symbol
 from autograd_core.replay.watching import RecordError
 
@@ -29,6 +29,7 @@ class Loop:
             doubt = functools.reduce(lambda a, b: trace.do("or", a, b), trace.doubts)
             self.results.append(trace.do("select", doubt, 1.0, trace.input(FLAGS)).index)
         self.steps, self.doubtful = list(trace.steps), bool(trace.doubts)
+        self.stages = list(trace.stages)
         self._addresses: dict[int, int] = {}
 
     def address(self, lanes: int) -> int:
@@ -44,21 +45,31 @@ class Loop:
         def field(i: int) -> Any:
             return b.sext(b.load(f.at(instruction, i)), INT)
 
+        stages = self.stages if f.lanes > 1 else []
+        scratch = [[f.scratch(MOST_ROWS) for _ in stage] for stage in stages]
+
         def node(*slots: Any) -> None:
             out, *operands = (f.at(memory, (slot, width)) for slot in slots)
-            sources = [*operands, memory]  # slot 0 has a flag for each row that is in doubt
-            stored = len(self.results) - self.doubtful
-            targets = [out, *(f.at(out, (plane, i + 1)) for i in range(1, stored)), memory]
+            steps, sources = list(self.steps), [*operands, memory]  # slot 0 flags rows in doubt
 
-            def rows(r: Any) -> None:
-                found = f.evaluate(self.steps, self.results, lambda i: f.load(f.at(sources[i], r)))
-                for value, target in zip(found, targets, strict=False):
-                    f.store(value, f.at(target, r))
+            def fill(targets: list[Any], results: Sequence[int]) -> None:
+                def rows(r: Any) -> None:
+                    found = f.evaluate(steps, results, lambda i: f.load(f.at(sources[i], r)))
+                    for value, target in zip(found, targets, strict=False):
+                        f.store(value, f.at(target, r))
 
-            if f.lanes == 1:
-                rows(0)
-            else:
-                f.loop(0, width, LANES, rows)
+                if f.lanes == 1:
+                    rows(0)
+                else:
+                    f.loop(0, width, LANES, rows)
+
+            for targets, stage in zip(scratch, stages, strict=True):
+                fill(targets, stage)
+                for target, step in zip(targets, stage, strict=True):
+                    steps[step] = ("input", len(sources))
+                    sources.append(target)
+            planes = range(2, len(self.results) - self.doubtful + 1)
+            fill([out, *(f.at(out, (plane, i)) for i in planes), memory], self.results)
 
         starts = [field(i) for i in range(1, 5)]
 
@@ -80,7 +91,7 @@ class Forward(Loop):
         t = Trace()
         xs: list[Any] = [t.input(i) for i in range(len(wanted))]
         if exponent is not None:
-            xs[1] = exponent
+            xs[-1] = exponent
         try:
             results = [t.symbol(t.apply(op, xs))]
             for refusal in op.refuses:

@@ -12,11 +12,11 @@ import numpy as np
 from numba.extending import get_cython_function_address
 
 from autograd_core.replay import kernel, products
-from autograd_core.replay.native import LANES
+from autograd_core.replay.native import LANES, MOST_ROWS
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints
 
-WIDEST = 128  # rows in a block; twice as many where BLAS does the work
+WIDEST = MOST_ROWS // 2  # rows in a block, unless BLAS does the work
 CACHE = 2**17  # numbers that a block should fit into: a core's own cache
 PAUSE = 100_000_000  # units of `Program.work` between returns to Python, which then sees Ctrl-C
 THREADED = 400_000  # units from which a second core repays its start
@@ -34,7 +34,7 @@ def width_for(program: Program, rows: int) -> int:
         return 1
     in_products = int(program.blocks[:, :2].prod(axis=1).sum())
     most = (CACHE + 16 * in_products) // (2 * program.slots)  # a large matrix wants many rows
-    widest = WIDEST * (2 if in_products * WIDEST >= kernel.LARGE else 1)
+    widest = MOST_ROWS if in_products * WIDEST >= kernel.LARGE else WIDEST
     blocks = math.ceil(rows / max(2 * LANES, min(widest, most // LANES * LANES)))
     return math.ceil(rows / blocks / LANES) * LANES
 
@@ -48,10 +48,9 @@ class Machine:
     """One thread's means to run a program, `width` rows at a time."""
 
     def __init__(self, program: Program, width: int) -> None:
-        self.width, self.blocks_per_pause = (
-            width,
-            1 + PAUSE // ((program.work + 20) * max(width, 8)),
-        )
+        assert width <= MOST_ROWS, "the loops have no room for more"
+        self.width = width
+        self.blocks_per_pause = 1 + PAUSE // ((program.work + 20) * max(width, 8))
         memory = aligned(program.planes * program.slots, width)
         memory[list(program.numbers)] = np.array(list(program.numbers.values()))[:, None]
         calls = np.zeros(kernel.LOOPS + len(program.loops), np.int64)

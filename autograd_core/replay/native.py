@@ -17,6 +17,7 @@ from typing import Any
 from llvmlite import binding, ir
 
 LANES = 8
+MOST_ROWS = 256  # in a block
 FLOAT, INT, INT32 = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 
 _lock = threading.Lock()
@@ -64,6 +65,12 @@ class Function:
 
     def pointer(self, address: Any, to: Any = FLOAT) -> Any:
         return self.b.inttoptr(address, to.as_pointer())
+
+    def scratch(self, count: int) -> Any:
+        """Room for some numbers, until the function returns."""
+        room = self.b.alloca(FLOAT, count + LANES)  # rooms 4 kB apart would stall each other
+        room.align = 8 * LANES
+        return room
 
     def at(self, pointer: Any, *products: Any) -> Any:
         """`pointer`, moved on by a sum of terms. A term is an integer, or a pair to multiply."""

@@ -6,23 +6,28 @@ At a lecture's sizes a call of BLAS costs more than its arithmetic, and it canno
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 from autograd_core.replay.native import LANES, Function, processor
 
 
-def _tile() -> int:
-    """A tile is 4 × this many vectors. Only AVX-512 has the registers for 16."""
-    return 4 if "+avx512f" in processor()[1] else 1
+def registers() -> tuple[int, int]:
+    """The numbers in one vector register, and how many sums fit: half of the registers."""
+    features = processor()[1].split(",")
+    if "+avx512f" in features:
+        return 8, 16
+    return (4, 8) if "+avx" in features else (2, 16 if "+neon" in features else 8)
 
 
-def _in_tiles(f: Function, count: Any, size: int, tile: Callable[[Any, int], None]) -> None:
-    """`tile(i, size)` for as long as whole tiles fit, then `tile(i, 1)`."""
-    whole = f.whole_multiple(count, size)
-    f.loop(0, whole, size, lambda i: tile(i, size))
-    if size > 1:
-        f.loop(whole, count, 1, lambda i: tile(i, 1))
+def _in_tiles(f: Function, count: Any, sizes: list[int], tile: Callable[[Any, int], None]) -> None:
+    """`tile(i, size)` for as long as the largest size fits, then the next. All are powers of 2."""
+    start = 0
+    for size in sorted(set(sizes), reverse=True):
+        stop = f.whole_multiple(count, size)
+        f.loop(start, stop, size, functools.partial(lambda size, i: tile(i, size), size))
+        start = stop
 
 
 @functools.cache
@@ -56,28 +61,26 @@ def combine(accumulate: bool, ragged: bool) -> int:
         for found, target in zip(f.loop(0, depth, 1, add, start), targets, strict=True):
             f.store(found, target, mask)
 
-    def columns(breadth: int, masked: bool) -> Callable[[Any], None]:
-        def body(r: Any) -> None:
-            mask = f.first_lanes(f.b.sub(n, r)) if masked else None
-            _in_tiles(f, m, 4, lambda i, height: tile(i, height, r, breadth, mask))
+    def rows(i: Any, height: int) -> None:
+        broadest = min(4, max(1, math.prod(registers()) // (height * LANES)))
+        sizes = [broadest * LANES, LANES]
+        _in_tiles(f, n, sizes, lambda r, size: tile(i, height, r, size // LANES, None))
+        if ragged:
+            rest = f.whole_multiple(n, LANES)
+            f.loop(rest, n, LANES, lambda r: tile(i, height, r, 1, f.first_lanes(f.b.sub(n, r))))
 
-        return body
-
-    broad, whole = f.whole_multiple(n, _tile() * LANES), f.whole_multiple(n, LANES)
-    f.loop(0, broad, _tile() * LANES, columns(_tile(), masked=False))
-    f.loop(broad, whole, LANES, columns(1, masked=False))
-    if ragged:
-        f.loop(whole, n, LANES, columns(1, masked=True))
+    _in_tiles(f, m, [4, 1], rows)
     return f.compiled()
 
 
 @functools.cache
 def inner(ragged: bool) -> int:
     """C[i, j] += A[i, :n] · B[j, :n]. It takes C, A and B, each with its row length; m, k, n."""
-    f = Function(9)
+    lanes, most = registers()
+    f = Function(9, lanes)
     C, ldc, A, lda, B, ldb, m, k, n = f.arguments
     C, A, B = map(f.pointer, (C, A, B))
-    whole = f.whole_multiple(n, LANES)
+    whole = f.whole_multiple(n, lanes)
 
     def tile(i: Any, height: int, j: Any, breadth: int) -> None:
         left = [f.at(A, (i, lda), (u, lda)) for u in range(height)]
@@ -91,54 +94,60 @@ def inner(ragged: bool) -> int:
         def add_the_rest(r: Any, *sums: Any) -> list[Any]:
             return add(r, *sums, mask=f.first_lanes(f.b.sub(n, r)))
 
-        sums = f.loop(0, whole, LANES, add, [f.number(0.0)] * (height * breadth))
+        sums = f.loop(0, whole, lanes, add, [f.number(0.0)] * (height * breadth))
         if ragged:
-            sums = f.loop(whole, n, LANES, add_the_rest, sums)
-        found = _add_lanes(f, sums)
+            sums = f.loop(whole, n, lanes, add_the_rest, sums)
         for u in range(height):
-            picks = [(u * breadth + v) % LANES for v in range(breadth)]
-            vector = found[u * breadth // LANES]
-            row = f.shuffle(vector, vector, picks)
+            row = _add_lanes(f, sums[u * breadth : (u + 1) * breadth])
             target = f.b.bitcast(f.at(C, (i, ldc), (u, ldc), j), row.type.as_pointer())
             f.store(f.b.fadd(f.b.load(target, align=8), row), target)
 
     def rows(i: Any, height: int) -> None:
-        _in_tiles(f, k, 4, lambda j, breadth: tile(i, height, j, breadth))
+        _in_tiles(f, k, [min(4, lanes), 2, 1], lambda j, breadth: tile(i, height, j, breadth))
 
-    _in_tiles(f, m, 1 if ragged else _tile(), rows)
+    _in_tiles(f, m, [1 if ragged else most // min(4, lanes), 1], rows)
     return f.compiled()
 
 
-def _add_lanes(f: Function, vectors: list[Any]) -> list[Any]:
-    """Vectors whose lanes are the sums of the lanes of the given ones, in order."""
-    for _ in range(LANES.bit_length() - 1):
-        pairs = zip(vectors[::2], vectors[1::2] or vectors, strict=True)
-        vectors = [
-            f.b.fadd(*(f.shuffle(a, b, range(first, 2 * LANES, 2)) for first in (0, 1)))
-            for a, b in pairs
-        ]
-    return vectors
+def _add_lanes(f: Function, vectors: list[Any]) -> Any:
+    """One vector, whose lanes are the sums of the lanes of the given ones, in order."""
+    count, run = len(vectors), 1
+    while len(vectors) > 1:
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors, run = [f.b.fadd(*_exchanged(f, a, b, run)) for a, b in pairs], 2 * run
+    [vector] = vectors
+    while (n := vector.type.count) > count:
+        halves = range(n // 2), range(n // 2, n)
+        vector = f.b.fadd(*(f.shuffle(vector, vector, half) for half in halves))
+    return vector
+
+
+def _exchanged(f: Function, a: Any, b: Any, run: int) -> list[Any]:
+    """With runs of 1, a₀a₁a₂a₃ and b₀b₁b₂b₃ give a₀b₀a₂b₂ and a₁b₁a₃b₃: cheap for a processor."""
+    picks = [i + f.lanes - run if i & run else i for i in range(f.lanes)]
+    return [f.shuffle(a, b, [pick + shift for pick in picks]) for shift in (0, run)]
 
 
 @functools.cache
 def transpose() -> int:
     """Turn eight rows of data into columns. The arguments: target, its row length, n, the rows."""
-    f = Function(3 + LANES)
+    f = Function(3 + LANES, registers()[0])
     target, length, n, *rows = f.arguments
 
     def tile(k: Any) -> None:
-        vectors = [f.load(f.at(f.pointer(row), k)) for row in rows]
-        for _ in range(LANES.bit_length() - 1):
-            pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-            vectors = [f.shuffle(a, b, range(s, 2 * LANES, 2)) for s in (0, 1) for a, b in pairs]
-        for u, vector in enumerate(vectors):
-            f.store(vector, f.at(f.pointer(target), (k, length), (u, length)))
+        for r in range(0, LANES, f.lanes):
+            vectors = [f.load(f.at(f.pointer(row), k)) for row in rows[r : r + f.lanes]]
+            for run in (2**i for i in range(f.lanes.bit_length() - 1)):
+                for i in (i for i in range(f.lanes) if not i & run):
+                    vectors[i], vectors[i + run] = _exchanged(f, vectors[i], vectors[i + run], run)
+            for u, vector in enumerate(vectors):
+                f.store(vector, f.at(f.pointer(target), (k, length), (u, length), r))
 
     def column(k: Any) -> None:
         for r, row in enumerate(rows):
             f.store(f.b.load(f.at(f.pointer(row), k)), f.at(f.pointer(target), (k, length), r))
 
-    whole = f.whole_multiple(n, LANES)
-    f.loop(0, whole, LANES, tile)
+    whole = f.whole_multiple(n, f.lanes)
+    f.loop(0, whole, f.lanes, tile)
     f.loop(whole, n, 1, column)
     return f.compiled()

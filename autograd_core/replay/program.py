@@ -93,15 +93,12 @@ class Program:
         graph = self._graph
         user, _, place, slope = self._edges
         wants = np.bincount(user[slope < 0], 1 << place[slope < 0], len(graph.kinds)).astype(int)
-        power = np.zeros(len(graph.kinds), np.int64)
-        if ops.power in graph.ops:
-            small = {
-                node: _WHOLE_POWERS.index(b) + 1
-                for node, b in graph.numbers.items()
-                if b in _WHOLE_POWERS
-            }
-            power[list(small)] = list(small.values())
-            power = power[graph.operands[:, 1]] * (graph.kinds == graph.ops.index(ops.power))
+        power, small = np.zeros((2, len(graph.kinds)), np.int64)
+        for kind, op in enumerate(graph.ops):
+            if op in (ops.power, ops.scaled_power):  # the exponent is the last operand
+                for node, b in graph.numbers.items():
+                    small[node] = _WHOLE_POWERS.index(b) + 1 if b in _WHOLE_POWERS else 0
+                power += small[graph.operands[:, (op.arity or 0) - 1]] * (graph.kinds == kind)
         computed = self._live & (graph.kinds >= 0)
         variant = ((graph.kinds * 8 + power) * 8 + wants)[computed]
         loop_of = np.zeros(64 * len(graph.ops), np.int64)
