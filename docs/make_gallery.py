@@ -5,13 +5,11 @@ that the page shows, and what it returns is the picture.
 """
 
 import inspect
-import io
 import sys
 import textwrap
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from PIL import Image
 from sklearn.datasets import load_digits, make_blobs
 
 import nn
@@ -257,7 +255,8 @@ def section(example, folder):
     code = "".join(code.rsplit("return ", 1))
     result, name = example(), "images/" + example.__name__.replace("_", "-")
     if hasattr(result, "figure"):
-        save_small_png(result.figure, folder / f"{name}.png")
+        result.figure.savefig(folder / f"{name}.png", dpi=100)
+        plt.close(result.figure)
         shown = f"![{heading}]({name}.png)"
     elif hasattr(result, "save"):
         result.save(folder / f"{name}.svg")
@@ -265,15 +264,6 @@ def section(example, folder):
     else:
         shown = f"```text\n{result}\n```"
     return f"## {heading}\n\n{caption}\n\n```python\n{code}\n```\n\n{shown}\n"
-
-
-def save_small_png(figure, path):
-    """With a palette, a PNG of a plot takes about a third of the bytes."""
-    figure.savefig(full := io.BytesIO(), format="png", dpi=100)
-    plt.close(figure)
-    Image.open(full).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
-        path, optimize=True
-    )
 
 
 def main(folder):
