@@ -8,6 +8,8 @@ to each of its operands, and an operand adds up whatever it is handed. So y hand
 1 × 1 to x; h hands 1 × 3 to x, twice; and x ends with 1 + 3 + 3 = 7, which is 2x + 1.
 
 A node must have all of its gradient before it hands any on. That is why the order matters.
+
+The local slopes come from the table of operations: `op.float_slopes` has one for each operand.
 """
 
 from __future__ import annotations
@@ -48,12 +50,12 @@ def hand_back(order: list[Value]) -> None:
             continue
         a, b, x, y, out = node._a, node._b, node._x, node._y, node._data
         if op.arity == 2:
-            if a.requires_grad and (slope := op.slopes[0](x, y, out)):
+            if a.requires_grad and (slope := op.float_slopes[0](x, y, out)):
                 a.grad += upstream * slope
-            if b.requires_grad and (slope := op.slopes[1](x, y, out)):
+            if b.requires_grad and (slope := op.float_slopes[1](x, y, out)):
                 b.grad += upstream * slope
         elif op.arity == 1:
-            if a.requires_grad and (slope := op.slopes[0](x, out)):
+            if a.requires_grad and (slope := op.float_slopes[0](x, out)):
                 a.grad += upstream * slope
         else:
             for operand, slope in zip(a, op.all_slopes(x, out), strict=True):

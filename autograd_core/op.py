@@ -32,6 +32,8 @@ class Op:
     shown     how it is written, with {0}, {1}… for the operands
     rules     how each slope is written, with {out} for the result
     refuses   the operands for which it has no answer
+
+    float_forward, float_slopes and float_refuses are the same formulas, for plain floats only.
     """
 
     arity: int | None  # None: any number of operands
@@ -48,13 +50,22 @@ class Op:
         arity: int = 1,
     ) -> None:
         self.name = self.__name__ = name
-        self.forward = forward
+        self.forward = self.float_forward = forward
         self.slopes = slopes
         self.arity = len(slopes) if isinstance(slopes, tuple) else arity
         self.shown = shown
         self.rules = rules
-        self.refuses = refuses
+        self.method: Formula | None = None  # for exp(v), the quicker v.exp()
+        self.refuses = self.float_refuses = refuses
         self._module = sys._getframe(1).f_globals["__name__"]
+
+    @property
+    def slopes(self) -> Any:
+        return self._slopes
+
+    @slopes.setter
+    def slopes(self, slopes: Any) -> None:
+        self._slopes = self.float_slopes = slopes
 
     @overload
     def __call__(self, *operands: float) -> float: ...  # type: ignore[overload-overlap]
@@ -65,6 +76,8 @@ class Op:
     def __call__(self, *operands: Any) -> Any:
         if len(operands) != self.arity and self.arity is not None:
             raise TypeError(f"{self.name} takes {self.arity} operand(s), not {len(operands)}.")
+        if self.method and hasattr(operands[0], "_born"):
+            return self.method(operands[0])
         for x in operands:
             if type(x) is not float and type(x) is not bool:
                 for array in operands:
@@ -73,7 +86,7 @@ class Op:
                 return self.apply(operands)
         if self.refuses or self.arity is None:
             return self.evaluate(operands)
-        return float(self.forward(*operands))
+        return float(self.float_forward(*operands))
 
     def apply(self, operands: Sequence[Any]) -> Any:
         """A new node if any operand is a Value, and otherwise a number."""
@@ -92,16 +105,15 @@ class Op:
     def evaluate(self, numbers: Sequence[float], operands: Sequence[Value] = ()) -> float:
         """The result at these numbers. `operands` lend their labels to an error."""
         arguments = numbers if self.arity else (numbers,)
-        for when, advice, error in self.refuses:
-            if when(*arguments):
-                raise error(f"{self.no_answer(numbers, operands)} {advice}")
-        return float(self.forward(*arguments))
+        for refusal in self.float_refuses:
+            if refusal.when(*arguments):
+                raise refusal.error(f"{self.no_answer(numbers, operands)} {refusal.advice}")
+        return float(self.float_forward(*arguments))
 
     def all_slopes(self, numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         """The local slope for each operand, in order."""
-        if self.slopes is None:
-            return [0.0] * len(numbers)
-        return [slope(*numbers, out) for slope in self.slopes]
+        slopes = self.float_slopes if type(out) is float else self.slopes
+        return [slope(*numbers, out) for slope in slopes] if slopes else [0.0] * len(numbers)
 
     def show(self, names: Sequence[str]) -> str:
         """The operation, written on operands with these names: 'σ(z)'."""
@@ -157,7 +169,7 @@ class ListOp(Op):
         return self.apply(as_list(values, self.name))
 
     def all_slopes(self, numbers: Sequence[Any], out: Any) -> Sequence[Any]:
-        slopes: Sequence[Any] = self.slopes(numbers, out)
+        slopes: Sequence[Any] = self._slopes(numbers, out)
         return slopes
 
     def show(self, names: Sequence[str]) -> str:

@@ -19,6 +19,7 @@ from math import inf, nan
 from typing import Any
 
 from autograd_core import floats
+from autograd_core.direct import copy_for_floats
 from autograd_core.op import ListOp, Op, Refusal, as_list
 
 # fmt: off
@@ -246,3 +247,5 @@ moved = Op("moved", lambda x, to: to, (lambda x, to, out: 1.0, lambda x, to, out
            shown="{0} → {1}", rules=("1", "0"))
 
 # fmt: on
+
+copy_for_floats(globals())

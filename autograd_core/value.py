@@ -49,7 +49,7 @@ def _node(op: Op, a: Any, b: Any, x: Any, y: Any, out: float, requires_grad: boo
 
 def _unary(op: Op) -> Callable[[Value], Value]:
     """The method for an operation on one operand, such as `x.exp()` or `-x`."""
-    forward, always_defined, has_slope = op.forward, not op.refuses, op.slopes is not None
+    forward, always_defined, has_slope = op.float_forward, not op.refuses, op.slopes is not None
 
     def method(a: Value) -> Value:
         x = a._data
@@ -62,7 +62,7 @@ def _unary(op: Op) -> Callable[[Value], Value]:
 
 def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float], Value]:
     """The method for an operator, such as `a * b`. Python calls the reflected one for `2 * a`."""
-    forward, always_defined, has_slope = op.forward, not op.refuses, op.slopes is not None
+    forward, always_defined, has_slope = op.float_forward, not op.refuses, op.slopes is not None
 
     def method(a: Value, b: Any) -> Any:
         x = a._data
@@ -70,7 +70,7 @@ def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float],
             b, y = CONSTANT, b
         elif isinstance(b, Value):
             y = b._data
-        elif is_number(b):
+        elif type(b) is int or is_number(b):
             b, y = CONSTANT, float(b)
         else:
             return NotImplemented
@@ -131,7 +131,7 @@ class Value:
             numbers = [v._data if isinstance(v, Value) else number(v, op.name) for v in operands]
             operands = [v if isinstance(v, Value) else CONSTANT for v in operands]
         out = op.evaluate(numbers, operands)
-        requires_grad = op.slopes is not None and any(map(_requires_grad, operands))
+        requires_grad = op.float_slopes is not None and any(map(_requires_grad, operands))
         if op.arity == 1:
             return _node(op, operands[0], CONSTANT, numbers[0], None, out, requires_grad)
         if op.arity == 2:
@@ -235,4 +235,5 @@ CONSTANT = Value(0.0, requires_grad=False)  # stands in for every operand that i
 # Each function of one operand in the table is a method too: x.exp(), x.tanh(), x.relu()...
 for _op in declared_in(ops.__name__).values():
     if _op.arity == 1:
-        setattr(Value, _op.name, _unary(_op))
+        _op.method = _unary(_op)
+        setattr(Value, _op.name, _op.method)

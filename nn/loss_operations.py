@@ -9,6 +9,7 @@ otherwise straight to the logit. The graph has the same shape either way, so it 
 from math import exp, inf
 from typing import Any
 
+from autograd_core.direct import copy_for_floats
 from autograd_core.op import ListOp, Op, Refusal
 from autograd_core.operations import (
     chain,
@@ -177,3 +178,6 @@ def shortcuts(op: Op, n_operands: int) -> range | list[int]:
         n = n_operands // 3
         return [*range(n, 2 * n), 3 * n]
     return [1] if op is bce_of_sigmoid else []
+
+
+copy_for_floats(globals())

@@ -129,6 +129,19 @@ def test_a_nan_goes_out(name):
         assert math.isnan(apply(name, *point[:i], Value(math.nan), *point[i + 1 :]).data)
 
 
+@pytest.mark.parametrize("name", [n for n in TABLE if TABLE[n].arity])
+def test_the_copies_for_floats_give_the_same_bits(name):
+    op, edges = TABLE[name], [0.0, -0.0, 1.0, -2.5, 1e-310, -800.0, 1e300, math.inf, math.nan]
+    for point in itertools.product(edges, repeat=op.arity):
+        refused = [bool(refusal.when(*point)) for refusal in op.refuses]
+        assert [bool(refusal.when(*point)) for refusal in op.float_refuses] == refused
+        if not any(refused):
+            out = op.forward(*point)
+            assert repr(op.float_forward(*point)) == repr(out)
+            for copy, slope in zip(op.float_slopes or (), op.slopes or (), strict=True):
+                assert repr(copy(*point, out)) == repr(slope(*point, out))
+
+
 @pytest.mark.parametrize("zs", [(0.3, -1.0, 2.0), (50.0, 0.0), (1e17, 1e17), (0.0, -600.0, -30.0)])
 def test_softmax_and_its_jacobian(zs):
     xs = [Value(z) for z in zs]
