@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd_core.collecting import no_collections
 from autograd_core.replay import kernel
 from autograd_core.replay.loops import Update
 from autograd_core.replay.machine import Machines, aligned, width_for
@@ -170,6 +171,7 @@ class CompiledEngine(EagerEngine):
 
         return all_numbers
 
+    @no_collections()
     def publish(self) -> None:
         if not self._in_charge:
             return

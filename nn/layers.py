@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autograd_core import Value, dot, relu, sigmoid, softmax, softplus, tanh
+from autograd_core.collecting import no_collections
 from autograd_core.console import for_console
 from autograd_core.floats import is_number
 from autograd_core.op import as_list
@@ -104,7 +103,7 @@ class Layer(Module):
         name = activation_name(self.activation)
         starts = starting_points(init, name, self.n_in, self.n_out, generator(seed), _reads_relu)
         self._place = LayerPlace(self.n_out, name)
-        with _no_collections():
+        with no_collections():
             self.neurons = [Neuron(n_in, each, _start=start) for start in starts]
         for j, neuron in enumerate(self.neurons, start=1):
             neuron._place.layer, neuron._place.index = self._place, j
@@ -216,18 +215,6 @@ def _function(activation: Any) -> Callable[..., Any]:
     if not callable(function):
         function = ACTIVATIONS[one_of("An activation", activation, ACTIVATIONS)]
     return function
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """New weights are not garbage, yet searching them for it takes twice as long as making them."""
-    was_on = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _parameter(data: float, name: Name) -> Value:

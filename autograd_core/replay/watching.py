@@ -7,7 +7,6 @@ engine that students read knows nothing of recording, and pays nothing for it.
 
 from __future__ import annotations
 
-import gc
 import linecache
 import os
 import random
@@ -19,6 +18,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+from autograd_core.collecting import no_collections
 from autograd_core.custom import CustomOp
 from autograd_core.op import Op
 from autograd_core.value import Value
@@ -81,7 +81,7 @@ class Watch:
         self.error: RecordError | None = None
 
     def run(self, f: Callable[..., Any], arguments: list[Value]) -> Any:
-        with _swapped():
+        with no_collections(), _swapped():
             outer, _thread.watch = _thread.watch, self
             try:
                 result = f(*arguments)
@@ -167,16 +167,12 @@ _recordings = 0
 @contextmanager
 def _swapped() -> Iterator[None]:
     global _recordings
-    collecting = gc.isenabled()
     try:
-        gc.disable()  # a graph has no cycles, and looking for them slows a long recording
         with _lock:
             _recordings += 1
             _install(_SWAPS)
         yield
     finally:
-        if collecting:
-            gc.enable()
         with _lock:
             _recordings -= 1
             if not _recordings:
