@@ -231,8 +231,8 @@ class TestOptimisers:
         assert batch[-1] == pytest.approx(0.28, abs=0.02)
         assert 0 < np.argmax(single < 0.2) < np.argmax(mini < 0.2)
         assert mini[-1] < 0.05
-        # This run is chaotic: changes in the last bit of X give ratios from 2.5 to 3.7.
-        assert np.diff(single[-40:]).std() > 2 * np.diff(mini[-40:]).std()
+        # The jitter on the plot's log scale. The run is chaotic, so it takes many epochs to judge.
+        assert np.diff(np.log(single[-100:])).std() > 2 * np.diff(np.log(mini[-100:])).std()
 
     def test_the_rate_matters_more_than_the_optimiser(self):
         nb = sitting(5)
