@@ -40,9 +40,8 @@ class Name:
     def __init__(self, symbol: str, place: Place, k: int | None = None) -> None:
         self.symbol, self.place, self.k = symbol, place, k
 
-    def __reduce__(
-        self,
-    ) -> tuple[Any, ...]:  # far quicker than the default, and each weight has one
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Far quicker than the default, and each weight has one.
         return Name, (self.symbol, self.place, self.k)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Name:

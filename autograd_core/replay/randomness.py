@@ -86,9 +86,7 @@ def _reachable(f: object) -> Iterable[Any]:
     found, seen = [f], {id(f)}
     for thing in found:
         if issubclass(type(thing), (random.Random, np.random.RandomState, np.random.BitGenerator)):
-            if not isinstance(
-                thing, random.SystemRandom
-            ):  # it has no state; the watch sees it draw
+            if not isinstance(thing, random.SystemRandom):  # no state; the watch sees it draw
                 yield thing
         elif len(found) < _MOST_OBJECTS:
             for part in _parts(thing):
