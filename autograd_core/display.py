@@ -1,4 +1,4 @@
-"""A small table that shows as text in a terminal and as HTML in a notebook."""
+"""How results are shown: a small table, as text in a terminal and as HTML in a notebook."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -58,3 +58,25 @@ class Table:
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"{paragraph(self.title)}{table}{paragraph(self.note)}</div>"
         )
+
+
+class Shown:
+    """Shows as its table, in plain text and in a notebook."""
+
+    def table(self) -> Table:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return str(self.table())
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
+
+
+def plural(count: int, thing: str) -> str:
+    """A count of things.
+
+    >>> plural(1, "value"), plural(1200, "value")
+    ('1 value', '1,200 values')
+    """
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"

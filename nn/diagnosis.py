@@ -11,6 +11,7 @@ from html import escape
 
 import numpy as np
 
+from autograd_core.display import plural
 from nn.data import Floats
 from nn.history import History
 
@@ -103,7 +104,7 @@ class _Run:
         self.full_story = self.story + (gradient if history.grad_norm else "")
 
     def count(self, n: int) -> str:
-        return f"{n:,} {self.unit}{'s' * (n != 1)}"
+        return plural(n, self.unit)
 
 
 def _jitter(series: Floats) -> float:

@@ -4,10 +4,9 @@ from typing import Any
 
 from autograd_core import Value, mean, operations, sigmoid, softmax
 from autograd_core.arguments import flag
-from autograd_core.floats import is_number
 from autograd_core.graph import as_seen
-from autograd_core.op import as_list
 from nn import loss_operations as ops
+from nn.options import one_or_many
 
 
 def mse(prediction: Any, target: Any) -> Any:
@@ -52,7 +51,7 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
     >>> round(cross_entropy([0.25, 0.75], 0), 4)
     1.3863
     """
-    ps, ts = _listed("cross_entropy", prediction), _listed("cross_entropy", target)
+    ps, ts = one_or_many(prediction, "cross_entropy"), one_or_many(target, "cross_entropy")
     from_logits = flag("from_logits", from_logits)
     _check_order("cross_entropy", ps, ts, from_logits)
     if len(ps) < 2:
@@ -89,12 +88,8 @@ def _one_hot(index: Any, classes: int) -> list[Any]:
     return ts
 
 
-def _listed(loss: str, given: Any) -> list[Any]:
-    return [given] if isinstance(given, Value) or is_number(given) else as_list(given, loss)
-
-
 def _pairs(loss: str, prediction: Any, target: Any) -> list[tuple[Any, Any]]:
-    predictions, targets = _listed(loss, prediction), _listed(loss, target)
+    predictions, targets = one_or_many(prediction, loss), one_or_many(target, loss)
     if len(predictions) != len(targets) or not targets:
         raise ValueError(
             f"{loss} needs one target for each prediction, and at least one, but got "

@@ -9,6 +9,7 @@ from autograd_core import Value, maximum, relu, sqrt
 from autograd_core.arguments import flag
 from autograd_core.floats import number
 from autograd_core.op import as_list
+from nn.interrupts import to_the_end
 from nn.options import amount
 
 Snapshot = tuple[list[float], list[Any], int]  # the parameters' numbers, the state, the steps
@@ -92,11 +93,7 @@ class Optimizer:
             for p, data in zip(self.params, numbers, strict=True):
                 p._data = float(data)
 
-        try:
-            write()
-        except KeyboardInterrupt:
-            write()
-            raise
+        to_the_end(write)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.params)} parameters, lr={self.lr:g})"

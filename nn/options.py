@@ -6,7 +6,9 @@ from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
-from autograd_core.floats import number
+from autograd_core import Value
+from autograd_core.floats import is_number, number
+from autograd_core.op import as_list
 
 
 def whole(name: str, given: Any, least: int = 1) -> int:
@@ -37,3 +39,15 @@ def one_of(name: str, given: Any, choices: Collection[str]) -> str:
     guess = f" Did you mean {close[0]!r}?" if close else ""
     listed = ", ".join(map(repr, choices))
     raise ValueError(f"{name} must be one of {listed}, not {given!r:.60}.{guess}")
+
+
+def one_or_many(given: Any, user: str) -> list[Any]:
+    """One Value or number, or several, as a list. An error names `user`, which was given them."""
+    return [given] if isinstance(given, Value) or is_number(given) else as_list(given, user)
+
+
+def validation_pair(given: Any) -> tuple[Any, Any]:
+    """The X and y of `validation=`."""
+    if not isinstance(given, (tuple, list)) or len(given) != 2:
+        raise TypeError(f"validation must be a pair (X, y), not {given!r:.60}.")
+    return given[0], given[1]

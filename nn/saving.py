@@ -16,6 +16,7 @@ import safetensors.numpy
 from autograd_core import Value
 from nn.architecture import Architecture, Tensor, build, describe, size, tensors
 from nn.files import as_path, write_whole
+from nn.interrupts import to_the_end
 from nn.module import Module
 
 FORMAT, VERSION = "autograd-core", 1
@@ -201,8 +202,4 @@ def _assign(numbers: dict[Value, float], to_freeze: list[Value]) -> None:
         for p in to_freeze:
             p.requires_grad = False
 
-    try:
-        write()
-    except KeyboardInterrupt:  # never half a model
-        write()
-        raise
+    to_the_end(write)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autograd_core import Value
-from autograd_core.display import Table
+from autograd_core.display import Shown, Table
 from nn.architecture import Tensor, blocks, joined, neurons_of, tensors
 from nn.layers import Layer, activation_name
 from nn.module import Module
@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Summary:
+class Summary(Shown):
     """What `model.summary()` returns. A shared parameter counts once; `total` includes `frozen`."""
 
     title: str
@@ -45,7 +45,7 @@ class Summary:
     def total(self) -> int:
         return sum(row.total for row in self.rows)
 
-    def _table(self) -> Table:
+    def table(self) -> Table:
         headers = ["layer", "inputs", "neurons", "activation", "weights W", "biases B", "total T"]
         last = Row("total", weights=self.weights, biases=self.biases, total=self.total)
         rows = [[_cell(entry) for entry in row] for row in (*self.rows, last)]
@@ -53,12 +53,6 @@ class Summary:
         notes = [f"T includes {others:,} outside any layer."] if others else []
         notes += [f"{self.frozen:,} of the {self.total:,} are frozen."] if self.frozen else []
         return Table(headers, rows, title=self.title, note=" ".join(notes))
-
-    def __repr__(self) -> str:
-        return str(self._table())
-
-    def _repr_html_(self) -> str:
-        return self._table()._repr_html_()
 
 
 def _cell(entry: object) -> str:

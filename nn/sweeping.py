@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
 
-from autograd_core.display import Table
+from autograd_core.display import Shown, Table
 from nn.history import DivergenceWarning, History
 
 MOST_RUNS = 100_000
@@ -30,7 +30,7 @@ class Run:
 
 
 @dataclass(frozen=True, repr=False)
-class Sweep:
+class Sweep(Shown):
     """What `sweep` returns: its `runs`, in the order of the grid, out of `planned`."""
 
     runs: list[Run]
@@ -69,7 +69,7 @@ class Sweep:
     def __getitem__(self, index: int) -> Run:
         return self.runs[index]
 
-    def _table(self) -> Table:
+    def table(self) -> Table:
         best, validated = self._best(), any(run.history.validation_cost for run in self.runs)
         kinds = {"cost": False, "validation cost": True} if validated else {"cost": False}
         rows = []
@@ -94,12 +94,6 @@ class Sweep:
         ]
         note = f"Interrupted: {len(self)} of {self.planned} runs." if self.interrupted else ""
         return Table(headers, rows, title="Sweep", note=note)
-
-    def __repr__(self) -> str:
-        return str(self._table())
-
-    def _repr_html_(self) -> str:
-        return self._table()._repr_html_()
 
 
 def _final(history: History, validation: bool) -> float:

@@ -20,7 +20,7 @@ from nn.eager import EagerEngine, loss_of_row, number_of, on_row
 from nn.history import EagerWarning, History
 from nn.module import Module
 from nn.optimizers import SGD, Optimizer
-from nn.options import one_of, whole
+from nn.options import one_of, one_or_many, validation_pair, whole
 
 ENGINES = ("auto", "eager", "compiled")
 TINY_JOB = 1_000_000  # units of `_work`: the eager engine is done before the kernel could load
@@ -125,9 +125,7 @@ def predict(model: Callable[[Any], Any], X: Any, *, engine: str = "auto") -> Flo
     examples = Examples(X)
 
     def outputs(*row: Any) -> list[Any]:
-        found = model(list(row))
-        alone = isinstance(found, Value) or is_number(found)
-        return [found] if alone else as_list(found, "predict, from the model,")
+        return one_or_many(model(list(row)), "predict, from the model,")
 
     def numbers(results: list[Any]) -> list[float]:
         return [number_of(result, "Each output of the model") for result in results]
@@ -231,9 +229,7 @@ def _labelled(X: Any, y: Any, names: tuple[str, str]) -> Examples:
 def _validation(given: Any, training: Examples) -> Examples | None:
     if given is None:
         return None
-    if not isinstance(given, (tuple, list)) or len(given) != 2:
-        raise TypeError(f"validation must be a pair (X, y), not {given!r:.60}.")
-    found = _labelled(given[0], given[1], ("the validation X", "the validation y"))
+    found = _labelled(*validation_pair(given), ("the validation X", "the validation y"))
     shapes = [(e.n_in, e.rows.shape[1] - e.n_in) for e in (found, training)]
     if shapes[0] != shapes[1]:
         raise ValueError(

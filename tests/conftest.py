@@ -1,3 +1,5 @@
+import matplotlib.pyplot as plt
+import pytest
 from hypothesis import HealthCheck, settings
 
 # Property tests draw the same examples on every run.
@@ -9,3 +11,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def no_windows():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")

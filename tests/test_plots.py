@@ -16,18 +16,14 @@ from autograd_core import Value, log
 from visualize import plots
 
 # Matplotlib only warns of an overflow, a missing letter or a layout that has collapsed.
-pytestmark = pytest.mark.filterwarnings("error", "default::DeprecationWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("error", "default::DeprecationWarning"),
+    pytest.mark.usefixtures("no_windows"),
+]
 
 X, Y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 ODD = r"_$\nabla{ 5% $"  # mathtext would refuse it, and a legend would drop it
 IMAGES = np.arange(6 * 16).reshape(6, 16)
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
 
 
 def parabola(theta):

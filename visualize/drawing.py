@@ -8,8 +8,6 @@ from visualize.graphs.fitting import Focus, fit
 from visualize.graphs.painting import VIEWS
 from visualize.picture import Picture
 
-__all__ = ["VIEWS", "draw"]
-
 
 def draw(
     root: Value,

@@ -8,10 +8,9 @@ from typing import Any
 
 from autograd_core import Value, floats
 from autograd_core.graph import gradients
-from autograd_core.op import as_list
 from nn import Module, Neuron, bce, cross_entropy, mse
 from nn.module import walk
-from nn.options import one_of
+from nn.options import one_of, one_or_many
 from visualize.networks.painting import Numbers, Painting, heading, is_inactive, lines_of
 from visualize.networks.wiring import Wiring
 from visualize.picture import Picture
@@ -54,7 +53,7 @@ def draw_network(
         raise ValueError(f"{name} holds no Neuron or Layer. For its graph, use draw(model(x)).")
 
     inputs, output = _probe(model, neurons) if x is None else _run(model, _numbers(x, "x"))
-    outputs = [v for v in _listed(output, "The model's output") if isinstance(v, Value)]
+    outputs = [v for v in one_or_many(output, "The model's output") if isinstance(v, Value)]
     wiring = Wiring(neurons, inputs, outputs) if outputs else None
     if wiring is None or not any(unit.neuron for column in wiring.columns for unit in column):
         raise ValueError("The model's output must be Values that its neurons have computed.")
@@ -78,12 +77,8 @@ def draw_network(
     return Picture(painting.dot, "\n".join([caption, *_in_words(painting)]))
 
 
-def _listed(given: Any, name: str) -> list[Any]:
-    return [given] if isinstance(given, Value) or floats.is_number(given) else as_list(given, name)
-
-
 def _numbers(given: Any, name: str) -> list[float]:
-    items = [v.data if isinstance(v, Value) else v for v in _listed(given, name)]
+    items = [v.data if isinstance(v, Value) else v for v in one_or_many(given, name)]
     found = [floats.number(item, f"{name} is one example, so each item") for item in items]
     if not found:
         raise ValueError(f"{name} is empty.")

@@ -52,15 +52,6 @@ def added(terms: Sequence[float], figures: int = 3) -> str:
     return " + ".join(number(term, figures) for term in terms).replace("+ −", "− ")
 
 
-def plural(count: int, thing: str) -> str:
-    """A count of things.
-
-    >>> plural(1, "value"), plural(1200, "value")
-    ('1 value', '1,200 values')
-    """
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
 def display(label: str) -> str:
     """A label as it is shown. Digits after a single letter go below it; all else stays as typed.
 

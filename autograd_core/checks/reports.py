@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from autograd_core.checks.differences import Status
 from autograd_core.console import for_console
-from autograd_core.display import Table
+from autograd_core.display import Shown, Table
 from autograd_core.value import Value
 
 MOST_ROWS = 12  # in the table of a gradcheck; the report holds them all
@@ -29,19 +29,6 @@ class GradientError(AssertionError):
             *(line.rstrip() for line in traceback.format_list(caller)),
             f"GradientError: {self}",
         ]
-
-
-class Shown:
-    """Shows as its table, in plain text and in a notebook."""
-
-    def table(self) -> Table:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return str(self.table())
-
-    def _repr_html_(self) -> str:
-        return self.table()._repr_html_()
 
 
 def _fields(record: Any) -> str:

@@ -93,12 +93,14 @@ class Program:
         graph = self._graph
         user, _, place, slope = self._edges
         wants = np.bincount(user[slope < 0], 1 << place[slope < 0], len(graph.kinds)).astype(int)
-        power, small = np.zeros((2, len(graph.kinds)), np.int64)
-        for kind, op in enumerate(graph.ops):
-            if op in (ops.power, ops.scaled_power):  # the exponent is the last operand
-                for node, b in graph.numbers.items():
-                    small[node] = _WHOLE_POWERS.index(b) + 1 if b in _WHOLE_POWERS else 0
-                power += small[graph.operands[:, (op.arity or 0) - 1]] * (graph.kinds == kind)
+        power = np.zeros(len(graph.kinds), np.int64)
+        for op, last in ((ops.power, 1), (ops.scaled_power, 2)):
+            if op in graph.ops:
+                nodes = np.flatnonzero(graph.kinds == graph.ops.index(op))
+                found = map(graph.numbers.get, graph.operands[nodes, last].tolist())
+                power[nodes] = [
+                    _WHOLE_POWERS.index(b) + 1 if b in _WHOLE_POWERS else 0 for b in found
+                ]
         computed = self._live & (graph.kinds >= 0)
         variant = ((graph.kinds * 8 + power) * 8 + wants)[computed]
         loop_of = np.zeros(64 * len(graph.ops), np.int64)

@@ -1,9 +1,10 @@
 """What is written below a picture: how to read it, what it leaves out, and what has gone wrong."""
 
+from autograd_core.display import plural
 from visualize.graphs.outline import Group
 from visualize.graphs.scene import Scene
 from visualize.graphs.wording import Wording, short_label, trouble
-from visualize.text import display, plural
+from visualize.text import display
 
 MOST_HINTS = 12
 

@@ -8,13 +8,14 @@ from math import isfinite
 
 from graphviz import Digraph
 
+from autograd_core.display import plural
 from visualize import palette
 from visualize.graphs.layout import ARROW, Layout, Point, measure
 from visualize.graphs.notes import notes
 from visualize.graphs.scene import Box, Wire
 from visualize.graphs.wording import MARKS, Wording
 from visualize.picture import FONT, Picture
-from visualize.text import Line, plural
+from visualize.text import Line
 
 VIEWS = ("forward", "backward", "worksheet")
 LINE_HEIGHT = 17

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from autograd_core import Value
-from autograd_core.operations import chain
+from autograd_core.floats import chain
 from visualize.graphs.outline import Group, Outline, Unit, inputs_of, neuron_of
 from visualize.graphs.reading import Link
 
@@ -44,7 +44,7 @@ class Wire:
 
     @property
     def share(self) -> float | None:
-        return None if self.factors is None else float(chain.forward(*self.factors))
+        return None if self.factors is None else chain(*self.factors)
 
 
 def ends(items: Sequence[T], most: int | None) -> Sequence[T]:

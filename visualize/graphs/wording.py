@@ -9,6 +9,7 @@ from math import hypot, isnan
 from typing import Any
 
 from autograd_core import Value
+from autograd_core.display import plural
 from autograd_core.graph import operands
 from autograd_core.op import Op
 from nn.names import notation
@@ -16,7 +17,7 @@ from visualize import palette
 from visualize.graphs.outline import Group
 from visualize.graphs.reading import Link
 from visualize.graphs.scene import Box, Scene, Wire, ends
-from visualize.text import Line, added, display, factor, formula, number, plural, shorten
+from visualize.text import Line, added, display, factor, formula, number, shorten
 
 BLANK = "_______"
 LONGEST_LABEL = 40

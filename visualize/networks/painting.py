@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from graphviz import Graph
 
 from autograd_core import Value
+from autograd_core.display import plural
 from nn.names import notation
 from visualize import palette
 from visualize.networks.wiring import Unit, Wiring
@@ -49,7 +50,7 @@ def heading(units: list[Unit]) -> tuple[str, str]:
     neurons = [unit for unit in units if unit.neuron]
     if not neurons:
         kind = "computed" if units[0].column else "input"
-        return kind, _counted(len(units), "value")
+        return kind, plural(len(units), "value")
     layers = dict.fromkeys(unit.neuron._place.layer for unit in neurons if unit.neuron)
     numbers = ", ".join(str(layer.number) for layer in layers if layer and layer.number)
     activations = ", ".join(dict.fromkeys(unit.activation for unit in neurons))
@@ -249,7 +250,3 @@ def _elided(items: list[T], most: int) -> list[T | None]:
 
 def _size(width: float, height: float) -> dict[str, str]:
     return {"fixedsize": "shape", "width": f"{width / 72:.3f}", "height": f"{height / 72:.3f}"}
-
-
-def _counted(n: int, thing: str) -> str:
-    return f"{n:,} {thing}" + "s" * (n != 1)

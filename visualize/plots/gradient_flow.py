@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value, grad
+from autograd_core.display import plural
 from nn import Layer, Neuron
+from nn.architecture import neurons_of
 from nn.data import Examples
 from nn.module import walk
 from nn.options import whole
@@ -17,7 +19,6 @@ from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, key, rule, series
 from visualize.plots.inputs import models_in
 from visualize.plots.scales import LARGEST, around, logarithmic
-from visualize.text import plural
 
 _WORK = 300_000  # examples × parameters: about a second of backward passes
 _REPLAYED_WORK = 1_000_000_000  # the same, for a model that can be recorded
@@ -94,7 +95,7 @@ def _layers(model: Any) -> list[list[Neuron]]:
         raise ValueError(
             f"{model!r:.60} has no Layer or Neuron, so there are no layers to compare."
         )
-    return [part.neurons if isinstance(part, Layer) else [part] for part in parts]
+    return [neurons_of(part) for part in parts]
 
 
 def _on_data(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import nn
+from nn.options import validation_pair
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, rule
 from visualize.plots.functions import quietly
@@ -41,9 +42,7 @@ def plot_fit(
     models = models_in(model)
     sets = {"training": examples(X, y)}
     if validation is not None:
-        if not isinstance(validation, (tuple, list)) or len(validation) != 2:
-            raise TypeError(f"validation must be a pair (X, y), not {validation!r:.60}.")
-        sets["validation"] = examples(*validation)
+        sets["validation"] = examples(*validation_pair(validation))
     width = sets["training"][0].shape[1]
     for name, (inputs, targets) in sets.items():
         if targets.shape[1] != 1:

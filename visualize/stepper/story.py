@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from autograd_core import Value
+from autograd_core.display import plural
 from visualize.graphs.outline import Group
 from visualize.graphs.painting import Canvas, Element
 from visualize.graphs.scene import Box, Wire, ends
 from visualize.graphs.wording import gradient_line
-from visualize.text import Line, added, factor, number, plural, shorten, slope_formula
+from visualize.text import Line, added, factor, number, shorten, slope_formula
 
 LONGEST_FORMULA = 70
 
