@@ -1,18 +1,20 @@
 """Every feature, at a usual size and at ten times that: imports, Python, notebooks, commands.
 
-A usual size is to take at most a second, and no time is to grow much faster than its job.
+A usual size is to take at most a second, and neither time nor memory is to grow much faster than
+its job.
 """
 
 import contextlib
 import subprocess
 import sys
 import tempfile
+import tracemalloc
 
 import matplotlib
 from timing import duration, missed, seconds
 from workloads import WORKLOADS, Workload
 
-HEADERS = ["Feature, at its usual size", "Time", "At ten times the size", "Growth"]
+HEADERS = ["Feature, at its usual size", "Time", "At ten times the size", "Growth", "Of memory"]
 SLACK = 2.5  # caches and the garbage collector make a larger job dearer for each item
 
 FIRST_CALLS = {  # each in a new process, with its imports
@@ -51,16 +53,29 @@ def best(run, rounds):
     return min(times)
 
 
+def peak(run):
+    """The most bytes that Python and NumPy hold at once, beyond what they held before."""
+    tracemalloc.start()
+    try:
+        run()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 def growth(workload, options):
     size = max(1, round(workload.size * options.scale))
     run = workload.prepare(size)
     run()  # loads what it needs
-    usual, large = best(run, options.rounds), best(workload.prepare(10 * size), options.rounds)
+    usual, held = best(run, options.rounds), peak(run)
+    run = workload.prepare(10 * size)
+    large = best(run, options.rounds)
+    ratios = [large / usual, peak(run) / held]
     return [
         workload.name.format(f"{size:,}"),
         duration(usual) + missed(usual > 1),
         duration(large),
-        f"{large / usual:.1f}×" + missed(large / usual > SLACK * 10**workload.power),
+        *(f"{ratio:.1f}×" + missed(ratio > SLACK * 10**workload.power) for ratio in ratios),
     ]
 
 
@@ -73,7 +88,7 @@ def rows(options):
                 yield growth(workload, options)
         for arguments in (["--help"], ["demo", "-o", "demo"], ["notebooks", "course"]):
             if options.match in (name := f"`autograd-core {arguments[0]}`"):
-                yield [name, duration(seconds(command(*arguments))), "", ""]
+                yield [name, duration(seconds(command(*arguments))), "", "", ""]
         for name, code in once.items():
             if options.match in name:
-                yield [name, duration(min(first_call(code), first_call(code))), "", ""]
+                yield [name, duration(min(first_call(code), first_call(code))), "", "", ""]

@@ -23,6 +23,7 @@ class Job:
     loss: str = "mse"
     optimizer: str = "SGD"
     lr: float = 0.01
+    over_torch: float = 0  # a further target, against PyTorch alone
     span: float = 0.25  # seconds that each contestant runs for, each round
 
     def prepare(self):
@@ -72,7 +73,7 @@ def jobs(scale):
     yield Job(name, digits, 1792, 32, 2, loss="cross_entropy", optimizer="Adam", lr=1e-3)
     yield Job(f"{small}, one example a step", [2, h, h, 1], n, 1, 1)
     name = "-".join(map(str, mnist)) + ", softmax, batches of 64"
-    yield Job(name, mnist, 4096, 64, 1, loss="cross_entropy")
+    yield Job(name, mnist, 4096, 64, 1, loss="cross_entropy", over_torch=2)
 
 
 def weights_of(model):
@@ -144,6 +145,9 @@ def rows(options):
         entries = {"ours": our_timer(job), **{p.__name__: peer_timer(job, p(job)) for p in others}}
         ours, *theirs = _race(job, options, entries)
         yield [job.name, *map(duration, [ours, *theirs]), *verdict(min(theirs) / ours, job.target)]
+        if job.over_torch:
+            cells = [duration(ours), "", duration(theirs[1]), ""]
+            yield ["the same, against PyTorch", *cells, *verdict(theirs[1] / ours, job.over_torch)]
 
 
 BY_HAND_HEADERS = ["Workload", "`sum(w * x …)`", "`nn.MLP`", "Ratio", "Target"]

@@ -5,6 +5,7 @@ import platform
 import random
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -128,6 +129,26 @@ def test_more_rows_than_a_block_holds():
     assert_engines_agree(
         lambda: nn.MLP(3, [9, 5], output="softmax", seed=0), *data, nn.cross_entropy
     )
+
+
+def test_memory_grows_with_neither_rows_nor_epochs():
+    def peak(rows, epochs):
+        model, data = nn.MLP(2, [16, 16, 1], seed=0), np.random.default_rng(0).random((rows, 3))
+        settings = {"loss": nn.mse, "epochs": epochs, "engine": "compiled", "progress": False}
+        optimizer = nn.SGD(model.parameters())
+        tracemalloc.start()
+        try:
+            nn.fit(model, data[:, :2], data[:, 2], optimizer=optimizer, **settings)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1000, 1)  # loads the kernel
+    usual = peak(1000, 1)
+    # A row has room for copies of its 24 bytes, but not for a number at each of 33 neurons.
+    assert peak(101_000, 1) - usual < 100_000 * 4 * 24
+    # An epoch has room for its three floats in the history, but not for 337 parameters.
+    assert peak(1000, 5001) - usual < 5000 * 2 * 3 * 32
 
 
 def test_products_large_enough_for_blas():
