@@ -46,20 +46,21 @@ def hand_back(order: list[Value]) -> None:
     """The chain rule. A factor of 0 is skipped, so that it gives 0 even against inf."""
     for node in reversed(order):
         op, upstream = node.op, node.grad
-        if op is None or not upstream:
+        if op is None or upstream == 0.0:
             continue
-        a, b, x, y, out = node._a, node._b, node._x, node._y, node._data
+        a, b = node._a, node._b
+        x, y, out = node._x, node._y, node._data
         if op.arity == 2:
-            if a.requires_grad and (slope := op.float_slopes[0](x, y, out)):
+            if a.requires_grad and (slope := op.float_slopes[0](x, y, out)) != 0.0:
                 a.grad += upstream * slope
-            if b.requires_grad and (slope := op.float_slopes[1](x, y, out)):
+            if b.requires_grad and (slope := op.float_slopes[1](x, y, out)) != 0.0:
                 b.grad += upstream * slope
         elif op.arity == 1:
-            if a.requires_grad and (slope := op.float_slopes[0](x, out)):
+            if a.requires_grad and (slope := op.float_slopes[0](x, out)) != 0.0:
                 a.grad += upstream * slope
         else:
             for operand, slope in zip(a, op.all_slopes(x, out), strict=True):
-                if operand.requires_grad and slope:
+                if operand.requires_grad and slope != 0.0:
                     operand.grad += upstream * slope
 
 
@@ -67,10 +68,19 @@ def topological_order(root: Value) -> list[Value]:
     """Every Value that `root` was computed from, each after its operands, with `root` last."""
     found, seen = [root], {root}
     for node in found:  # the list grows as it is walked
-        for operand in node._a if node._b is None else (node._a, node._b):
-            if operand not in seen:
-                seen.add(operand)
-                found.append(operand)
+        a, b = node._a, node._b
+        if b is None:  # a leaf, or a node with a list of operands
+            for operand in a:
+                if operand not in seen:
+                    seen.add(operand)
+                    found.append(operand)
+            continue
+        if a not in seen:
+            seen.add(a)
+            found.append(a)
+        if b not in seen:
+            seen.add(b)
+            found.append(b)
     found.sort(key=attrgetter("_born"))
     if found[0]._born == 0:  # the first Value ever is CONSTANT, which only stands in for numbers
         del found[0]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from autograd_core.floats import number
-from autograd_core.op import Formula, Op
+from autograd_core.op import NO_ANSWER, Formula, Op
 from autograd_core.value import Value
 
 
@@ -20,7 +20,7 @@ class CustomOp(Op):
     def evaluate(self, numbers: Sequence[float], operands: Sequence[Value] = ()) -> float:
         try:
             out = self.forward(*numbers)
-        except (ValueError, ZeroDivisionError) as error:
+        except NO_ANSWER as error:
             kind = ValueError if isinstance(error, ValueError) else ZeroDivisionError
             raise kind(f"{self.no_answer(numbers, operands)} It raised: {error}") from error
         return number(out, f"The result of {self.name}")

@@ -1,8 +1,8 @@
 """Copies of a table's formulas for plain floats. They give the same bits, sooner.
 
-A formula such as `where(x <= 0, 0.0, x)` calls other operations, and each call first looks to see
+A formula such as `where(x <= 0.0, 0.0, x)` calls other operations, and each call first looks to see
 whether it was given Values. That takes longer than the arithmetic. A copy has the same code, but
-in it the name `where` stands for that operation's arithmetic itself.
+in it the name `where` stands for that operation's arithmetic itself, without its refusals.
 """
 
 from types import FunctionType
@@ -30,5 +30,4 @@ def copy_for_floats(table: dict[str, Any]) -> None:
             if thing._module == table["__name__"]:
                 thing.float_forward, thing.float_slopes = copy(thing.forward), copy(thing.slopes)
                 thing.float_refuses = [r._replace(when=copy(r.when)) for r in thing.refuses]
-            if not thing.refuses:
-                names[name] = thing.float_forward
+            names[name] = thing.float_forward

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
+from math import inf, nan
 from numbers import Complex, Real
 from operator import mul
 from typing import Any
@@ -37,26 +38,30 @@ def exp(x: float) -> float:
     try:
         return math.exp(x)
     except OverflowError:
-        return math.inf
+        return inf
 
 
 def power(a: float, b: float) -> float:
-    if a != a or b != b:  # Python says that nan ** 0 is 1
-        return math.nan
+    """aᵇ, or a ValueError where there is no real answer."""
     try:
-        return math.pow(a, b)
-    except (OverflowError, ValueError):  # too large, 0 to a negative power, or not real
-        if a < 0 and b % 1:
-            return math.nan
-        return math.copysign(math.inf, a) if b % 2 == 1 else math.inf
+        return math.pow(a, b) if a == a and b == b else nan  # Python says that nan ** 0 is 1
+    except OverflowError:
+        return _infinite_power(a, b)
+
+
+def _infinite_power(a: float, b: float) -> float:
+    return math.copysign(inf, a) if b % 2 == 1 else inf
 
 
 def scaled_power(c: float, a: float, b: float) -> float:
     """c·aᵇ, also where aᵇ alone is too large or too small for a float. A factor of 0 gives 0."""
-    if c == 0:
+    if c == 0.0:
         return 0.0
-    whole = power(a, b)
-    if SMALLEST <= abs(whole) < math.inf or whole != whole:
+    try:
+        whole = power(a, b)
+    except ValueError:  # not real, or 0 to a negative power
+        return nan if a else c * _infinite_power(a, b)
+    if SMALLEST <= abs(whole) < inf or whole != whole:
         return c * whole
     root = power(abs(a), b / 4)
     return math.copysign(1.0, whole) * c * root * root * root * root if root else 0.0
@@ -81,15 +86,15 @@ def dot(xs: Sequence[float]) -> float:
 
 
 def largest(xs: Sequence[float]) -> float:
-    return math.nan if any(map(math.isnan, xs)) else max(xs)
+    return nan if any(map(math.isnan, xs)) else max(xs)
 
 
 def where(condition: float, a: float, b: float) -> float:
-    return (a if condition else b) if condition == condition else math.nan
+    return (a if condition else b) if condition == condition else nan
 
 
 def sign(x: float) -> float:
-    return 1.0 if x > 0 else -1.0 if x < 0 else x * x  # 0 and NaN stay as they are
+    return 1.0 if x > 0.0 else -1.0 if x < 0.0 else x * x  # 0 and NaN stay as they are
 
 
 def floor(x: float) -> float:

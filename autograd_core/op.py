@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from autograd_core.value import Value
 
 Formula = Callable[..., Any]  # runs on floats, and on Values too
+NO_ANSWER = ValueError, ZeroDivisionError  # what Python raises for log(0), and for 1 / 0
 
 
 class Refusal(NamedTuple):
@@ -31,7 +32,8 @@ class Op:
               or None where no gradient passes, as in a comparison
     shown     how it is written, with {0}, {1}… for the operands
     rules     how each slope is written, with {out} for the result
-    refuses   the operands for which it has no answer
+    refuses   the operands for which it has no answer. In the table, `forward` raises there too,
+              as math.log(0) does, so that `x.log()` need not test its operand first
 
     float_forward, float_slopes and float_refuses are the same formulas, for plain floats only.
     """
@@ -104,11 +106,16 @@ class Op:
 
     def evaluate(self, numbers: Sequence[float], operands: Sequence[Value] = ()) -> float:
         """The result at these numbers. `operands` lend their labels to an error."""
+        if self.refuses:
+            self.refuse(numbers, operands)
+        return float(self.float_forward(*numbers) if self.arity else self.float_forward(numbers))
+
+    def refuse(self, numbers: Sequence[float], operands: Sequence[Value]) -> None:
+        """Raise an error if these numbers lie outside the operation's domain."""
         arguments = numbers if self.arity else (numbers,)
-        for refusal in self.float_refuses:
-            if refusal.when(*arguments):
-                raise refusal.error(f"{self.no_answer(numbers, operands)} {refusal.advice}")
-        return float(self.float_forward(*arguments))
+        for when, advice, error in self.float_refuses:
+            if when(*arguments):
+                raise error(f"{self.no_answer(numbers, operands)} {advice}") from None
 
     def all_slopes(self, numbers: Sequence[Any], out: Any) -> Sequence[Any]:
         """The local slope for each operand, in order."""

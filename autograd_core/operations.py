@@ -77,14 +77,14 @@ cos = Op("cos", math.cos, (lambda x, out: -sin(x),),
 # The textbook's out·(1 − out) and 1 − out² round to 0 once `out` rounds to 1, so these slopes
 # are computed from x. And exp(−|x|) cannot overflow, where the textbook's exp(−x) can.
 
-sigmoid = Op("sigmoid", lambda x: where(x >= 0, 1.0, e := exp(-abs(x))) * (1.0 / (1.0 + e)),
+sigmoid = Op("sigmoid", lambda x: where(x >= 0.0, 1.0, e := exp(-abs(x))) * (1.0 / (1.0 + e)),
              (lambda x, out: sigmoid_slope(x),),
              shown="σ({0})", rules=("{out}(1 − {out})",))
 
 tanh = Op("tanh", math.tanh, (lambda x, out: 4.0 * sigmoid_slope(2.0 * x),),
           shown="tanh({0})", rules=("1 − {out}²",))
 
-relu = Op("relu", lambda x: where(x <= 0, 0.0, x), (lambda x, out: sign(out),),  # 0 at the kink
+relu = Op("relu", lambda x: where(x <= 0.0, 0.0, x), (lambda x, out: sign(out),),  # 0 at the kink
           shown="relu({0})", rules=("[{0} > 0]",))
 
 softplus = Op("softplus", lambda x: relu(x) + log1p(exp(-abs(x))), (lambda x, out: sigmoid(x),),
@@ -176,7 +176,7 @@ def _wins(a: Any, b: Any) -> Any:
 
 def _power_rule(c: Any, a: Any, b: Any) -> Any:
     """c·b·aᵇ⁻¹. Past 2⁵³, b − 1 rounds to an even number, which loses a negative base's sign."""
-    if type(b) is not float or abs(b) > 2**53:
+    if type(b) is not float or abs(b) > 2.0**53:
         c = where((a < 0) * (abs(b) > 2**53), -c, c)
     return scaled_power(c * b, a, b - 1.0)
 

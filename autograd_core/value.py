@@ -24,7 +24,7 @@ from autograd_core.arguments import flag
 from autograd_core.backward import backward
 from autograd_core.console import for_console
 from autograd_core.floats import is_number, number
-from autograd_core.op import Op, declared_in
+from autograd_core.op import NO_ANSWER, Op, declared_in
 
 _clock = count()  # a node is always born after its operands, so birth order is topological
 _blank = object.__new__
@@ -49,11 +49,15 @@ def _node(op: Op, a: Any, b: Any, x: Any, y: Any, out: float, requires_grad: boo
 
 def _unary(op: Op) -> Callable[[Value], Value]:
     """The method for an operation on one operand, such as `x.exp()` or `-x`."""
-    forward, always_defined, has_slope = op.float_forward, not op.refuses, op.slopes is not None
+    forward, has_slope = op.float_forward, op.slopes is not None
 
     def method(a: Value) -> Value:
         x = a._data
-        out = forward(x) if always_defined else op.evaluate((x,), (a,))
+        try:
+            out = forward(x)
+        except NO_ANSWER:
+            op.refuse((x,), (a,))  # in the table's words, with the operand's label
+            raise
         return _node(op, a, CONSTANT, x, None, out, has_slope and a.requires_grad)
 
     method.__name__, method.__doc__ = op.name, op.show(["x"])
@@ -62,7 +66,7 @@ def _unary(op: Op) -> Callable[[Value], Value]:
 
 def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float], Value]:
     """The method for an operator, such as `a * b`. Python calls the reflected one for `2 * a`."""
-    forward, always_defined, has_slope = op.float_forward, not op.refuses, op.slopes is not None
+    forward, has_slope = op.float_forward, op.slopes is not None
 
     def method(a: Value, b: Any) -> Any:
         x = a._data
@@ -76,7 +80,11 @@ def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float],
             return NotImplemented
         if reflected:
             a, b, x, y = b, a, y, x
-        out = forward(x, y) if always_defined else op.evaluate((x, y), (a, b))
+        try:
+            out = forward(x, y)
+        except NO_ANSWER:
+            op.refuse((x, y), (a, b))
+            raise
         return _node(op, a, b, x, y, out, has_slope and (a.requires_grad or b.requires_grad))
 
     return method

@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import operator
+import re
 import sys
 
 import mpmath as mp
@@ -129,10 +131,14 @@ def test_a_nan_goes_out(name):
         assert math.isnan(apply(name, *point[:i], Value(math.nan), *point[i + 1 :]).data)
 
 
+EDGES = [0.0, -0.0, 1.0, -2.5, 1e-310, -800.0, 1e300, math.inf, math.nan]
+OPERATORS = {"div": operator.truediv, "pow": operator.pow}
+
+
 @pytest.mark.parametrize("name", [n for n in TABLE if TABLE[n].arity])
 def test_the_copies_for_floats_give_the_same_bits(name):
-    op, edges = TABLE[name], [0.0, -0.0, 1.0, -2.5, 1e-310, -800.0, 1e300, math.inf, math.nan]
-    for point in itertools.product(edges, repeat=op.arity):
+    op = TABLE[name]
+    for point in itertools.product(EDGES, repeat=op.arity):
         refused = [bool(refusal.when(*point)) for refusal in op.refuses]
         assert [bool(refusal.when(*point)) for refusal in op.float_refuses] == refused
         if not any(refused):
@@ -140,6 +146,23 @@ def test_the_copies_for_floats_give_the_same_bits(name):
             assert repr(op.float_forward(*point)) == repr(out)
             for copy, slope in zip(op.float_slopes or (), op.slopes or (), strict=True):
                 assert repr(copy(*point, out)) == repr(slope(*point, out))
+
+
+@pytest.mark.parametrize("name", [n for n in TABLE if TABLE[n].arity and TABLE[n].refuses])
+def test_a_formula_raises_exactly_where_its_row_refuses(name):
+    """Operators and methods look at a row's refusals only once its formula has raised."""
+    op, refused = TABLE[name], 0
+    for point in itertools.product([*EDGES, -1.0, -3.0, 0.5, -math.inf], repeat=op.arity):
+        refusal = next((r for r in op.refuses if r.when(*point)), None)
+        if refusal is None:
+            op.float_forward(*point)
+            continue
+        refused += 1
+        for way in (op.method or OPERATORS[name], op):
+            with pytest.raises(refusal.error, match=re.escape(refusal.advice)) as caught:
+                way(*map(Value, point))
+            assert caught.value.__suppress_context__  # the user sees one error, not two
+    assert refused
 
 
 @pytest.mark.parametrize("zs", [(0.3, -1.0, 2.0), (50.0, 0.0), (1e17, 1e17), (0.0, -600.0, -30.0)])
