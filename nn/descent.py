@@ -6,12 +6,14 @@ import math
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from autograd_core import Value
 from autograd_core.arguments import check_call, flag
+from autograd_core.op import NO_ANSWER
 from nn.data import Examples, Floats
 from nn.eager import Diverged, EagerEngine
 from nn.history import DivergenceWarning, History
@@ -102,6 +104,9 @@ class Descent:
     def _loop(self, shuffler: np.random.Generator | None) -> str:
         watched = self.validation is not None or self.callback is not None
         rows = np.arange(len(self.engine.examples))
+        if self.history.steps_per_epoch > 1 and self.epochs > 1:
+            with suppress(*NO_ANSWER):  # training reports it, if it is still so at that row's turn
+                self.history.start_cost = self.engine.cost_of(self.engine.examples)
         while self._noted < self.epochs:
             engine = self.engine
             # A fast engine runs many epochs at a time, though never many more than it has run.
@@ -129,7 +134,7 @@ class Descent:
         """Run the planned epochs. If a rule says that fewer would do, go back and run those."""
         try:
             self.engine.run(count, self._tick)
-        except (Diverged, ValueError, ZeroDivisionError):
+        except (Diverged, *NO_ANSWER):
             if self._first_stop(self._note_epochs()) is None:
                 raise
             count += 1  # the trouble lies past the stop

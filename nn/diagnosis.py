@@ -90,16 +90,19 @@ class _Run:
         self.noisy = history.steps_per_epoch > 1
         self.is_loss = not history.path and cost.min() >= 0  # so 0 is the best that it can be
         self.window = w = max(1, n // 5)
-        self.start, self.end = cost[0], cost[-w:].mean()
+        # The first epoch's mean may already be far from where mini-batches began, either way.
+        known = history.start_cost is not None and np.isfinite(history.start_cost)
+        self.start = start = np.float64(history.start_cost if known else cost[0])
+        self.end = cost[-w:].mean()
         self.before = cost[-2 * w : -w].mean() if n > 1 else self.end
-        self.drop = self.start - self.end
+        self.drop = min(start, cost[0]) - self.end  # the fall that is both real and on the curve
         self.late_drop = self.before - self.end
         self.jitter = _jitter(cost[-2 * w :])
         self.noise = 2.5 * self.jitter * np.sqrt(2 / w) if self.noisy else 0.0  # in late_drop
         self.gradient_left = self.norm[-w:].min() / self.norm.max()
         self.gradient_trend = np.median(self.norm[-w:]) / np.median(self.norm[n // 2 :][:w])
-        self.high = self.is_loss and cost[-1] > 0.1 * cost[0]
-        self.story = f"the cost went from {_change(cost[0], cost[-1])} in {self.count(n)}"
+        self.high = self.is_loss and cost[-1] > 0.1 * start
+        self.story = f"the cost went from {_change(start, cost[-1])} in {self.count(n)}"
         gradient = f", and the gradient's length from {_change(self.norm[0], self.norm[-1])}"
         self.full_story = self.story + (gradient if history.grad_norm else "")
 
@@ -119,13 +122,13 @@ def _change(first: float, last: float) -> str:
 
 
 def _growing(run: _Run) -> Diagnosis | None:
-    cost = run.cost
+    cost, start = run.cost, run.start
     rising = run.n > 1 and (np.diff(cost[run.n // 2 - 1 :]) > 0).all()
     steeper = not run.norm[-1] <= 1.01 * run.norm[run.n // 2 - 1]
-    blown_up = cost[-1] > 100 * abs(cost[0]) > 0 and run.is_loss
-    runs_away = cost[-1] < -1e6 * abs(cost[0]) and run.norm[-1] > 1e3 * run.norm[0]
-    chance = abs(cost[0]) if run.noisy else 0.0  # mini-batches can rise a little by chance
-    if (cost[-1] > cost[0] + chance and rising and steeper) or blown_up or runs_away:
+    blown_up = cost[-1] > 100 * abs(start) > 0 and run.is_loss
+    runs_away = cost[-1] < -1e6 * abs(start) and run.norm[-1] > 1e3 * run.norm[0]
+    chance = abs(start) if run.noisy else 0.0  # mini-batches can rise a little by chance
+    if (cost[-1] > start + chance and rising and steeper) or blown_up or runs_away:
         return Diagnosis("diverged", run.full_story)
     return None
 
@@ -186,8 +189,13 @@ def _bouncing(run: _Run) -> Diagnosis | None:
 
 def _leapt(run: _Run) -> Diagnosis | None:
     """One wild step can switch every ReLU off, after which the run looks calm."""
-    if run.high and run.cost.max() > 10 * run.start:
-        return Diagnosis("overshooting", f"{run.story}, by way of a leap to {run.cost.max():.3g}")
+    top = run.cost.max()
+    # An epoch's mean waters down the leap of one mini-batch, so a smaller one counts there.
+    watered_down = run.noisy and top > 1.5 * run.start and run.end > 0.5 * run.start
+    if run.high and (top > 10 * run.start or watered_down):
+        return Diagnosis("overshooting", f"{run.story}, by way of a leap to {top:.3g}")
+    if run.noisy and run.is_loss and run.end > 1.1 * run.start + run.noise:
+        return Diagnosis("overshooting", f"{run.story}, so the steps do more harm than good")
     return None
 
 
@@ -210,7 +218,7 @@ def _at_rest(run: _Run) -> Diagnosis | None:
     # Near a minimum the gradient keeps shrinking. On a plateau it stays small, and points one way.
     steady = not run.noisy and (run.cosine[run.n // 2 :] > 0).all()
     stalled = steady and run.gradient_trend > 0.8 and run.gradient_left > 1e-7 and not stopped
-    if (stalled and (run.high or not run.is_loss)) or (run.high and run.drop < 0.02 * run.start):
+    if (stalled and (run.high or not run.is_loss)) or (run.high and run.end > 0.98 * run.start):
         return Diagnosis("plateau", run.full_story)
     if run.noisy and abs(run.late_drop) <= run.noise:
         noise = f"the mini-batches' noise of about {run.jitter:.2g}"
@@ -225,10 +233,11 @@ def _moving(run: _Run) -> Diagnosis:
     late = f"{way} by {abs(change):.2g} in the last {run.count(run.window)}"
     if run.drop <= 0 or run.late_drop < 0:
         return Diagnosis("overshooting", f"{run.story}, and {late}")
-    pace = (run.late_drop / run.window) / (run.drop / (run.n - (run.window + 1) / 2))
+    fall = run.cost[0] - run.end
+    pace = (run.late_drop / run.window) / (fall / (run.n - (run.window + 1) / 2))
     if run.is_loss and pace < 0.5 and run.late_drop < 0.003 * run.end and run.high:
         return Diagnosis("plateau", f"{run.story}, and {late}")
-    if pace > 0.7 and not (run.is_loss and run.drop > 0.3 * run.start):
+    if pace > 0.7 and not (run.is_loss and fall > 0.3 * run.cost[0]):
         # A step is rate × gradient. Blame whichever of the two is unusually small.
         if run.norm.max() < 0.01 <= (run.history.lr or 0):
             return Diagnosis("plateau", run.full_story)

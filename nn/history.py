@@ -17,6 +17,8 @@ class History:
     """What `fit` and `minimize` return. Each list has one entry for each finished epoch.
 
     cost              the mean loss of the epoch's examples, each taken before its update
+    start_cost        with mini-batches and two epochs or more, the cost before the first step,
+                      which `cost[0]` is not; otherwise, or if some row has no loss there, None
     validation_cost   the mean loss on the validation data after the epoch; empty without any,
                       and one short if Ctrl-C came before the last was taken
     grad_norm         the length of the epoch's mean gradient
@@ -42,6 +44,7 @@ class History:
     best_epoch: int | None = None
     optimizer: str = ""
     lr: float | None = None
+    start_cost: float | None = None
 
     def diagnose(self) -> Diagnosis:
         """What happened, in a sentence with its evidence. Its `.verdict` is the short form."""

@@ -14,6 +14,11 @@ import nn
 from autograd_core import exp, sigmoid
 
 XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+TOO_HIGH = "too high"  # the set-up shows that the rate is, but not which way the run will go wrong
+
+
+def agree(known, verdict):
+    return verdict in (("overshooting", "cycling", "diverged") if known == TOO_HIGH else [known])
 
 
 def train(model, X, y, lr, epochs, loss=nn.mse, kind=nn.SGD, momentum=0, **options):
@@ -214,8 +219,30 @@ def classifiers(rng):
     yield "overfitting", "random labels", history
 
 
+def first_epochs(rng):
+    """Mini-batches that go far within one epoch: up, at an absurd rate, or down, on many rows."""
+    seed, X = int(rng.integers(1000)), rng.uniform(-2, 2, (60, 3))
+    classes = (X + rng.gumbel(size=(60, 3))).argmax(axis=1)
+    for kind, lr, activation in [
+        (nn.SGD, 20, "sigmoid"),
+        (nn.RMSprop, 2, "tanh"),
+        (nn.RMSprop, 2, "relu"),
+        (nn.Adam, 5, "softplus"),
+    ]:
+        model = nn.MLP(3, [5, 3], activation, "softmax", seed=seed)
+        history = train(model, X, classes, lr, 25, nn.cross_entropy, kind, batch_size=3)
+        yield TOO_HIGH, f"three classes, {kind.__name__}, {activation}", history
+    line, y = nn.Neuron(3, "linear", seed=seed), X[:, 0] + rng.normal(size=60)
+    yield TOO_HIGH, "line, RMSprop", train(line, X, y, 3, 25, kind=nn.RMSprop, batch_size=6)
+    X = rng.normal(size=(30_000, 2))
+    line, y = nn.Neuron(2, "linear", seed=seed), X @ [3, -2] + 2 * rng.normal(size=30_000)
+    yield "converged", "line, many rows", train(line, X, y, 0.02, 12, batch_size=10)
+    neuron, y = nn.Neuron(2, "sigmoid", init="zeros"), X[:, 0] + rng.logistic(size=30_000) > 0
+    yield "converged", "logistic, many rows", train(neuron, X, y, 0.1, 12, nn.bce, batch_size=10)
+
+
 TUNING = [parabolas, lines, logistic_neurons, networks, valleys, curves, three_classes, regressions]
-HELD_OUT = [landscapes, classifiers]
+HELD_OUT = [landscapes, classifiers, first_epochs]
 
 
 def judged(families, seeds):
@@ -232,7 +259,9 @@ def judged(families, seeds):
 if __name__ == "__main__":
     for name, families in [("tuning", TUNING), ("held out", HELD_OUT)]:
         runs = judged(families, range(int(sys.argv[1])))
-        wrong = Counter((d, v, found.verdict) for v, d, found in runs if found.verdict != v)
+        wrong = Counter(
+            (d, v, found.verdict) for v, d, found in runs if not agree(v, found.verdict)
+        )
         print(f"{name}: {len(runs) - wrong.total()} of {len(runs)} right")
         for (description, verdict, found), count in wrong.items():
             print(f"  {count} × {description}: {verdict!r} was called {found!r}")

@@ -240,6 +240,9 @@ class TestOptimisers:
         assert costs.min(axis=1).max() < 0.1 < 0.25 < costs.max(axis=1).min()
         sgd, *others = costs.argmin(axis=1)
         assert sgd > max(others)
+        wild = nb.search.runs[7]  # chaotic, so it may go wrong in any of three ways
+        assert wild.settings == {"optimizer": nn.RMSprop, "lr": 1}
+        assert wild.history.diagnose().verdict in ("cycling", "overshooting", "diverged")
         assert accuracy(nb.winner, nb.X, nb.Y) > 0.95
 
     def test_plain_descent_gets_nowhere_on_rosenbrock(self):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from known_runs import HELD_OUT, TUNING, judged, train
+from known_runs import HELD_OUT, TOO_HIGH, TUNING, agree, judged, train
 
 import nn
 from nn.diagnosis import ADVICE, diagnose
@@ -52,11 +52,58 @@ def test_mini_batch_noise_is_not_a_bad_rate(seed, batch_size):
     assert history.diagnose().verdict == "converged"
 
 
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_mini_batches_note_the_cost_before_their_first_step(engine):
+    X, y = np.arange(7.0), np.array([3, 1, 4, 1, 5, 9, 2])
+    line = nn.Neuron(1, "linear", init="zeros")
+    line.w[0].data = 0.5
+    history = train(line, X, y, 0.01, 2, batch_size=2, engine=engine)
+    assert history.start_cost == pytest.approx(np.mean((0.5 * X - y) ** 2))
+    assert f"from {history.start_cost:.3g} to" in history.diagnose().evidence
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_a_row_with_no_loss_at_the_start_may_have_one_by_its_turn(engine):
+    def loss(prediction, target):
+        return -(prediction + target).log()
+
+    line = nn.Neuron(1, "linear", init="zeros")
+    history = train(line, [0, 0], [1, 0], 1, 2, loss, batch_size=1, shuffle=False, engine=engine)
+    assert history.start_cost is None
+    assert history.cost[0] == pytest.approx(0)  # −log(0 + 1), then −log(1 + 0)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize("kind", [nn.SGD, nn.RMSprop, nn.Adam])
+@pytest.mark.filterwarnings("ignore::nn.DivergenceWarning")
+def test_a_wild_first_epoch_does_not_pass_for_a_fall(kind, activation):
+    X = np.random.default_rng(0).normal(size=(128, 2))
+    model = nn.MLP(2, [8, 8, 1], activation, "sigmoid", seed=0)
+    y = X[:, 0] * X[:, 1] > 0
+    history = train(model, X, y, 10, 30, nn.bce, kind, batch_size=2, engine="compiled")
+    assert min(history.cost) > math.log(2)  # never better than tossing a coin
+    assert agree(TOO_HIGH, history.diagnose().verdict)
+
+
+def test_a_fall_within_the_first_epoch_is_no_plateau():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=40_000)
+    line = nn.Neuron(1, "linear", init="zeros")
+    history = train(line, X, 3 * X + rng.normal(size=len(X)), 0.03, 10, batch_size=8)
+    assert history.cost == pytest.approx([1] * 10, abs=0.05)  # the noise's variance, throughout
+    assert history.diagnose().verdict == "converged"
+
+
+def test_mini_batches_that_end_above_their_start_overshoot():
+    history = nn.History([1.2] * 10, steps_per_epoch=4, start_cost=1.0)
+    assert str(history.diagnose()).startswith("Overshooting: the cost went from 1 to 1.2")
+
+
 @pytest.mark.parametrize("families", [TUNING, HELD_OUT], ids=["tuning", "held out"])
 def test_most_runs_of_known_cause_are_told_rightly(families):
     runs = judged(families, seeds=[100])
-    assert {verdict for verdict, _, _ in runs} == set(ADVICE)
-    wrong = [run for run in runs if run[2].verdict != run[0]]
+    assert {verdict for verdict, _, _ in runs} - {TOO_HIGH} == set(ADVICE)
+    wrong = [run for run in runs if not agree(run[0], run[2].verdict)]
     assert len(wrong) <= 0.15 * len(runs), wrong
 
 
@@ -76,12 +123,13 @@ def test_overfitting_names_the_best_epoch():
     rows=st.lists(st.tuples(st.floats(), st.floats(0), st.floats(-1, 1), st.floats()), min_size=1),
     steps_per_epoch=st.sampled_from([1, 4]),
     kept=st.integers(1, 4),
+    start=st.none() | st.floats(),
 )
 @pytest.mark.filterwarnings("error")
-def test_any_history_gets_a_verdict(rows, steps_per_epoch, kept):
+def test_any_history_gets_a_verdict(rows, steps_per_epoch, kept, start):
     names = ["cost", "grad_norm", "grad_cosine", "validation_cost"][:kept]
     series = dict(zip(names, map(list, zip(*rows, strict=True)), strict=False))
-    found = diagnose(nn.History(**series, steps_per_epoch=steps_per_epoch))
+    found = diagnose(nn.History(**series, steps_per_epoch=steps_per_epoch, start_cost=start))
     assert found.verdict in ADVICE
     assert found.verdict == "diverged" or all(map(math.isfinite, series["cost"]))
 
