@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from autograd_core.checks.differences import Status
 from autograd_core.console import for_console
-from autograd_core.display import Shown, Table
+from autograd_core.display import Shown, Table, plural
 from autograd_core.value import Value
 
 MOST_ROWS = 12  # in the table of a gradcheck; the report holds them all
@@ -135,12 +135,11 @@ class Report(Shown):
         notes = [self.fault.text] if self.fault else []
         if self.fault:
             wrong = len(self._with("wrong"))
-            title = f"The gradient is wrong for {wrong} of {counted(total, 'input')}."
+            title = f"The gradient is wrong for {wrong:,} of {plural(total, 'input')}."
             title = title if wrong else "There is a fault, though the slopes of f hide it here."
         else:
-            title = (
-                f"The gradient is right for {len(self._with('ok'))} of {counted(total, 'input')}."
-            )
+            right = len(self._with("ok"))
+            title = f"The gradient is right for {right:,} of {plural(total, 'input')}."
             if self.kinks:
                 notes.append(
                     f"f has a kink at {listed(self.kinks, 6)}: no one slope is right there."
@@ -186,17 +185,13 @@ class Marking(Shown):
             [label, figure(self.answers[label]), f"{self.expected[label] + 0.0:.4g}", mark]
             for label, mark in self.marks.items()
         ]
-        title = f"{self.score} of {counted(len(self.marks), 'mark')}."
+        title = f"{self.score} of {plural(len(self.marks), 'mark')}."
         note = "\n".join(f"{label}: {hint}" for label, hint in self.hints.items())
         return Table(["gradient of", "your answer", "expected", "mark"], rows, title, note)
 
 
 def figure(x: float) -> str:
     return f"{x + 0.0:.6g}"  # adding 0 turns −0 into 0
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n} {noun}{'' if n == 1 else 's'}"
 
 
 def listed(names: list[str], most: int) -> str:
