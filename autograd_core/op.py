@@ -57,7 +57,7 @@ class Op:
         self.arity = len(slopes) if isinstance(slopes, tuple) else arity
         self.shown = shown
         self.rules = rules
-        self.method: Formula | None = None  # for exp(v), the quicker v.exp()
+        self.method: Formula | None = None  # the quick way, when the first operand is a Value
         self.refuses = self.float_refuses = refuses
         self._module = sys._getframe(1).f_globals["__name__"]
 
@@ -79,7 +79,9 @@ class Op:
         if len(operands) != self.arity and self.arity is not None:
             raise TypeError(f"{self.name} takes {self.arity} operand(s), not {len(operands)}.")
         if self.method and hasattr(operands[0], "_born"):
-            return self.method(operands[0])
+            node = self.method(*operands)
+            if node is not NotImplemented:  # which it is beside an array, or a string
+                return node
         for x in operands:
             if type(x) is not float and type(x) is not bool:
                 for array in operands:

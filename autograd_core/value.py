@@ -245,3 +245,5 @@ for _op in declared_in(ops.__name__).values():
     if _op.arity == 1:
         _op.method = _unary(_op)
         setattr(Value, _op.name, _op.method)
+    elif _op.arity == 2:  # no method, but maximum(a, b) makes its node as a * b does
+        _op.method = _binary(_op)

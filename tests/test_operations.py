@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import operator
 import re
 import sys
 
@@ -132,7 +131,6 @@ def test_a_nan_goes_out(name):
 
 
 EDGES = [0.0, -0.0, 1.0, -2.5, 1e-310, -800.0, 1e300, math.inf, math.nan]
-OPERATORS = {"div": operator.truediv, "pow": operator.pow}
 
 
 @pytest.mark.parametrize("name", [n for n in TABLE if TABLE[n].arity])
@@ -158,7 +156,7 @@ def test_a_formula_raises_exactly_where_its_row_refuses(name):
             op.float_forward(*point)
             continue
         refused += 1
-        for way in (op.method or OPERATORS[name], op):
+        for way in (op.method, lambda *xs: op.apply(xs)):
             with pytest.raises(refusal.error, match=re.escape(refusal.advice)) as caught:
                 way(*map(Value, point))
             assert caught.value.__suppress_context__  # the user sees one error, not two
