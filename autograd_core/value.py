@@ -136,8 +136,11 @@ class Value:
         try:
             numbers = [v._data for v in operands]
         except AttributeError:  # some are plain numbers
-            numbers = [v._data if isinstance(v, Value) else number(v, op.name) for v in operands]
-            operands = [v if isinstance(v, Value) else CONSTANT for v in operands]
+            given, operands, numbers = operands, [], []
+            for v in given:
+                plain = type(v) is float or not isinstance(v, Value)
+                operands.append(CONSTANT if plain else v)
+                numbers.append(number(v, op.name) if plain else v._data)
         out = op.evaluate(numbers, operands)
         requires_grad = op.float_slopes is not None and any(map(_requires_grad, operands))
         if op.arity == 1:
