@@ -48,6 +48,24 @@ def chain_with_numbers(kind, operations):
     return y.data, x.grad
 
 
+class Bare:
+    """The least that a graph of Python objects can do: it has no gradients and no backward pass."""
+
+    __slots__ = ("a", "b", "data")
+
+    def __add__(self, other):
+        node = Bare()
+        node.data, node.a, node.b = self.data + other.data, self, other
+        return node
+
+
+def bare_chain(operations):
+    x = y = Bare()
+    x.data = 0.5
+    for _ in range(operations // 2):
+        y = y + x + x
+
+
 def network_step(model, data):
     cost = sum((model(x) - y) ** 2 for x, y in data) / len(data)
     model.zero_grad()
@@ -88,7 +106,14 @@ def _rows(options):
     for name, work, sides, size, repeats, target in [
         (f"an expression of {small:,} operations", expression, kinds, small, 100, 6),
         (f"a chain of {large:,} operations on Values", chain, kinds, large, 1, 15),
-        ("the same, each with a plain number", chain_with_numbers, kinds, large, 1, 15),
+        (
+            "that chain, with a plain number in each operation",
+            chain_with_numbers,
+            kinds,
+            large,
+            1,
+            15,
+        ),
         (f"a step of 2-16-16-1 on {examples} examples", network_step, (ours, theirs), data, 1, 30),
     ]:
         answers = zip(*(work(side, size) for side in sides), strict=True)
@@ -97,8 +122,13 @@ def _rows(options):
             side: partial(seconds, partial(work, side, size), repeats, cycles=True)
             for side in sides
         }
-        a, b = race(timers, options.rounds).values()
+        if work is chain:
+            timers[Bare] = partial(seconds, partial(bare_chain, size), cycles=True)
+        a, b, *floor = race(timers, options.rounds).values()
         yield [name, duration(a), duration(b), *verdict(b / a, target)]
+        for c in floor:
+            bound = "for scale: only its nodes, as bare objects"
+            yield [bound, f"({duration(c)})", duration(b), f"({b / c:.0f}×)", ""]
     a, b = map(bytes_per_node, kinds)
     yield ["memory for each node", f"{a:.0f} bytes", f"{b:.0f} bytes", *verdict(b / a, 4)]
     best = import_time()
