@@ -103,6 +103,8 @@ class _Run:
         self.gradient_trend = np.median(self.norm[-w:]) / np.median(self.norm[n // 2 :][:w])
         self.high = self.is_loss and cost[-1] > 0.1 * start
         self.story = f"the cost went from {_change(start, cost[-1])} in {self.count(n)}"
+        if known:  # a plot of the history begins with this number, and not with the start
+            self.story += f" (the first epoch averaged {cost[0]:.3g})"
         gradient = f", and the gradient's length from {_change(self.norm[0], self.norm[-1])}"
         self.full_story = self.story + (gradient if history.grad_norm else "")
 

@@ -60,6 +60,7 @@ def test_mini_batches_note_the_cost_before_their_first_step(engine):
     history = train(line, X, y, 0.01, 2, batch_size=2, engine=engine)
     assert history.start_cost == pytest.approx(np.mean((0.5 * X - y) ** 2))
     assert f"from {history.start_cost:.3g} to" in history.diagnose().evidence
+    assert f"the first epoch averaged {history.cost[0]:.3g}" in history.diagnose().evidence
 
 
 @pytest.mark.parametrize("engine", ["eager", "compiled"])
