@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 
-import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -18,8 +17,6 @@ import autograd_core as ac
 import nn
 import visualize as viz
 from autograd_core import Value
-
-matplotlib.use("agg")
 
 X, Y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 NEVER_RIGHT = [object(), "misspelt/no/such/folder.svg"]
@@ -121,6 +118,7 @@ def in_our_words(error):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.usefixtures("no_windows")
 @pytest.mark.parametrize("name", sorted({*ac.__all__, *nn.__all__, *viz.__all__} - RESULTS))
 def test_a_refusal_is_in_our_words_and_changes_nothing(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -147,7 +145,6 @@ def test_a_refusal_is_in_our_words_and_changes_nothing(name, tmp_path, monkeypat
             if refusal:
                 assert in_our_words(refusal), f"{argument}={bad!r}: {refusal}"
                 assert state() == before, f"{argument}={bad!r}"
-    plt.close("all")
 
 
 def fit(model, **settings):

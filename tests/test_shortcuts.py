@@ -4,8 +4,6 @@ import copy
 import gc
 import pickle
 
-import matplotlib
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -106,15 +104,14 @@ class TestGradcheckOnAReplay:
     ("loss", "note"),
     [(nn.mse, "on 400 examples"), (lambda a, y: nn.mse(a, float(y)), "on 299 of the 400 examples")],
 )
+@pytest.mark.usefixtures("no_windows")
 def test_the_gradient_flow_of_a_large_job(loss, note):
-    matplotlib.use("agg")
     model, row = nn.Neuron(1000, "linear", init="zeros"), np.linspace(0, 1, 1000)
     model.b.grad = 7.0
     ax = visualize.plot_gradient_flow(model, np.tile(row, (400, 1)), [3] * 400, loss=loss)
     assert_allclose(ax.lines[0].get_ydata(), [6 * np.sqrt(np.mean(row**2))])
     assert note in [text.get_text() for text in ax.texts]
     assert (model.b.data, model.b.grad) == (0, 7)
-    plt.close("all")
 
 
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
