@@ -10,6 +10,7 @@ import numpy as np
 
 from autograd_core import Value
 from autograd_core.floats import number
+from autograd_core.op import NO_ANSWER
 from nn.data import Examples, Floats
 from nn.optimizers import Optimizer
 
@@ -34,8 +35,8 @@ def on_row(f: Function, examples: Examples, i: int) -> Any:
     """`f` of one example. An error in it says which row that was."""
     try:
         return f(*examples.numbers(i))
-    except (ValueError, ZeroDivisionError) as error:
-        if type(error) in (ValueError, ZeroDivisionError) and examples.name:
+    except NO_ANSWER as error:
+        if type(error) in NO_ANSWER and examples.name:
             error.args = (f"In row {i} of {examples.name}: {error}",)
         raise
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value
+from autograd_core.op import NO_ANSWER
 from nn.data import Examples, Floats
 from nn.eager import loss_of_row, number_of, on_row
 from nn.history import DivergenceWarning
@@ -66,7 +67,7 @@ def cost_surface(
             p.data = x
         try:
             losses = [f(*examples.numbers(i)) for i in range(len(examples))]
-        except (ValueError, ZeroDivisionError):
+        except NO_ANSWER:
             return math.nan
         return sum(number_of(one, "The loss of one example") / len(losses) for one in losses)
 

@@ -13,6 +13,7 @@ from autograd_core.arguments import check_call
 from autograd_core.floats import is_number, number
 from autograd_core.graph import grad
 from autograd_core.loading import load_whole
+from autograd_core.op import NO_ANSWER
 from autograd_core.replay.recording import Floats, Recording
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class Tape:
         def eagerly(i: int) -> list[float]:
             try:
                 return self._eagerly(data[i].tolist(), slopes, or_nan)
-            except (ValueError, ZeroDivisionError) as error:
+            except NO_ANSWER as error:
                 place = ", ".join(map(str, np.unravel_index(i, shape)))
                 raise type(error)(f"At row {place}: {error}") from None
 
@@ -105,7 +106,7 @@ class Tape:
     def _eagerly(self, row: Sequence[float], slopes: bool, or_nan: bool) -> list[float]:
         try:
             arguments, results = self._recording.rebuild(row)
-        except (ValueError, ZeroDivisionError):
+        except NO_ANSWER:
             if not or_nan:
                 raise
             return [math.nan] * len(self._recording.results)

@@ -12,6 +12,7 @@ import numpy as np
 import nn
 from autograd_core import Value
 from autograd_core.floats import is_number
+from autograd_core.op import NO_ANSWER
 from nn.history import DivergenceWarning
 from nn.options import whole
 from visualize import palette
@@ -144,7 +145,7 @@ def _range(f: Function, seen: Any) -> Span:
         xs = np.linspace(low - 8 * width, high + 8 * width, 341)
         try:
             ys = heights(f, xs)
-        except (ValueError, ZeroDivisionError):  # the domain is narrower than this search
+        except NO_ANSWER:  # the domain is narrower than this search
             return low, high
         i = int(np.abs(xs - seen[np.argmin(np.nan_to_num(seen[:, 1], nan=np.inf)), 0]).argmin())
         way = 1 if ys[i + 1] < ys[i] else -1

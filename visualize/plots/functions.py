@@ -13,12 +13,12 @@ import numpy as np
 import autograd_core
 from autograd_core import Value, grad
 from autograd_core.floats import is_number
+from autograd_core.op import NO_ANSWER
 from nn import EagerWarning
 from visualize.text import display
 
 Function = Callable[..., Any]
 
-_NO_ANSWER = (ValueError, ZeroDivisionError)
 _GREEK = {"theta": "θ", "alpha": "α", "beta": "β", "phi": "φ", "mu": "μ", "sigma": "σ"}
 
 
@@ -74,7 +74,7 @@ def replayed(f: Function, us: Any, vs: Any) -> Any:
     for u, v in zip(us.flat, vs.flat, strict=True):  # a recording needs one point of the domain
         try:
             _result(f(Value(u), Value(v)))
-        except _NO_ANSWER:
+        except NO_ANSWER:
             continue
         try:
             return autograd_core.record(f, u, v).where_defined(us, vs)
@@ -88,7 +88,7 @@ def _each(f: Function, points: Any, blank: Any) -> list[Any]:
     for point in points:
         try:
             found.append(f(*map(Value, point)))
-        except _NO_ANSWER as error:
+        except NO_ANSWER as error:
             found.append(blank)
             refusal = error
     if refusal and all(result is blank for result in found):
