@@ -6,27 +6,33 @@ To see how it works, read `value.py`, `operations.py` and `backward.py`, in that
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from autograd_core.arrays import as_values
 from autograd_core.custom import define_op
-from autograd_core.graph import grad
-from autograd_core.operations import (
+from autograd_core.derivatives import grad, hessian, jacobian, jvp
+from autograd_core.functions import (
+    acos,
+    asin,
+    atan,
     cos,
-    dot,
-    exp,
-    log,
+    cosh,
+    expm1,
+    gelu,
+    leaky_relu,
+    log1p,
+    log2,
+    log10,
     logsumexp,
     maximum,
     mean,
     minimum,
-    relu,
-    sigmoid,
     sin,
+    sinh,
     softmax,
     softplus,
-    sqrt,
-    tanh,
-    total,
-    where,
+    tan,
 )
+from autograd_core.operations import dot, exp, log, relu, sigmoid, sqrt, tanh, total
+from autograd_core.primitives import where
 from autograd_core.value import Value
 
 __all__ = [
@@ -34,14 +40,28 @@ __all__ = [
     "RecordError",
     "Tape",
     "Value",
+    "acos",
+    "as_values",
+    "asin",
+    "atan",
     "check_by_hand",
     "cos",
+    "cosh",
     "define_op",
     "dot",
     "exp",
+    "expm1",
+    "gelu",
     "grad",
     "gradcheck",
+    "hessian",
+    "jacobian",
+    "jvp",
+    "leaky_relu",
     "log",
+    "log1p",
+    "log2",
+    "log10",
     "logsumexp",
     "maximum",
     "mean",
@@ -50,9 +70,11 @@ __all__ = [
     "relu",
     "sigmoid",
     "sin",
+    "sinh",
     "softmax",
     "softplus",
     "sqrt",
+    "tan",
     "tanh",
     "total",
     "where",

@@ -1,87 +1,74 @@
 """The backward pass: the chain rule, applied to every node from the root back to the leaves.
 
-Take x = 3, h = x·x and y = h + x. The root starts with gradient 1. Each node then hands
+A node's gradient is the derivative of the root with respect to that node, so the root's own is 1.
+Each node passes to each of its parents
 
-    upstream gradient × local slope
+    its own gradient (the "upstream" gradient) × its slope for that parent
 
-to each of its operands, and an operand adds up whatever it is handed. So y hands 1 × 1 to h and
-1 × 1 to x; h hands 1 × 3 to x, twice; and x ends with 1 + 3 + 3 = 7, which is 2x + 1.
+and a parent adds up all that it receives. Take x = 3, h = x·x and y = h + x. Then y passes 1 × 1
+to h and 1 × 1 to x; h passes 1 × 3 to x, twice; and x ends with 1 + 3 + 3 = 7, which is 2x + 1.
 
-A node must have all of its gradient before it hands any on. That is why the order matters.
-
-The local slopes come from the table of operations: `op.float_slopes` has one for each operand.
+A node must have all of its gradient before it passes any on. That is why the order matters.
 """
 
 from __future__ import annotations
 
-from operator import attrgetter
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from autograd_core.floats import number
+from autograd_core.support.interrupts import uninterrupted
+from autograd_core.support.validation import check_number
 
 if TYPE_CHECKING:
     from autograd_core.value import Value
 
 
-def backward(root: Value) -> None:
-    """Add this pass's gradient into each leaf's `.grad`, and leave it on each inner node."""
-    order = topological_order(root)
-    before = [node.grad for node in order]
-    try:
-        for node in order:
-            if node.op is not None:  # only the leaves keep what earlier passes gave them
-                node.grad = 0.0
-        if root.requires_grad:
-            root.grad += 1.0
-        hand_back(order)
-    except BaseException:  # an error or Ctrl-C leaves no gradient half changed
-        for node, grad in zip(order, before, strict=True):
-            node.grad = grad
-        for grad in before:  # the likeliest cause is PyTorch's habit of setting .grad = None
-            number(grad, ".grad")
-        raise
+def topological_order(*roots: Value) -> list[Value]:
+    """The roots and every Value that they were computed from, each after its parents.
+
+    Notebook 1 finds such an order by recursion, which a deep graph would overflow, so here we sort
+    by serial number: a node is always made after its parents.
+    """
+    nodes, seen = list(dict.fromkeys(roots)), set(roots)
+    for node in nodes:  # the list grows as we walk along it
+        for parent in node.parents:
+            if parent is not None and parent not in seen:
+                seen.add(parent)
+                nodes.append(parent)
+    return sorted(nodes, key=lambda node: node.serial)
 
 
-def hand_back(order: list[Value]) -> None:
-    """The chain rule. A factor of 0 is skipped, so that it gives 0 even against inf."""
+def local_slopes(node: Value) -> Sequence[float]:
+    """The slope of `node` for each of its parents, from the table of operations."""
+    return node.op.slopes_at(node.args, node.out) if node.op else ()
+
+
+def chain_rule(
+    root: Value, order: list[Value], slopes: Callable[[Value], Sequence[Any]] = local_slopes
+) -> dict[Value, Any]:
+    """The gradient of each node in `order`. A factor of 0 is skipped, since 0 × inf is NaN."""
+    grads: dict[Any, Any] = dict.fromkeys(order, 0.0)
+    if root in grads:
+        grads[root] = 1.0
     for node in reversed(order):
-        op, upstream = node.op, node.grad
-        if op is None or upstream == 0.0:
-            continue
-        a, b = node._a, node._b
-        x, y, out = node._x, node._y, node._data
-        if op.arity == 2:
-            if a.requires_grad and (slope := op.float_slopes[0](x, y, out)) != 0.0:
-                a.grad += upstream * slope
-            if b.requires_grad and (slope := op.float_slopes[1](x, y, out)) != 0.0:
-                b.grad += upstream * slope
-        elif op.arity == 1:
-            if a.requires_grad and (slope := op.float_slopes[0](x, out)) != 0.0:
-                a.grad += upstream * slope
-        else:
-            for operand, slope in zip(a, op.all_slopes(x, out), strict=True):
-                if operand.requires_grad and slope != 0.0:
-                    operand.grad += upstream * slope
+        upstream = grads[node]
+        if node.parents and upstream != 0.0:
+            for parent, slope in zip(node.parents, slopes(node)):
+                if parent in grads and slope != 0.0:
+                    grads[parent] += upstream * slope
+    return grads
 
 
-def topological_order(root: Value) -> list[Value]:
-    """Every Value that `root` was computed from, each after its operands, with `root` last."""
-    found, seen = [root], {root}
-    for node in found:  # the list grows as it is walked
-        a, b = node._a, node._b
-        if b is None:  # a leaf, or a node with a list of operands
-            for operand in a:
-                if operand not in seen:
-                    seen.add(operand)
-                    found.append(operand)
-            continue
-        if a not in seen:
-            seen.add(a)
-            found.append(a)
-        if b not in seen:
-            seen.add(b)
-            found.append(b)
-    found.sort(key=attrgetter("_born"))
-    if found[0]._born == 0:  # the first Value ever is CONSTANT, which only stands in for numbers
-        del found[0]
-    return found
+def backward(root: Value) -> None:
+    """Set `.grad` on each inner node. A leaf adds it to what earlier passes left there."""
+    order = [node for node in topological_order(root) if node.requires_grad]
+    grads = chain_rule(root, order)
+    for node in order:
+        if node.op is None:
+            grads[node] += check_number(".grad", node.grad)
+
+    def write() -> None:
+        for node, grad in grads.items():
+            node.grad = grad
+
+    uninterrupted(write)  # Ctrl-C cannot leave some gradients old and others new

@@ -5,30 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from autograd_core.floats import number
 from autograd_core.op import NO_ANSWER, Formula, Op
+from autograd_core.support.validation import check_number
 from autograd_core.value import Value
 
 
 class CustomOp(Op):
     """An operation from `define_op`. Its formulas are the user's, so their results are checked."""
 
-    def __init__(self, name: str, forward: Formula, slopes: Formula) -> None:
-        super().__init__(name, forward, slopes)
-        self.arity = None
+    def _count_operands(self, forward: Any, slopes: Any) -> None:
+        return None
 
-    def evaluate(self, numbers: Sequence[float], operands: Sequence[Value] = ()) -> float:
+    def evaluate(self, numbers: Sequence[float], parents: Sequence[Value | None] = ()) -> float:
         try:
             out = self.forward(*numbers)
         except NO_ANSWER as error:
             kind = ValueError if isinstance(error, ValueError) else ZeroDivisionError
-            raise kind(f"{self.no_answer(numbers, operands)} It raised: {error}") from error
-        return number(out, f"The result of {self.name}")
+            raise kind(f"{self.no_answer(numbers, parents)} It raised: {error}") from error
+        return check_number(f"The result of {self.name}", out)
 
-    def all_slopes(self, numbers: Sequence[Any], out: Any) -> Sequence[Any]:
+    def slopes_at(self, operands: Sequence[Any], out: Any) -> Sequence[Any]:
         on_values = isinstance(out, Value)
         try:
-            slopes = self.slopes(*numbers, out)
+            slopes = self.slopes(*operands, out)
         except TypeError as error:
             if not on_values:
                 raise
@@ -38,13 +37,13 @@ class CustomOp(Op):
             ) from error
         if not isinstance(slopes, (tuple, list)):
             slopes = [slopes]
-        if len(slopes) != len(numbers):
+        if len(slopes) != len(operands):
             raise ValueError(
-                f"{self.name} has {len(numbers)} input(s), but its slopes function returned "
+                f"{self.name} has {len(operands)} input(s), but its slopes function returned "
                 f"{len(slopes)} number(s). Return a tuple with one slope for each input."
             )
         user = f"A slope of {self.name}"
-        return [s if on_values and isinstance(s, Value) else number(s, user) for s in slopes]
+        return [s if on_values and isinstance(s, Value) else check_number(user, s) for s in slopes]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CustomOp, (self.name, self.forward, self.slopes)

@@ -8,158 +8,44 @@
 >>> x.grad
 6.0
 
-Each operation makes a new Value, a node that points back to its operands. Together the nodes
-are the computational graph. Values that you make yourself are its leaves.
+Each operation makes a new Value: a node that points back to its parents, the Values that went into
+it. Together the nodes are the computational graph. The Values that you make are its leaves.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any
 
 from autograd_core import operations as ops
-from autograd_core.arguments import flag
 from autograd_core.backward import backward
-from autograd_core.console import for_console
-from autograd_core.floats import is_number, number
-from autograd_core.op import NO_ANSWER, Op, declared_in
-
-_clock = count()  # a node is always born after its operands, so birth order is topological
-_blank = object.__new__
-_requires_grad = attrgetter("requires_grad")
+from autograd_core.interop import Interop
+from autograd_core.op import Op
+from autograd_core.support.validation import check_bool, check_number, check_text, is_number
 
 
-def _node(op: Op, a: Any, b: Any, x: Any, y: Any, out: float, requires_grad: bool) -> Value:
-    """The node for out = op(a, b), where the operands a and b stood at the numbers x and y."""
-    node: Value = _blank(Value)
-    node._data = out
-    node.grad = 0.0
-    node.requires_grad = requires_grad
-    node.op = op
-    node._a = a
-    node._b = b
-    node._x = x
-    node._y = y
-    node._name = ""
-    node._born = next(_clock)
-    return node
-
-
-def _unary(op: Op) -> Callable[[Value], Value]:
-    """The method for an operation on one operand, such as `x.exp()` or `-x`."""
-    forward, has_slope = op.float_forward, op.slopes is not None
-
-    def method(a: Value) -> Value:
-        x = a._data
-        try:
-            out = forward(x)
-        except NO_ANSWER:
-            op.refuse((x,), (a,))  # in the table's words, with the operand's label
-            raise
-        return _node(op, a, CONSTANT, x, None, out, has_slope and a.requires_grad)
-
-    method.__name__, method.__doc__ = op.name, op.show(["x"])
-    return method
-
-
-def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float], Value]:
-    """The method for an operator, such as `a * b`. Python calls the reflected one for `2 * a`."""
-    forward, has_slope = op.float_forward, op.slopes is not None
-
-    def method(a: Value, b: Any) -> Any:
-        x = a._data
-        if type(b) is float:
-            b, y = CONSTANT, b
-        elif isinstance(b, Value):
-            y = b._data
-        elif type(b) is int or is_number(b):
-            b, y = CONSTANT, float(b)
-        else:
-            return NotImplemented
-        if reflected:
-            a, b, x, y = b, a, y, x
-        try:
-            out = forward(x, y)
-        except NO_ANSWER:
-            op.refuse((x, y), (a, b))
-            raise
-        return _node(op, a, b, x, y, out, has_slope and (a.requires_grad or b.requires_grad))
-
-    return method
-
-
-class Value:
+class Value(Interop):  # Interop has labels, printing, comparisons and NumPy's names: no calculus
     """A float64 in a computational graph.
 
     data            the number
-    grad            after `root.backward()`, the slope of the root with respect to this Value
+    grad            after `root.backward()`, the derivative of the root with respect to this Value
     label           its name in pictures and messages
     requires_grad   False for data, which gets no gradient
     op, inputs      the operation that made it and its operands; None and () for a leaf
     """
 
-    __slots__ = ("_a", "_b", "_born", "_data", "_name", "_x", "_y", "grad", "op", "requires_grad")
-
-    # _a and _b are the operands, and _x and _y the numbers that the forward pass saw in them.
-    # With more than two operands, _a and _x hold them all, and _b is None.
-    _a: Any
-    _b: Any
-    _x: Any
-    _y: Any
+    __slots__ = ("_data", "args", "grad", "op", "out", "parents", "requires_grad", "serial", "tag")
 
     def __init__(self, data: float, label: str = "", requires_grad: bool = True) -> None:
-        self._data = data if type(data) is float else number(data, "Value")
+        self._data = self.out = check_number("Value", data)  # `out` stays if `.data` is changed
         self.grad = 0.0
-        self.requires_grad = requires_grad is True or flag("requires_grad", requires_grad)
+        self.requires_grad = check_bool("requires_grad", requires_grad)
+        self.tag = check_text("A label", label)
         self.op: Op | None = None
-        self._a, self._b, self._x, self._y = (), None, (), None
-        self._name: Any = label if type(label) is str else _text(label)
-        self._born: float = next(_clock)
-
-    def backward(self) -> None:
-        """Add the slope of this Value with respect to each leaf into that leaf's `.grad`."""
-        backward(self)
-
-    __add__, __radd__ = _binary(ops.add), _binary(ops.add, reflected=True)
-    __sub__, __rsub__ = _binary(ops.sub), _binary(ops.sub, reflected=True)
-    __mul__, __rmul__ = _binary(ops.mul), _binary(ops.mul, reflected=True)
-    __truediv__, __rtruediv__ = _binary(ops.div), _binary(ops.div, reflected=True)
-    __pow__, __rpow__ = _binary(ops.power), _binary(ops.power, reflected=True)
-    __neg__, __abs__ = _unary(ops.neg), _unary(ops.absolute)
-    __lt__, __le__ = _binary(ops.less), _binary(ops.at_most)
-    __gt__, __ge__ = _binary(ops.greater), _binary(ops.at_least)
-
-    def _apply_op(self, op: Op, operands: Sequence[Any]) -> Value:
-        """The node for any operation, on any mix of Values and numbers."""
-        try:
-            numbers = [v._data for v in operands]
-        except AttributeError:  # some are plain numbers
-            given, operands, numbers = operands, [], []
-            for v in given:
-                plain = type(v) is float or not isinstance(v, Value)
-                operands.append(CONSTANT if plain else v)
-                numbers.append(number(v, op.name) if plain else v._data)
-        out = op.evaluate(numbers, operands)
-        requires_grad = op.float_slopes is not None and any(map(_requires_grad, operands))
-        if op.arity == 1:
-            return _node(op, operands[0], CONSTANT, numbers[0], None, out, requires_grad)
-        if op.arity == 2:
-            return _node(op, operands[0], operands[1], numbers[0], numbers[1], out, requires_grad)
-        return _node(op, tuple(operands), None, tuple(numbers), None, out, requires_grad)
-
-    def _operands(self) -> list[tuple[Value, float]]:
-        """Each operand, with the number that the forward pass saw in it."""
-        if self._b is None:
-            return list(zip(self._a, self._x, strict=True))
-        return [(self._a, self._x), (self._b, self._y)][: 1 if self._y is None else 2]
-
-    @property
-    def inputs(self) -> tuple[Value, ...]:
-        """The operands, in order. A plain number comes as a Value that needs no gradient."""
-        operands = self._operands()
-        return tuple(Value(x, requires_grad=False) if v is CONSTANT else v for v, x in operands)
+        self.parents: Sequence[Value | None] = ()  # None where the operand was a plain number
+        self.args: Sequence[float] = ()  # the operands' numbers, as the forward pass saw them
+        self.serial = next(_serials)  # each new Value gets a higher one
 
     @property
     def data(self) -> float:
@@ -167,86 +53,91 @@ class Value:
 
     @data.setter
     def data(self, data: float) -> None:
-        data = data if type(data) is float else number(data, ".data")
-        if self.op is not None and self.op is not ops.moved:
-            # Slopes need the result that was computed, so a node just behind this one keeps it.
-            kept = _node(
-                self.op, self._a, self._b, self._x, self._y, self._data, self.requires_grad
-            )
-            kept._born = self._born - 0.5
-            self.op, self._a, self._b, self._x = ops.moved, kept, CONSTANT, kept._data
-        if self.op is not None:
-            self._y = data
-        self._data = data
+        self._data = check_number(".data", data)
 
-    @property
-    def label(self) -> str:
-        return str(self._name)  # a neuron's names are put into words only when they are asked for
+    def backward(self) -> None:
+        """Add the derivative of this Value with respect to each leaf into that leaf's `.grad`."""
+        backward(self)
 
-    @label.setter
-    def label(self, label: str) -> None:
-        self._name = _text(label)
+    def __add__(self, other: Value | float) -> Value:
+        return apply(ops.add, self, other)
 
-    def named(self, label: str) -> Value:
-        """Set the label, and return this same Value: `z = (w * x + b).named("z")`."""
-        self.label = label
-        return self
+    def __sub__(self, other: Value | float) -> Value:
+        return apply(ops.sub, self, other)
 
-    def detach(self) -> Value:
-        """A new leaf with the same number, through which no gradient flows."""
-        return Value(self.data, self.label, requires_grad=False)
+    def __mul__(self, other: Value | float) -> Value:
+        return apply(ops.mul, self, other)
 
-    # Two Values are equal only if they are the same node, so that sets and dicts can hold them.
-    __hash__ = object.__hash__
+    def __truediv__(self, other: Value | float) -> Value:
+        return apply(ops.div, self, other)
 
-    def __eq__(self, other: Any) -> Any:
-        return ops.equal(self, other) if is_number(other) else NotImplemented
+    def __pow__(self, other: Value | float) -> Value:
+        return apply(ops.power, self, other)
 
-    def __ne__(self, other: Any) -> Any:
-        return ops.unequal(self, other) if is_number(other) else NotImplemented
+    def __neg__(self) -> Value:
+        return apply(ops.neg, self)
 
-    def __pos__(self) -> Value:
-        return self
+    def __abs__(self) -> Value:
+        return apply(ops.absolute, self)
 
-    def __bool__(self) -> bool:
-        return self.data != 0
+    def exp(self) -> Value:
+        return apply(ops.exp, self)
 
-    def __float__(self) -> NoReturn:
-        v = self.label if self.label.isidentifier() else "v"
-        raise TypeError(
-            f"A Value is not turned into a float, which would lose its gradient. Write {v}.exp() "
-            f"for math.exp({v}), and likewise for log, sqrt, sin..., or {v}.data for the number."
-        )
+    def log(self) -> Value:
+        return apply(ops.log, self)
 
-    def __format__(self, spec: str) -> str:
-        return format(self._data, spec) if spec else repr(self)
+    def sqrt(self) -> Value:
+        return apply(ops.sqrt, self)
 
-    def __repr__(self) -> str:
-        label = f", label={for_console(self.label)!r}" if self.label else ""
-        return f"Value(data={self._data!r}, grad={self.grad!r}{label})"
+    def sigmoid(self) -> Value:
+        return apply(ops.sigmoid, self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from autograd_core.copying import recipe
+    def tanh(self) -> Value:
+        return apply(ops.tanh, self)
 
-        return recipe(self)
+    def relu(self) -> Value:
+        return apply(ops.relu, self)
 
-    if TYPE_CHECKING:  # the methods that are added below
+    # Python calls these when the plain number is on the left, as in 2 * x.
 
-        def __getattr__(self, name: str) -> Callable[[], Value]: ...
+    def __radd__(self, other: float) -> Value:
+        return apply(ops.add, other, self)
 
+    def __rsub__(self, other: float) -> Value:
+        return apply(ops.sub, other, self)
 
-def _text(label: object) -> str:
-    if not isinstance(label, str):
-        raise TypeError(f"A label is text, not the {type(label).__name__} {label!r:.60}.")
-    return label
+    def __rmul__(self, other: float) -> Value:
+        return apply(ops.mul, other, self)
+
+    def __rtruediv__(self, other: float) -> Value:
+        return apply(ops.div, other, self)
+
+    def __rpow__(self, other: float) -> Value:
+        return apply(ops.power, other, self)
+
+    def _apply_op(self, op: Op, operands: Sequence[Any]) -> Value:
+        """An operation that is called as a function, as in `exp(x)`, comes here."""
+        return apply(op, *operands)
 
 
-CONSTANT = Value(0.0, requires_grad=False)  # stands in for every operand that is a plain number
+def apply(op: Op, *operands: Any) -> Value:
+    """The forward pass of one operation: compute its result, and remember where that came from."""
+    parents: list[Value | None] = []
+    args, requires_grad = [], False
+    for operand in operands:
+        if isinstance(operand, Value):
+            parents.append(operand)
+            args.append(operand._data)
+            requires_grad = requires_grad or operand.requires_grad
+        elif is_number(operand):
+            parents.append(None)
+            args.append(float(operand))
+        else:
+            return NotImplemented  # type: ignore[no-any-return]  # an array will take over
+    node = Value(op.evaluate(args, parents))
+    node.op, node.parents, node.args = op, tuple(parents), tuple(args)
+    node.requires_grad = requires_grad and op.slopes is not None  # x > 0 has no slopes
+    return node
 
-# Each function of one operand in the table is a method too: x.exp(), x.tanh(), x.relu()...
-for _op in declared_in(ops.__name__).values():
-    if _op.arity == 1:
-        _op.method = _unary(_op)
-        setattr(Value, _op.name, _op.method)
-    elif _op.arity == 2:  # no method, but maximum(a, b) makes its node as a * b does
-        _op.method = _binary(_op)
+
+_serials = count()

@@ -18,9 +18,9 @@ from pathlib import Path
 
 import nn
 from autograd_core import GradientError, Value, grad, gradcheck, sigmoid, softmax
-from autograd_core.op import ListOp, declared_in
+from autograd_core.op import ListOp, declared_in, table
 
-OPS = declared_in("autograd_core.operations") | declared_in("nn.loss_operations")
+OPS = table() | declared_in("nn.loss_operations")
 PAGE = Path(__file__).parent.parent / "docs" / "gradient-checks.md"
 SEED = 16180
 ORDINARY = (0.62, 0.27, 0.85, 0.44, 0.13)
@@ -78,11 +78,10 @@ def corrupted(op, change):
     else:
 
         def rule(xs, out):
-            return [slope(*xs, out) for slope in right]
+            slopes = right(*xs, out)
+            return list(slopes) if isinstance(slopes, tuple) else [slopes]
 
-        op.slopes = tuple(
-            lambda *args, i=i: change(rule, list(args[:-1]), args[-1])[i] for i in range(op.arity)
-        )
+        op.slopes = lambda *args: tuple(change(rule, list(args[:-1]), args[-1]))
     try:
         yield
     finally:

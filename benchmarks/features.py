@@ -37,7 +37,7 @@ def first_call(code):
 
 
 def command(*arguments):
-    return lambda: python("-c", "from visualize.cli import main; main()", *arguments)
+    return lambda: python("-c", "from visualize.cli.commands import main; main()", *arguments)
 
 
 def drawn(terms):

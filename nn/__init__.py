@@ -1,15 +1,15 @@
 """Neurons, layers, losses and gradient descent, built on `autograd_core`."""
 
-from nn.diagnosis import Diagnosis
-from nn.history import DivergenceWarning, EagerWarning, History
 from nn.layers import MLP, Layer, Neuron, Sequential
 from nn.losses import bce, cross_entropy, mse
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer, RMSprop
 from nn.preprocessing import MinMaxScaler, one_hot
-from nn.saving import load, save
-from nn.sweeping import Sweep, sweep
-from nn.training import fit, minimize, predict
+from nn.serialization.saving import load, save
+from nn.training.diagnosis import Diagnosis
+from nn.training.fit import fit, minimize, predict
+from nn.training.history import DivergenceWarning, EagerWarning, History
+from nn.training.sweep import Sweep, sweep
 
 __all__ = [
     "MLP",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from autograd_core.floats import is_number
+from autograd_core.support.validation import is_number
 
 Floats = NDArray[np.float64]
 

@@ -9,18 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd_core import Value, dot, relu, sigmoid, softmax, softplus, tanh
-from autograd_core.collecting import no_collections
-from autograd_core.console import for_console
-from autograd_core.floats import is_number
-from autograd_core.op import as_list
-from nn.initialise import Start, generator, starting_points
+from autograd_core.support.console import for_console
+from autograd_core.support.garbage import gc_paused
+from autograd_core.support.validation import check_choice, check_int, check_list, is_number
+from nn.init import Start, generator, starting_points
+from nn.labels import LayerPlace, Name, Place
 from nn.module import Module
-from nn.names import LayerPlace, Name, Place
-from nn.options import one_of, whole
 
 Activation = str | Callable[..., Any]
 
-MOST_PARAMETERS = 20_000_000  # in one layer or network; each takes about 250 bytes
+MAX_PARAMETERS = 20_000_000  # in one layer or network; each takes about 250 bytes
 
 
 def linear(z: Any) -> Any:
@@ -50,7 +48,7 @@ class Neuron(Module):
         seed: Any = None,
         _start: Start | None = None,
     ) -> None:
-        n_in = whole("n_in", n_in)
+        n_in = check_int("n_in", n_in)
         _check_size(n_in, [1])
         self.activation = _function(activation)
         if self.activation is softmax:
@@ -67,10 +65,10 @@ class Neuron(Module):
 
     def _fire(self, x: list[Any]) -> Any:
         z = dot(self.w, x, self.b)
-        z._name = self._z
+        z.tag = self._z
         a = self.activation(z)
-        if isinstance(a, Value) and not a._name and a.op is not None:
-            a._name = self._a
+        if isinstance(a, Value) and not a.tag and a.op is not None:
+            a.tag = self._a
         return a
 
     def __repr__(self) -> str:
@@ -94,7 +92,7 @@ class Layer(Module):
         seed: Any = None,
         _reads_relu: bool = False,
     ) -> None:
-        self.n_in, self.n_out = whole("n_in", n_in), whole("n_out", n_out)
+        self.n_in, self.n_out = check_int("n_in", n_in), check_int("n_out", n_out)
         _check_size(self.n_in, [self.n_out])
         self.activation = _function(activation)
         if self.activation is softmax and self.n_out == 1:
@@ -103,7 +101,7 @@ class Layer(Module):
         name = activation_name(self.activation)
         starts = starting_points(init, name, self.n_in, self.n_out, generator(seed), _reads_relu)
         self._place = LayerPlace(self.n_out, name)
-        with no_collections():
+        with gc_paused():
             self.neurons = [Neuron(n_in, each, _start=start) for start in starts]
         for j, neuron in enumerate(self.neurons, start=1):
             neuron._place.layer, neuron._place.index = self._place, j
@@ -114,7 +112,7 @@ class Layer(Module):
         if self.activation is softmax:
             outputs = softmax(outputs)
             for a, neuron in zip(outputs, self.neurons, strict=True):
-                a._name = neuron._a
+                a.tag = neuron._a
         return outputs[0] if len(outputs) == 1 else outputs
 
     @property
@@ -185,7 +183,7 @@ class MLP(Sequential):
     ) -> None:
         if isinstance(sizes, (str, set)) or not np.iterable(sizes):
             raise TypeError(f"sizes is a list of layer sizes, such as [16, 1], not {sizes!r:.60}.")
-        widths = [whole("n_in", n_in), *(whole("A layer's size", size) for size in sizes)]
+        widths = [check_int("n_in", n_in), *(check_int("A layer's size", size) for size in sizes)]
         hidden = len(widths) - 2
         if hidden < 0:
             raise ValueError("sizes is empty. It needs at least the size of the output layer.")
@@ -213,26 +211,26 @@ def activation_name(activation: Callable[..., Any]) -> str:
 def _function(activation: Any) -> Callable[..., Any]:
     function: Callable[..., Any] = activation
     if not callable(function):
-        function = ACTIVATIONS[one_of("An activation", activation, ACTIVATIONS)]
+        function = ACTIVATIONS[check_choice("An activation", activation, ACTIVATIONS)]
     return function
 
 
 def _parameter(data: float, name: Name) -> Value:
     parameter = Value(data)
-    parameter._name = name
+    parameter.tag = name
     return parameter
 
 
 def _check_size(n_in: int, sizes: list[int]) -> None:
     count = sum((before + 1) * size for before, size in zip([n_in, *sizes], sizes, strict=False))
-    if count > MOST_PARAMETERS:
-        raise ValueError(f"That is {count:,} parameters, and the limit is {MOST_PARAMETERS:,}.")
+    if count > MAX_PARAMETERS:
+        raise ValueError(f"That is {count:,} parameters, and the limit is {MAX_PARAMETERS:,}.")
 
 
 def _inputs(module: Module, x: Any, n_in: int) -> list[Any]:
     """One example as a list of the right length. A single input needs no list around it."""
     if type(x) is not list:
-        x = [x] if isinstance(x, Value) or is_number(x) else as_list(x, repr(module))
+        x = [x] if isinstance(x, Value) or is_number(x) else check_list(repr(module), x)
     if x and (isinstance(x[0], (list, tuple)) or getattr(x[0], "ndim", 0)):
         raise ValueError(f"{module!r} takes one example. For many rows, use nn.predict(model, X).")
     if len(x) != n_in:

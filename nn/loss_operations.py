@@ -9,19 +9,10 @@ otherwise straight to the logit. The graph has the same shape either way, so it 
 from math import exp, inf
 from typing import Any
 
-from autograd_core.direct import copy_for_floats
-from autograd_core.op import ListOp, Op, Refusal
-from autograd_core.operations import (
-    chain,
-    log,
-    log1p,
-    scaled_power,
-    sigmoid,
-    sigmoid_slope,
-    softplus,
-    total,
-    where,
-)
+from autograd_core.functions import log1p, softplus
+from autograd_core.op import DomainCheck, ListOp, Op
+from autograd_core.operations import log, sigmoid, sigmoid_slope, total
+from autograd_core.primitives import chain, scaled_power, where
 
 ORDINARY = 30.0  # logits up to this size send their gradient through the probability
 SUM_TOLERANCE = 1e-4  # how far from 1 probabilities may add up to: float32 and rounding pass
@@ -51,7 +42,13 @@ def _error(z: Any, y: Any) -> Any:
     return (1.0 - y) * sigmoid(z) - y * sigmoid(-z)  # a − y, with 1 − a taken as σ(−z)
 
 
-_BAD_TARGET = Refusal(
+def _by_either_route(error: Any, z: Any) -> tuple[Any, Any]:
+    """The slopes for a = σ(z) and for z. One of them carries the whole of ∂L/∂z, the `error`."""
+    extreme = abs(z) > ORDINARY
+    return error / where(extreme, inf, sigmoid_slope(z)), where(extreme, error, 0.0)
+
+
+_BAD_TARGET = DomainCheck(
     lambda *operands: _outside(operands[-1]),
     "The target must be from 0 to 1. For labels −1 and 1, use (y + 1) / 2.",
 )
@@ -62,26 +59,23 @@ _BCE_RULE = "−{y}/{a} + (1 − {y})/(1 − {a})"
 
 bce_of_probability = Op(
     "bce", lambda a, y: 0.0 - chain(y, _log(a)) - chain(1.0 - y, _log_of_rest(a)),
-    (lambda a, y, out: _over(1.0 - y, 1.0 - a) - _over(y, a),
-     lambda a, y, out: _log_of_rest(a) - _log(a)),
+    lambda a, y, out: (_over(1.0 - y, 1.0 - a) - _over(y, a), _log_of_rest(a) - _log(a)),
     shown="bce({0}, {1})", rules=(_BCE_RULE.format(a="{0}", y="{1}"), "log(1 − {0}) − log({0})"),
-    refuses=[_BAD_TARGET,
-             Refusal(lambda a, y: _outside(a),
+    domain=[_BAD_TARGET,
+             DomainCheck(lambda a, y: _outside(a),
                      "The prediction must be a probability, from 0 to 1. If it is a logit, "
                      "pass from_logits=True, or give the model a sigmoid output."),
-             Refusal(lambda a, y: (a == 0) * (y > 0) + (a == 1) * (y < 1), _INFINITE)])
+             DomainCheck(lambda a, y: (a == 0) * (y > 0) + (a == 1) * (y < 1), _INFINITE)])
 
 bce_of_logit = Op(
-    "bce_of_logit", _from_logit, (lambda z, y, out: _error(z, y), lambda z, y, out: -z),
-    shown="bce(σ({0}), {1})", rules=("σ({0}) − {1}", "−{0}"), refuses=[_BAD_TARGET])
+    "bce_of_logit", _from_logit, lambda z, y, out: (_error(z, y), -z),
+    shown="bce(σ({0}), {1})", rules=("σ({0}) − {1}", "−{0}"), domain=[_BAD_TARGET])
 
 bce_of_sigmoid = Op(
     "bce_of_sigmoid", lambda a, z, y: _from_logit(z, y),
-    (lambda a, z, y, out: _error(z, y) / where(abs(z) > ORDINARY, inf, sigmoid_slope(z)),
-     lambda a, z, y, out: where(abs(z) > ORDINARY, _error(z, y), 0.0),
-     lambda a, z, y, out: -z),
+    lambda a, z, y, out: (*_by_either_route(_error(z, y), z), -z),
     shown="bce({0}, {2})", rules=(_BCE_RULE.format(a="{0}", y="{2}"), "{0} − {2}", "−{1}"),
-    refuses=[_BAD_TARGET])
+    domain=[_BAD_TARGET])
 
 # fmt: on
 
@@ -95,8 +89,8 @@ def _no_distribution(ps: Any) -> Any:
     return total([p < 0 for p in ps]) + (abs(total(ps) - 1.0) > SUM_TOLERANCE)
 
 
-def _bad_targets(parts: int) -> Refusal:
-    return Refusal(
+def _bad_targets(parts: int) -> DomainCheck:
+    return DomainCheck(
         lambda xs: _no_distribution(_split(xs, parts)[-1]),
         "The target must be a class index, a one-hot list, or probabilities that add up to 1.",
     )
@@ -127,14 +121,14 @@ cross_entropy_of_probabilities = ListOp(
     _probability_slopes,
     shown=_shown(2),
     rules=_probability_rule,
-    refuses=[
-        Refusal(
+    domain=[
+        DomainCheck(
             lambda xs: _no_distribution(_split(xs, 2)[0]),
             "The prediction must be probabilities that add up to 1. If they are logits, "
             "pass from_logits=True, or give the model a softmax output.",
         ),
         _bad_targets(2),
-        Refusal(
+        DomainCheck(
             lambda xs: total([(p == 0) * (t > 0) for p, t in zip(*_split(xs, 2), strict=True)]),
             _INFINITE,
         ),
@@ -168,7 +162,7 @@ cross_entropy_of_softmax = ListOp(
     _softmax_slopes,
     shown=_shown(3),
     rules=_softmax_rule,
-    refuses=[_bad_targets(3)],
+    domain=[_bad_targets(3)],
 )
 
 
@@ -178,6 +172,3 @@ def shortcuts(op: Op, n_operands: int) -> range | list[int]:
         n = n_operands // 3
         return [*range(n, 2 * n), 3 * n]
     return [1] if op is bce_of_sigmoid else []
-
-
-copy_for_floats(globals())

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from autograd_core import Value, mean, operations, sigmoid, softmax
-from autograd_core.arguments import flag
+from autograd_core import Value, functions, mean, operations, primitives, sigmoid, softmax
 from autograd_core.graph import as_seen
+from autograd_core.support.validation import check_bool, check_one_or_many
 from nn import loss_operations as ops
-from nn.options import one_or_many
 
 
 def mse(prediction: Any, target: Any) -> Any:
@@ -30,7 +29,7 @@ def bce(prediction: Any, target: Any, from_logits: bool = False) -> Any:
     >>> loss.data, z.grad
     (50.0, 1.0)
     """
-    losses, from_logits = [], flag("from_logits", from_logits)
+    losses, from_logits = [], check_bool("from_logits", from_logits)
     for a, y in _pairs("bce", prediction, target):
         _check_order("bce", [a], [y], from_logits)
         if from_logits:
@@ -51,8 +50,11 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
     >>> round(cross_entropy([0.25, 0.75], 0), 4)
     1.3863
     """
-    ps, ts = one_or_many(prediction, "cross_entropy"), one_or_many(target, "cross_entropy")
-    from_logits = flag("from_logits", from_logits)
+    ps, ts = (
+        check_one_or_many("cross_entropy", prediction),
+        check_one_or_many("cross_entropy", target),
+    )
+    from_logits = check_bool("from_logits", from_logits)
     _check_order("cross_entropy", ps, ts, from_logits)
     if len(ps) < 2:
         raise ValueError(
@@ -63,11 +65,11 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
         ts = _one_hot(ts[0], len(ps))
     _pairs("cross_entropy", ps, ts)
     if from_logits:
-        _check_logits("cross_entropy", ps, operations.softmax_output)
+        _check_logits("cross_entropy", ps, functions.softmax_output)
         if not any(isinstance(v, Value) for v in (*ps, *ts)):
             return cross_entropy([Value(z) for z in ps], ts, from_logits=True)._data
         ps = softmax([z if isinstance(z, Value) else Value(z, requires_grad=False) for z in ps])
-    if all(isinstance(p, Value) and p.op is operations.softmax_output for p in ps):
+    if all(isinstance(p, Value) and p.op is functions.softmax_output for p in ps):
         zs, log_totals = zip(*map(as_seen, ps), strict=True)
         log_total = log_totals[0]
         one_softmax = all(other is log_total for other in log_totals)
@@ -78,7 +80,7 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
 
 def _one_hot(index: Any, classes: int) -> list[Any]:
     """A class index as comparisons, not as a place in a list, so that it can be recorded."""
-    ts = [operations.equal(index, float(k)) for k in range(classes)]
+    ts = [primitives.equal(index, float(k)) for k in range(classes)]
     found = index._data if isinstance(index, Value) else index
     if found not in range(classes):
         raise ValueError(
@@ -89,7 +91,7 @@ def _one_hot(index: Any, classes: int) -> list[Any]:
 
 
 def _pairs(loss: str, prediction: Any, target: Any) -> list[tuple[Any, Any]]:
-    predictions, targets = one_or_many(prediction, loss), one_or_many(target, loss)
+    predictions, targets = check_one_or_many(loss, prediction), check_one_or_many(loss, target)
     if len(predictions) != len(targets) or not targets:
         raise ValueError(
             f"{loss} needs one target for each prediction, and at least one, but got "

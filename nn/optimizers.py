@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from autograd_core import Value, maximum, relu, sqrt
-from autograd_core.arguments import flag
-from autograd_core.floats import number
-from autograd_core.op import as_list
-from nn.interrupts import to_the_end
-from nn.options import amount
+from autograd_core.support.interrupts import uninterrupted
+from autograd_core.support.validation import (
+    check_bool,
+    check_list,
+    check_non_negative,
+    check_number,
+)
 
 Snapshot = tuple[list[float], list[Any], int]  # the parameters' numbers, the state, the steps
 
@@ -30,7 +32,7 @@ class Optimizer:
         name = type(self).__name__
         if hasattr(params, "parameters"):
             raise TypeError(f"{name} takes the parameters: write {name}(model.parameters(), lr).")
-        params = as_list(params, name)
+        params = check_list(name, params)
         for p in params:
             if not isinstance(p, Value):
                 raise TypeError(f"{name} moves Values, not the {type(p).__name__} {p!r:.60}.")
@@ -40,7 +42,7 @@ class Optimizer:
             raise ValueError(f"{name} was given no parameters to move.")
         self.params = list(dict.fromkeys(params))
         self.lr = lr
-        self.weight_decay = amount("weight_decay", weight_decay)
+        self.weight_decay = check_non_negative("weight_decay", weight_decay)
         self.state: list[Sequence[float]] = [(0.0,) * self.remembers] * len(self.params)
         self.steps = 0
 
@@ -50,7 +52,7 @@ class Optimizer:
 
     @lr.setter
     def lr(self, lr: float) -> None:
-        self._lr = amount("lr", lr)
+        self._lr = check_non_negative("lr", lr)
 
     def schedule(self, t: Any) -> tuple[Any, ...]:
         """The factors that depend on the number of the step, t = 1, 2…, and on nothing else."""
@@ -69,12 +71,12 @@ class Optimizer:
     def step(self) -> None:
         """Move all the parameters at once, from the gradient in their `.grad`."""
         factors = self.schedule(self.steps + 1)
-        grads = [number(p.grad, ".grad") for p in self.params]
+        grads = [check_number(".grad", p.grad) for p in self.params]
         rows = [
             self.decayed_update(p.data, g, s, factors) if p.requires_grad else (p.data, *s)
             for p, g, s in zip(self.params, grads, self.state, strict=True)
         ]
-        numbers = [number(row[0], "A parameter's update") for row in rows]
+        numbers = [check_number("A parameter's update", row[0]) for row in rows]
         self._restore((numbers, [row[1:] for row in rows], self.steps + 1))
 
     def zero_grad(self) -> None:
@@ -83,7 +85,7 @@ class Optimizer:
             p.grad = 0.0
 
     def _snapshot(self) -> Snapshot:
-        return [p._data for p in self.params], self.state, self.steps
+        return [p.data for p in self.params], self.state, self.steps
 
     def _restore(self, snapshot: Snapshot) -> None:
         """Take on these numbers: all of them, even if Ctrl-C comes half way."""
@@ -91,9 +93,9 @@ class Optimizer:
         def write() -> None:
             numbers, self.state, self.steps = snapshot
             for p, data in zip(self.params, numbers, strict=True):
-                p._data = float(data)
+                p.data = float(data)
 
-        to_the_end(write)
+        uninterrupted(write)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.params)} parameters, lr={self.lr:g})"
@@ -120,8 +122,11 @@ class SGD(Optimizer):
         weight_decay: float = 0.0,
         nesterov: bool = False,
     ) -> None:
-        self.momentum, self.dampening = amount("momentum", momentum), amount("dampening", dampening)
-        self.nesterov = flag("nesterov", nesterov)
+        self.momentum, self.dampening = (
+            check_non_negative("momentum", momentum),
+            check_non_negative("dampening", dampening),
+        )
+        self.nesterov = check_bool("nesterov", nesterov)
         if nesterov and (not momentum or dampening):
             raise ValueError("nesterov needs a momentum above 0, and no dampening.")
         super().__init__(params, lr, weight_decay)
@@ -155,8 +160,11 @@ class RMSprop(Optimizer):
         momentum: float = 0.0,
         centered: bool = False,
     ) -> None:
-        self.alpha, self.eps = amount("alpha", alpha, below=1), _above_zero("eps", eps)
-        self.momentum, self.centered = amount("momentum", momentum), flag("centered", centered)
+        self.alpha, self.eps = check_non_negative("alpha", alpha, below=1), _above_zero("eps", eps)
+        self.momentum, self.centered = (
+            check_non_negative("momentum", momentum),
+            check_bool("centered", centered),
+        )
         super().__init__(params, lr, weight_decay)
 
     def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
@@ -191,8 +199,8 @@ class Adam(Optimizer):
     ) -> None:
         if not isinstance(betas, (tuple, list)) or len(betas) != 2:
             raise TypeError(f"betas is a pair, such as (0.9, 0.999), not {betas!r:.60}.")
-        self.betas = tuple(amount("Each of betas", beta, below=1) for beta in betas)
-        self.eps, self.amsgrad = _above_zero("eps", eps), flag("amsgrad", amsgrad)
+        self.betas = tuple(check_non_negative("Each of betas", beta, below=1) for beta in betas)
+        self.eps, self.amsgrad = _above_zero("eps", eps), check_bool("amsgrad", amsgrad)
         super().__init__(params, lr, weight_decay)
 
     def schedule(self, t: Any) -> tuple[Any, ...]:
@@ -210,6 +218,6 @@ class Adam(Optimizer):
 
 
 def _above_zero(name: str, given: float) -> float:
-    if amount(name, given) == 0:
+    if check_non_negative(name, given) == 0:
         raise ValueError(f"{name} must be above 0: it keeps a zero gradient from giving 0 / 0.")
     return float(given)

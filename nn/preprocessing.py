@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.floats import is_number, number
+from autograd_core.support.validation import check_int, check_number, is_number
 from nn.data import Floats, table
-from nn.options import whole
 
-MOST_CELLS = 200_000_000  # in a one-hot table; each takes 8 bytes
+MAX_CELLS = 200_000_000  # in a one-hot table; each takes 8 bytes
 
 
 class MinMaxScaler:
@@ -32,7 +31,7 @@ class MinMaxScaler:
     def __init__(self, feature_range: tuple[float, float] = (0, 1)) -> None:
         if not isinstance(feature_range, (tuple, list)) or len(feature_range) != 2:
             raise TypeError(f"feature_range is a pair, such as (-1, 1), not {feature_range!r:.60}.")
-        low, high = (number(end, "feature_range") for end in feature_range)
+        low, high = (check_number("feature_range", end) for end in feature_range)
         if not 0 < high - low < math.inf:
             raise ValueError(f"feature_range must be finite, lower end first, not {feature_range}.")
         self.feature_range = low, high
@@ -122,16 +121,16 @@ def one_hot(labels: Any, classes: int | Iterable[Any] | None = None) -> Floats:
         columns = [places.get(cell, -1) for cell in cells]
     else:
         columns = [int(cell) if is_number(cell) and cell % 1 == 0 else -1 for cell in cells]
-        count = max(0, *columns) + 1 if classes is None else whole("classes", classes)
+        count = max(0, *columns) + 1 if classes is None else check_int("classes", classes)
         wanted = f"a whole number from 0 to {count - 1}. For other labels, pass classes=[…]"
     for row, column in enumerate(columns):
         if not 0 <= column < count:
             raise ValueError(
                 f"The label in row {row} is {cells[row]!r:.60}, which is not {wanted}."
             )
-    if len(cells) * count > MOST_CELLS:
+    if len(cells) * count > MAX_CELLS:
         raise ValueError(
-            f"{len(cells):,} labels of {count:,} classes are over the limit of {MOST_CELLS:,} "
+            f"{len(cells):,} labels of {count:,} classes are over the limit of {MAX_CELLS:,} "
             "cells. If the labels are not class indices, pass classes=sorted(set(labels))."
         )
     rows = np.zeros((len(cells), count))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autograd_core import Value
-from autograd_core.display import Shown, Table
-from nn.architecture import Tensor, blocks, joined, neurons_of, tensors
+from autograd_core.support.display import Shown, Table
 from nn.layers import Layer, activation_name
 from nn.module import Module
+from nn.serialization.architecture import Tensor, blocks, joined, neurons_of, tensors
 
 
 class Row(NamedTuple):

@@ -1,3 +1,5 @@
+import signal
+
 import matplotlib.pyplot as plt
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,3 +20,11 @@ def no_windows():
     plt.switch_backend("agg")
     yield
     plt.close("all")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C need it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

@@ -40,6 +40,8 @@ def calls(model, optimizer):
         return call(lambda _: f(_), _=good)
 
     unary = ["cos", "exp", "log", "relu", "sigmoid", "sin", "softplus", "sqrt", "tanh"]
+    unary += ["tan", "sinh", "cosh", "asin", "acos", "atan", "log2", "log10", "log1p", "expm1"]
+    unary += ["gelu", "leaky_relu"]
     # fmt: off
     return {
         **{name: one(getattr(ac, name), 1) for name in unary},
@@ -50,6 +52,10 @@ def calls(model, optimizer):
         "Value": call(Value, data=1, requires_grad=False),
         "dot": call(ac.dot, ws=[w, 2], xs=[1, 2], bias=0),
         "grad": call(ac.grad, y=root, wrt=[w], create_graph=True),
+        "as_values": call(ac.as_values, array=[[1, 2]], label="W"),
+        "jacobian": call(ac.jacobian, ys=[root], xs=[w]),
+        "hessian": call(ac.hessian, y=root, xs=[w]),
+        "jvp": call(ac.jvp, ys=[root], xs=[w], direction=[1]),
         "define_op": call(lambda **k: ac.define_op("f", **k), forward=square, slopes=max),
         "gradcheck": call(lambda f, _, params: ac.gradcheck(f, _, params=params),
                           f=square, _=1, params=[w]),

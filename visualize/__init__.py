@@ -1,8 +1,9 @@
 """Pictures of graphs and networks, the chain rule in words, and plots of training."""
 
-from visualize.drawing import draw
-from visualize.explanation import Explanation, explain
-from visualize.network import draw_network
+from visualize.explanation.explaining import Explanation, explain
+from visualize.graph.drawing import draw
+from visualize.network.drawing import draw_network
+from visualize.pages.stepper import Steps, steps
 from visualize.picture import Picture
 from visualize.plots import (
     Trail,
@@ -17,7 +18,6 @@ from visualize.plots import (
     plot_images,
     plot_landscape,
 )
-from visualize.stepper import Steps, steps
 
 __all__ = [
     "Explanation",

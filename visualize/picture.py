@@ -14,8 +14,8 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from autograd_core.console import for_console
-from nn.files import as_path, write_whole
+from autograd_core.support.console import for_console
+from autograd_core.support.files import as_path, write_atomically
 from visualize.text import html_text
 
 # One name, as a list breaks Graphviz's metrics. It measures "Helvetica" in a font that no browser
@@ -131,5 +131,5 @@ def save_as(path: str | os.PathLike[str], formats: Mapping[str, Callable[[], str
     if path.suffix.lower() not in formats:
         raise ValueError(f"Cannot save {str(path)!r}: it must end in one of {', '.join(formats)}.")
     content = formats[path.suffix.lower()]()
-    write_whole(path, content.encode() if isinstance(content, str) else content)
+    write_atomically(path, content.encode() if isinstance(content, str) else content)
     return path

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from autograd_core.op import Op
-from nn.names import notation
+from nn.labels import notation
 from visualize.palette import INK
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from autograd_core.checks.labels import Labels
 from autograd_core.checks.paper import Path, Span, added, paths_from
 from autograd_core.checks.reports import GradientError, Marking, listed
-from autograd_core.floats import number
 from autograd_core.graph import topological_order
+from autograd_core.support.validation import check_number
 from autograd_core.value import Value
 
 ONE = Span.of(1.0)
@@ -45,7 +45,7 @@ def _read(labels: Labels, answers: Mapping[str, float]) -> dict[Value, tuple[str
         node = labels.find(label)
         if node in found:
             raise ValueError(f"{found[node][0]!r} and {label!r} are both answers for {node.label}.")
-        found[node] = label, number(answer, f"The answer for {label!r}")
+        found[node] = label, check_number(f"The answer for {label!r}", answer)
         if math.isnan(found[node][1]):
             raise ValueError(f"The answer for {label!r} is NaN. To skip it, leave it out.")
     return found

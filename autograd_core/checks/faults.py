@@ -1,15 +1,15 @@
 """Finding the cause when autodiff and the numeric slope disagree."""
 
 from contextlib import suppress
-from math import inf, isclose, isfinite
+from math import inf, isclose, isfinite, isnan
 
-from autograd_core import operations as ops
 from autograd_core.checks.differences import OUTSIDE, Comparison
 from autograd_core.checks.reports import Fault, figure, listed
 from autograd_core.checks.rules import Evidence, Rule
 from autograd_core.checks.subject import Subject
-from autograd_core.floats import chain
-from autograd_core.graph import grad, local_slopes, operands, topological_order
+from autograd_core.derivatives import grad
+from autograd_core.graph import local_slopes, operands, topological_order
+from autograd_core.numerics import chain
 from autograd_core.value import Value
 
 _CUT = (
@@ -37,7 +37,7 @@ class Search:
         for node in found:
             found += [user for user in self.users.get(node, ()) if user not in seen]
             seen.update(self.users.get(node, ()))
-        return dict.fromkeys(sorted(found, key=lambda node: node._born))
+        return dict.fromkeys(sorted(found, key=lambda node: node.serial))
 
     def judge(self, i: int) -> tuple[Comparison, Fault | None]:
         """The verdict on input i. A mismatch stands only if a cause is found for it.
@@ -65,6 +65,11 @@ class Search:
             places = [k for k, (v, _) in enumerate(operands(node)) if v in after]
             if node.op is None or all((node, k) in self.tested for k in places):
                 continue
+            if node.data != node.out and not isnan(node.out):
+                what = f"the .data that was written to {node.label or 'a result'}"
+                return Fault(
+                    _CUT.format(what=what, name=self.subject.names[i]), ("cut",), node=node
+                )
             rule = Rule(node, node.op)
             for k in places:
                 if (node, k) in self.tested:
@@ -80,9 +85,6 @@ class Search:
     def _blame(
         self, i: int, node: Value, rule: Rule, e: Evidence, result: Comparison, places: list[int]
     ) -> Fault:
-        if rule.op is ops.moved:
-            what = f"the .data that was written to {node.label or 'a result'}"
-            return Fault(_CUT.format(what=what, name=self.subject.names[i]), ("cut",), node=node)
         names = _names(node)
         where = ", ".join(dict.fromkeys(map("{} = {:.6g}".format, names, e.numbers)))
         right = figure(e.right)

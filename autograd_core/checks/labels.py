@@ -8,7 +8,7 @@ from collections.abc import Callable
 from autograd_core.checks.reports import listed
 from autograd_core.value import Value
 
-MOST_LISTED = 60
+MAX_LISTED = 60
 
 
 def parts(label: str) -> tuple[str, ...]:
@@ -66,7 +66,7 @@ class Labels:
             return (
                 "Nothing with a gradient has a label yet: use Value(…, label='w') or .named('z')."
             )
-        choices = f"The labels are: {listed(labels, MOST_LISTED)}."
+        choices = f"The labels are: {listed(labels, MAX_LISTED)}."
         if fancy := next((label for label in labels if not label.isascii()), None):
             first, *rest = parts(fancy) or [fancy]
             if (typed := first + "_".join(rest)).isascii():

@@ -5,14 +5,12 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from autograd_core.arguments import check_call
 from autograd_core.checks.differences import Comparison
 from autograd_core.checks.faults import Search
 from autograd_core.checks.reports import GradientError, Report, Row
 from autograd_core.checks.subject import Subject
-from autograd_core.floats import number
 from autograd_core.graph import operands
-from autograd_core.op import as_list
+from autograd_core.support.validation import check_call, check_list, check_number
 from autograd_core.value import Value
 
 LARGE = 1_000_000  # inputs × operands in the graph: about a second of running f
@@ -97,7 +95,7 @@ def _coordinate(x: Any) -> float:
             "gradcheck(f, *at) takes plain numbers, and makes a Value of each. "
             "Values that f closes over go in params=[…]."
         )
-    if not math.isfinite(found := number(x, "gradcheck(f, *at)")):
+    if not math.isfinite(found := check_number("gradcheck(f, *at)", x)):
         raise ValueError(f"gradcheck needs a finite point, not {found}.")
     return found
 
@@ -106,7 +104,7 @@ def _leaves(params: Iterable[Value]) -> list[Value]:
     """Each parameter once, without the frozen ones, which have no gradient to check."""
     if not isinstance(params, Iterable) or isinstance(params, (str, dict)):
         raise TypeError(f"params is a list of Values, like model.parameters(), not {params!r:.60}.")
-    found = as_list(params, "gradcheck's params")
+    found = check_list("gradcheck's params", params)
     for i, p in enumerate(found):
         if not isinstance(p, Value):
             raise TypeError(f"params[{i}] must be a Value, not the {type(p).__name__} {p!r:.60}.")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from math import floor, isclose, isfinite, log10
 from typing import NamedTuple
 
-from autograd_core.floats import chain
 from autograd_core.graph import local_slopes, operands
+from autograd_core.numerics import chain
 from autograd_core.value import Value
 
 DRIFT = 0.1  # rounded operands excuse at most this much of a local slope
@@ -99,5 +99,5 @@ def _slopes_from(node: Value, written: dict[Value, float]) -> list[list[float]]:
     found = []
     for numbers in (plain, shifted):
         with suppress(ValueError, ArithmeticError):
-            found += [list(node.op.all_slopes(numbers, written[node]))] if node.op else []
+            found += [list(node.op.slopes_at(numbers, written[node]))] if node.op else []
     return found

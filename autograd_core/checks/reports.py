@@ -8,11 +8,11 @@ from math import inf, isfinite, nan
 from typing import Any, NamedTuple
 
 from autograd_core.checks.differences import Status
-from autograd_core.console import for_console
-from autograd_core.display import Shown, Table, plural
+from autograd_core.support.console import for_console
+from autograd_core.support.display import Shown, Table, plural
 from autograd_core.value import Value
 
-MOST_ROWS = 12  # in the table of a gradcheck; the report holds them all
+MAX_ROWS = 12  # in the table of a gradcheck; the report holds them all
 
 
 class GradientError(AssertionError):
@@ -146,10 +146,10 @@ class Report(Shown):
                 )
             if self.unclear:
                 notes.append(self.doubt())
-        if total > MOST_ROWS:
+        if total > MAX_ROWS:
             rank = ["wrong", "unclear", "kink", "ok"].index
-            rows = sorted(rows, key=lambda row: (rank(row.status), -row.relative_error))[:MOST_ROWS]
-            notes.append(f"These are the worst {MOST_ROWS}; report.rows has all {total}.")
+            rows = sorted(rows, key=lambda row: (rank(row.status), -row.relative_error))[:MAX_ROWS]
+            notes.append(f"These are the worst {MAX_ROWS}; report.rows has all {total}.")
         headers = ["input", "autodiff", "numeric", "relative error", "verdict"]
         return Table(headers, [row.cells() for row in rows], title, "\n".join(notes))
 

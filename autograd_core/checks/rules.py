@@ -29,7 +29,7 @@ class Rule:
     """The slopes that a node's operation gives, beside the value that it computes."""
 
     def __init__(self, node: Value, op: Op) -> None:
-        self.op, self.out = op, node._data
+        self.op, self.out = op, node.out
         self.inputs = [v for v, _ in operands(node)]
         self.numbers = [x for _, x in operands(node)]
         self.stand_ins = self._stand_ins()
@@ -62,14 +62,14 @@ class Rule:
 
     def _raw(self, numbers: Sequence[float], out: float) -> list[float]:
         try:
-            return [float(slope) for slope in self.op.all_slopes(list(numbers), out)]
+            return [float(slope) for slope in self.op.slopes_at(list(numbers), out)]
         except Exception:  # tried at numbers that it was not written for
             return [nan] * len(numbers)
 
     def _carried(self, slopes: list[float], numbers: Sequence[float]) -> list[float]:
         for i, (op, sources) in self.stand_ins.items():
             if slopes[i]:
-                local = op.all_slopes([numbers[j] for j in sources], numbers[i])
+                local = op.slopes_at([numbers[j] for j in sources], numbers[i])
                 for j, slope in zip(sources, local, strict=True):
                     slopes[j] += slopes[i] * slope
                 slopes[i] = 0.0

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from autograd_core.checks.differences import Curve
-from autograd_core.floats import is_number
 from autograd_core.graph import operands, topological_order
+from autograd_core.support.validation import is_number
 from autograd_core.value import Value
 
 REACH = 1e6  # the user's function is never called further off than this × max(1, |x|)

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core import functions
 from autograd_core import operations as ops
-from autograd_core.op import Op, Refusal
-from autograd_core.replay import kernel
+from autograd_core.op import DomainCheck, Op
+from autograd_core.replay.jit import kernel
 from autograd_core.replay.recording import HELD, NUMBER, Ints, Recording
 from autograd_core.replay.symbols import Symbol
 
@@ -22,7 +23,7 @@ BLOCK = -4  # the kind of node that stands for a block's inputs
 ROW = -5  # one of a block's sums; its operand is the block
 
 _SAME = Op("same", lambda x: x, (lambda x, out: 1.0,))
-_CHECK = Op("check", lambda x: x, None, refuses=[Refusal(lambda x: x != 0, "")])
+_CHECK = Op("check", lambda x: x, None, domain=[DomainCheck(lambda x: x != 0, "")])
 
 
 @dataclass
@@ -103,10 +104,10 @@ class Lowered:
             n = len(operands) // 2
             products = map(ops.mul, operands[:n], operands[n:-1])
             return ops.total([*products, operands[-1]])
-        if op is ops.mean:
+        if op is functions.mean:
             return ops.total(list(operands)) / len(operands)
-        if op in (ops.total, ops.largest):
-            join, terms = ops.add if op is ops.total else ops.maximum, list(operands)
+        if op in (ops.total, functions.largest):
+            join, terms = ops.add if op is ops.total else functions.maximum, list(operands)
             while len(terms) > 1:
                 terms = [*map(join, terms[::2], terms[1::2]), *terms[len(terms) // 2 * 2 :]]
             return terms[0]
@@ -134,11 +135,11 @@ class Lowered:
             if (self._uniform[ws] | self._uniform[inputs]).any():
                 return self._weighted_sum(i, ws, inputs, [int(operands[-1])])
         xs = self._symbols(operands)
-        for refusal in op.refuses:
-            if isinstance(outside := refusal.when(xs), Symbol):
+        for check in op.domain:
+            if isinstance(outside := check.fails(xs), Symbol):
                 self._checks.append(self.apply(_CHECK, [outside]).index)
         out = self.apply(op, xs)
-        slopes = op.all_slopes(xs, out)
+        slopes = op.slopes_at(xs, out)
         self.given += [(i, x.index, self._node(s)) for x, s in zip(xs, slopes, strict=True)]
         self.listed.append(i)
         return self._replace(i, out)

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from autograd_core import operations as ops
-from autograd_core.replay import kernel
-from autograd_core.replay.elementary import SMALL_POWERS
-from autograd_core.replay.loops import COPY, HANDING, Loop, forward_loop
+from autograd_core import primitives
+from autograd_core.replay.jit import kernel
+from autograd_core.replay.jit.elementary import SMALL_POWERS
+from autograd_core.replay.jit.loops import COPY, HANDING, Loop, forward_loop
 from autograd_core.replay.lowering import ROW, Block, Lowered
 from autograd_core.replay.recording import HELD, NUMBER, Ints, Recording
 from autograd_core.replay.weights import Weights
@@ -94,7 +95,7 @@ class Program:
         user, _, place, slope = self._edges
         wants = np.bincount(user[slope < 0], 1 << place[slope < 0], len(graph.kinds)).astype(int)
         power = np.zeros(len(graph.kinds), np.int64)
-        for op, last in ((ops.power, 1), (ops.scaled_power, 2)):
+        for op, last in ((ops.power, 1), (primitives.scaled_power, 2)):
             if op in graph.ops:
                 nodes = np.flatnonzero(graph.kinds == graph.ops.index(op))
                 found = map(graph.numbers.get, graph.operands[nodes, last].tolist())

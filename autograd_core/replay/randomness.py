@@ -17,7 +17,7 @@ from autograd_core.value import Value
 
 _PLAIN = {Value, float, int, bool, str, bytes, type(None), np.ndarray, np.float64}
 _LIBRARIES = {"numpy", "pandas", "scipy", "sklearn", "matplotlib", "IPython", "builtins"}
-_MOST_OBJECTS = 50_000  # the search is breadth first, so what it leaves is deep inside big data
+_MAX_OBJECTS = 50_000  # the search is breadth first, so what it leaves is deep inside big data
 
 
 class Generators:
@@ -88,7 +88,7 @@ def _reachable(f: object) -> Iterable[Any]:
         if issubclass(type(thing), (random.Random, np.random.RandomState, np.random.BitGenerator)):
             if not isinstance(thing, random.SystemRandom):  # no state; the watch sees it draw
                 yield thing
-        elif len(found) < _MOST_OBJECTS:
+        elif len(found) < _MAX_OBJECTS:
             for part in _parts(thing):
                 if type(part) not in _PLAIN and id(part) not in seen:
                     seen.add(id(part))

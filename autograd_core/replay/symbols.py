@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from autograd_core import operations as ops
+from autograd_core import primitives
 from autograd_core.op import Op
 
 
@@ -35,6 +36,35 @@ class Symbol:
     __truediv__, __rtruediv__ = _operator(ops.div), _operator(ops.div, reflected=True)
     __pow__, __rpow__ = _operator(ops.power), _operator(ops.power, reflected=True)
     __neg__, __abs__ = _operator(ops.neg), _operator(ops.absolute)
-    __lt__, __le__ = _operator(ops.less), _operator(ops.at_most)
-    __gt__, __ge__ = _operator(ops.greater), _operator(ops.at_least)
-    __eq__, __ne__ = _operator(ops.equal), _operator(ops.unequal)
+    __lt__, __le__ = _operator(primitives.less), _operator(primitives.at_most)
+    __gt__, __ge__ = _operator(primitives.greater), _operator(primitives.at_least)
+    __eq__, __ne__ = _operator(primitives.equal), _operator(primitives.unequal)
+
+
+def needed_slopes(op: Op, operands: Sequence[Any], out: Any, wanted: Sequence[bool]) -> list[Any]:
+    """An operation's slopes on symbols, with 0 for those not `wanted`, which leave no steps."""
+    plan = _Plan()
+    slopes = op.slopes_at([plan.given(x) for x in operands], plan.given(out))
+    return [plan.run(slope) if w else 0.0 for slope, w in zip(slopes, wanted, strict=True)]
+
+
+class _Plan:
+    """Notes the operations of a formula, and does each only once its result is asked for."""
+
+    def __init__(self) -> None:
+        self._steps: list[tuple[Op | None, Any]] = []  # (an operation, its operands), or its result
+
+    def given(self, x: Any) -> Any:
+        return self.apply(None, x) if isinstance(x, Symbol) else x
+
+    def apply(self, op: Op | None, operands: Any) -> Symbol:
+        self._steps.append((op, operands))
+        return Symbol(self, len(self._steps) - 1)
+
+    def run(self, x: Any) -> Any:
+        if not isinstance(x, Symbol):
+            return x
+        op, operands = self._steps[x.index]
+        if op is not None:
+            self._steps[x.index] = None, op.apply([self.run(operand) for operand in operands])
+        return self._steps[x.index][1]

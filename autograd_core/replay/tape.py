@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from autograd_core.arguments import check_call
-from autograd_core.floats import is_number, number
-from autograd_core.graph import grad
-from autograd_core.loading import load_whole
+from autograd_core.derivatives import grad
 from autograd_core.op import NO_ANSWER
 from autograd_core.replay.recording import Floats, Recording
+from autograd_core.support.imports import import_safely
+from autograd_core.support.validation import check_call, check_number, is_number
 
 if TYPE_CHECKING:
-    from autograd_core.replay.machine import Machines
+    from autograd_core.replay.jit.machine import Machines
 
 
 def record(f: Callable[..., Any], *example: float) -> Tape:
@@ -34,7 +33,7 @@ def record(f: Callable[..., Any], *example: float) -> Tape:
     if not callable(f):
         raise TypeError(f"record(f, *example) needs a function first, not {f!r:.60}.")
     check_call("f", f, len(example), "one for each number in the example")
-    return Tape(Recording(f, [number(x, "record's example") for x in example]))
+    return Tape(Recording(f, [check_number("record's example", x) for x in example]))
 
 
 class Tape:
@@ -126,8 +125,8 @@ class _Replay:
     """A tape's program for its values, or for its value and slopes."""
 
     def __init__(self, recording: Recording, slopes: bool) -> None:
-        load_whole("autograd_core.replay.machine")
-        from autograd_core.replay import kernel, machine
+        import_safely("autograd_core.replay.jit.machine")
+        from autograd_core.replay.jit import kernel, machine
         from autograd_core.replay.program import Program
 
         program = Program(recording, wrt=recording.arguments if slopes else ())

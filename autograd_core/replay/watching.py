@@ -18,9 +18,9 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from autograd_core.collecting import no_collections
 from autograd_core.custom import CustomOp
 from autograd_core.op import Op
+from autograd_core.support.garbage import gc_paused
 from autograd_core.value import Value
 
 
@@ -77,11 +77,11 @@ class Watch:
     """One run of a function. Values born after `began` are the recording's own."""
 
     def __init__(self) -> None:
-        self.began = Value(0.0)._born
+        self.began = Value(0.0).serial
         self.error: RecordError | None = None
 
     def run(self, f: Callable[..., Any], arguments: list[Value]) -> Any:
-        with no_collections(), _swapped():
+        with gc_paused(), _swapped():
             outer, _thread.watch = _thread.watch, self
             try:
                 result = f(*arguments)
@@ -114,11 +114,11 @@ def _watched(original: Any, what: str, applies: Callable[..., bool] | None = Non
 
 
 def _hashed_by_user(watch: Watch, v: Value) -> bool:
-    return v._born > watch.began and not is_ours(sys._getframe(2).f_globals.get("__name__"))
+    return v.serial > watch.began and not is_ours(sys._getframe(2).f_globals.get("__name__"))
 
 
 def _both_values(watch: Watch, a: Value, b: object) -> bool:
-    return isinstance(b, Value) and a is not b and max(a._born, b._born) > watch.began
+    return isinstance(b, Value) and a is not b and max(a.serial, b.serial) > watch.began
 
 
 def _no_integer(v: Value) -> int:

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from autograd_core.replay.native import LANES
+from autograd_core.replay.jit.native import LANES
 from autograd_core.replay.recording import HELD, Floats, Ints, Recording
 
 

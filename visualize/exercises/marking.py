@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value
-from autograd_core.console import for_console
-from nn.options import one_of
+from autograd_core.support.console import for_console
+from autograd_core.support.validation import check_choice
 from visualize import palette
 from visualize.text import html_text
 
@@ -67,7 +67,7 @@ def check(exercise: str, *answers: Any) -> Verdict:
     >>> check("2.2", 0.01, 0.02).status
     'not right yet'
     """
-    marker = EXERCISES[one_of("The exercise", exercise, EXERCISES)]
+    marker = EXERCISES[check_choice("The exercise", exercise, EXERCISES)]
     needed = list(inspect.signature(marker).parameters)
     if len(answers) != len(needed):
         raise TypeError(f"Call it as check({exercise!r}, {', '.join(needed)}).")

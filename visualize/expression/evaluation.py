@@ -9,7 +9,7 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
-from autograd_core import Value
+from autograd_core import Value, primitives
 from autograd_core import operations as ops
 from autograd_core.op import Op
 from visualize.expression.reading import ExpressionError, functions, parse, plain
@@ -21,12 +21,12 @@ _OPERATORS: dict[type[ast.AST], Op] = {
     ast.Div: ops.div,
     ast.Pow: ops.power,
     ast.USub: ops.neg,
-    ast.Lt: ops.less,
-    ast.LtE: ops.at_most,
-    ast.Gt: ops.greater,
-    ast.GtE: ops.at_least,
-    ast.Eq: ops.equal,
-    ast.NotEq: ops.unequal,
+    ast.Lt: primitives.less,
+    ast.LtE: primitives.at_most,
+    ast.Gt: primitives.greater,
+    ast.GtE: primitives.at_least,
+    ast.Eq: primitives.equal,
+    ast.NotEq: primitives.unequal,
 }
 _CONSTANTS = {"e": math.e, "pi": math.pi, "π": math.pi}
 

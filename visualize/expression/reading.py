@@ -30,6 +30,7 @@ _PASTED = str.maketrans(
     | dict.fromkeys("×·⋅∙∗", "*")
     | {"÷": "/", "≤": "<=", "≥": ">=", "≠": "!=", "\u200b": ""}
 )
+_FORMULAS = operations.__name__, "autograd_core.functions", losses.__name__
 _CLOSER = {"(": ")", "[": "]"}
 
 
@@ -45,9 +46,11 @@ def functions() -> dict[str, Callable[..., Any]]:
             thing: Any = vars(library).get(name)  # getattr would load the compiler
             if isinstance(thing, Op):
                 found[name] = thing
-                if shown := re.match(r"(\w+)\(", thing.shown):  # as pictures write it: σ, max
+                if shown := thing.arity and re.match(
+                    r"(\w+)\(", thing.shown
+                ):  # as pictures write it: σ, max
                     found.setdefault(shown[1], thing)
-            elif getattr(thing, "__module__", "") in (operations.__name__, losses.__name__):
+            elif getattr(thing, "__module__", "") in _FORMULAS:
                 found[name] = thing
     return found
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from autograd_core.op import Op
+from autograd_core.support.validation import check_choice
 from nn.layers import ACTIVATIONS, activation_name
-from nn.options import one_of
 from visualize import palette
 from visualize.plots.canvas import Canvas, rule
 from visualize.plots.functions import Function, argument_names, curve
@@ -35,7 +35,11 @@ def plot_activations(
     xs = np.linspace(*span("xlim", xlim), 401)
     panels = []
     for label, given in pairs:
-        f = given if callable(given) else ACTIVATIONS[one_of("An activation", given, _BY_NAME)]
+        f = (
+            given
+            if callable(given)
+            else ACTIVATIONS[check_choice("An activation", given, _BY_NAME)]
+        )
         [name] = argument_names(f, ("z",))
         label = label or activation_name(f).replace("<lambda>", "f")
         panels.append((label, name, _rule(f), *curve(f, xs)))

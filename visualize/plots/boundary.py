@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import nn
-from autograd_core.arguments import flag
+from autograd_core.support.validation import check_bool
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, key, series, shades
 from visualize.plots.functions import quietly
@@ -15,7 +15,7 @@ from visualize.plots.inputs import class_names, classes_of, column_names, exampl
 from visualize.plots.scales import around, grid, span
 from visualize.text import number
 
-MOST_CLASSES = 20
+MAX_CLASSES = 20
 _GRID = 150  # points each way
 _RING: dict[str, Any] = {
     "linestyle": "", "marker": "o", "markerfacecolor": "none", "markeredgecolor": palette.INK,
@@ -66,7 +66,7 @@ def plot_boundary(
     With several outputs the largest wins. With one, the boundary lies midway between the two
     targets: at 0.5 for 0 and 1, and at 0 for −1 and 1.
     """
-    from_logits = flag("from_logits", from_logits)
+    from_logits = check_bool("from_logits", from_logits)
     models = models_in(model)
     points, truth, names = _read(X, y, classes)
     axis_names = column_names(X, 2, labels)
@@ -100,8 +100,8 @@ def _read(X: Any, y: Any, classes: Any) -> tuple[Any, Any, dict[int, str]]:
     if points.shape[1] != 2:
         raise ValueError(f"The plane has room for 2 inputs, but X has {points.shape[1]} column(s).")
     truth = classes_of("y", targets)
-    if len(found := np.unique(truth)) > MOST_CLASSES:
-        raise ValueError(f"y has {len(found)} classes, and the limit is {MOST_CLASSES}.")
+    if len(found := np.unique(truth)) > MAX_CLASSES:
+        raise ValueError(f"y has {len(found)} classes, and the limit is {MAX_CLASSES}.")
     return points, truth, class_names(found, classes)
 
 
@@ -111,8 +111,8 @@ def _scores(outputs: Any, found: list[int], from_logits: bool) -> tuple[Any, lis
         raise ValueError("The model's output is not finite here. Has its training diverged?")
     if outputs.ndim == 2:
         count = outputs.shape[1]
-        if count > MOST_CLASSES:
-            raise ValueError(f"The model has {count} outputs, and the limit is {MOST_CLASSES}.")
+        if count > MAX_CLASSES:
+            raise ValueError(f"The model has {count} outputs, and the limit is {MAX_CLASSES}.")
         if found[0] < 0 or found[-1] >= count:
             raise ValueError(
                 f"The model has outputs for classes 0 to {count - 1}, but y has {found}."

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from autograd_core.loading import load_whole
+from autograd_core.support.imports import import_safely
 from visualize import palette
 from visualize.text import printable, shorten
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_PANELS = 12
+MAX_PANELS = 12
 MARKERS = "os^DvPX<>ph"  # with the colours, these tell series apart in greyscale
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's "$" is a dollar sign
 SMALL = 11  # points: ticks, notes and legends
@@ -48,11 +48,11 @@ class Canvas:
         columns: int | None = None,
         in_3d: bool = False,
     ) -> None:
-        load_whole("matplotlib.pyplot")
+        import_safely("matplotlib.pyplot")
         from matplotlib.colors import to_rgb
 
-        if count > MOST_PANELS and columns is None:
-            raise ValueError(f"That is {count} panels, and the limit is {MOST_PANELS}.")
+        if count > MAX_PANELS and columns is None:
+            raise ValueError(f"That is {count} panels, and the limit is {MAX_PANELS}.")
         self._own = ax is None
         if ax is None:
             columns = columns or math.ceil(count / math.ceil(count / 3))

@@ -11,20 +11,19 @@ import numpy as np
 
 import nn
 from autograd_core import Value
-from autograd_core.floats import is_number
 from autograd_core.op import NO_ANSWER
-from nn.history import DivergenceWarning
-from nn.options import whole
+from autograd_core.support.validation import check_int, is_number
+from nn.training.history import DivergenceWarning
 from visualize import palette
-from visualize.plots.canvas import MOST_PANELS, Canvas, Entry, key, rule
+from visualize.plots.canvas import MAX_PANELS, Canvas, Entry, key, rule
 from visualize.plots.functions import Function, argument_names, curve, heights
 from visualize.plots.inputs import labelled
 from visualize.plots.paths import Path, diverges, near, read_paths
 from visualize.plots.scales import LARGEST, Span, around, span
 from visualize.text import number
 
-MOST_ARROWS = 40  # later hops are a plain line
-MOST_NUMBERS = 10  # and the last point has its number too
+MAX_ARROWS = 40  # later hops are a plain line
+MAX_NUMBERS = 10  # and the last point has its number too
 _TANGENT: dict[str, Any] = {"color": palette.VERMILLION, "linestyle": "--", "linewidth": 1.8}
 
 
@@ -53,7 +52,7 @@ def plot_descent(
     if (start is None) == (paths is None):
         raise TypeError("plot_descent needs either a start, or the paths of finished runs.")
     if paths is None:
-        paths = _descend(f, name, start, lr, whole("steps", steps, least=0), options)
+        paths = _descend(f, name, start, lr, check_int("steps", steps, least=0), options)
     elif options:
         raise TypeError(f"The runs in paths are finished, so {next(iter(options))}= does nothing.")
     runs = read_paths(paths, 1)
@@ -91,8 +90,8 @@ def _descend(f: Function, name: str, start: Any, lr: Any, steps: int, options: A
     """A run for each start and each learning rate, by the title of its panel."""
     starts = [x for _, x in labelled("start", start, is_number, "a number")]
     rates = [rate for _, rate in labelled("lr", lr, is_number, "a number")] if steps else [0]
-    if (count := len(starts) * len(rates)) > MOST_PANELS:
-        raise ValueError(f"That is {count} panels, and the limit is {MOST_PANELS}.")
+    if (count := len(starts) * len(rates)) > MAX_PANELS:
+        raise ValueError(f"That is {count} panels, and the limit is {MAX_PANELS}.")
     runs = {}
     for x in starts:
         for rate in rates:
@@ -113,7 +112,7 @@ def _sealed(f: Function, x: Value) -> Value:
 
 def _numbered(f: Function, hops: Any) -> dict[int, float]:
     """The steps that get a number, each with the slope where it stands."""
-    steps = sorted({*range(min(len(hops), MOST_NUMBERS + 1)), len(hops) - 1})
+    steps = sorted({*range(min(len(hops), MAX_NUMBERS + 1)), len(hops) - 1})
     return dict(zip(steps, curve(f, hops[steps, 0])[1], strict=True))
 
 
@@ -162,8 +161,8 @@ def _draw_hops(ax: Any, hops: Any, slopes: dict[int, float], xlim: Span, ylim: S
 
     shown, size = near(hops, xlim, ylim), np.ptp([xlim, ylim], axis=1)
     ax.plot(*shown.T, "o", color=palette.BLUE, markersize=5.5, zorder=4)
-    ax.plot(*shown[MOST_ARROWS:].T, color=palette.BLUE, linewidth=0.8, zorder=4)
-    for here, there in pairwise(shown[: MOST_ARROWS + 1]):
+    ax.plot(*shown[MAX_ARROWS:].T, color=palette.BLUE, linewidth=0.8, zorder=4)
+    for here, there in pairwise(shown[: MAX_ARROWS + 1]):
         length = np.hypot(*(there - here) / size)
         if length < 0.065:  # no room for an arrowhead
             continue

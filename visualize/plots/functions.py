@@ -12,8 +12,8 @@ import numpy as np
 
 import autograd_core
 from autograd_core import Value, grad
-from autograd_core.floats import is_number
 from autograd_core.op import NO_ANSWER
+from autograd_core.support.validation import is_number
 from nn import EagerWarning
 from visualize.text import display
 

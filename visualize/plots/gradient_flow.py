@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value, grad
-from autograd_core.display import plural
+from autograd_core.support.display import plural
+from autograd_core.support.validation import check_int
 from nn import Layer, Neuron
-from nn.architecture import neurons_of
 from nn.data import Examples
 from nn.module import walk
-from nn.options import whole
-from nn.surface import replayed_gradient
+from nn.serialization.architecture import neurons_of
+from nn.training.surface import replayed_gradient
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, key, rule, series
 from visualize.plots.inputs import models_in
@@ -52,7 +52,7 @@ def plot_gradient_flow(
     elif X is None or y is None or not callable(loss):
         raise TypeError("On data, this plot is plot_gradient_flow(model, X, y, loss=…).")
     else:
-        examples, rows = Examples(X, y), None if rows is None else whole("rows", rows)
+        examples, rows = Examples(X, y), None if rows is None else check_int("rows", rows)
         used, flats = _on_data([m for _, m in models], params, examples, loss, rows)
         note = (
             f"on {f'{used:,} of the ' * (used < len(examples))}{plural(len(examples), 'example')}"

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.arguments import flag
-from autograd_core.floats import is_number
+from autograd_core.support.validation import check_bool, check_choice, is_number
 from nn import History
-from nn.options import one_of
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, key, rule, series, short
 from visualize.plots.inputs import labelled, run_labels
 from visualize.plots.scales import LARGEST, around, logarithmic
 
-MOST_NAMED = len(palette.SERIES)  # of more runs than this, the rest are grey
-MOST_RUNS = 1000
+MAX_NAMED = len(palette.SERIES)  # of more runs than this, the rest are grey
+MAX_RUNS = 1000
 _QUANTITIES = {"cost": "cost J", "grad_norm": "length of the gradient"}
 
 
@@ -38,11 +36,14 @@ def plot_history(
 
     A run that diverges leaves through the top, and does not flatten the others.
     """
-    show = one_of("show", show, _QUANTITIES)
-    log, diagnose = None if log is None else flag("log", log), flag("diagnose", diagnose)
+    show = check_choice("show", show, _QUANTITIES)
+    log, diagnose = (
+        None if log is None else check_bool("log", log),
+        check_bool("diagnose", diagnose),
+    )
     pairs = labelled("runs", runs, _is_run, "a History or a list of costs")
-    if len(pairs) > MOST_RUNS:
-        raise ValueError(f"That is {len(pairs):,} runs, and the limit is {MOST_RUNS:,}.")
+    if len(pairs) > MAX_RUNS:
+        raise ValueError(f"That is {len(pairs):,} runs, and the limit is {MAX_RUNS:,}.")
     labels, histories = run_labels(pairs), [run for _, run in pairs]
     curves = [_curve(run, show) for run in histories]
     held_out = [np.array(getattr(run, "validation_cost", [])) for run in histories]
@@ -159,7 +160,7 @@ def _scale(ax: Any, usual: Any, curves: list[Any], log: bool | None, first: int)
 def _named(curves: list[Any], is_best: list[bool]) -> list[int]:
     """Which runs get a colour and a place in the legend: the best, and those that end lowest."""
     ends = [c[-1] if len(c) and np.isfinite(c[-1]) else np.inf for c in curves]
-    return sorted(sorted(range(len(curves)), key=lambda i: (not is_best[i], ends[i]))[:MOST_NAMED])
+    return sorted(sorted(range(len(curves)), key=lambda i: (not is_best[i], ends[i]))[:MAX_NAMED])
 
 
 def _draw(

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.arguments import flag
+from autograd_core.support.validation import check_bool, check_int
 from nn.data import table
-from nn.options import whole
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, shades, short
 from visualize.plots.inputs import class_names, classes_of, same_length
 from visualize.text import number
 
-MOST_CLASSES = 30
-MOST_IMAGES = 100
+MAX_CLASSES = 30
+MAX_IMAGES = 100
 
 
 def plot_confusion(
@@ -31,8 +30,8 @@ def plot_confusion(
     truth, guesses = classes_of("y", y), classes_of("predicted", predicted)
     same_length("y", truth, "predicted", guesses)
     found = np.union1d(truth, guesses)
-    if (count := len(found)) > MOST_CLASSES:
-        raise ValueError(f"There are {count:,} classes, and the limit is {MOST_CLASSES}.")
+    if (count := len(found)) > MAX_CLASSES:
+        raise ValueError(f"There are {count:,} classes, and the limit is {MAX_CLASSES}.")
     names = [short(name, 16) for name in class_names(found, classes).values()]
     counts = np.zeros((count, count), dtype=int)
     np.add.at(counts, (np.searchsorted(found, truth), np.searchsorted(found, guesses)), 1)
@@ -82,9 +81,9 @@ def plot_images(
     most           how many images to show at most
     shape          (height, width) of a flat image that is not square
     """
-    if (most := whole("most", most)) > MOST_IMAGES:
-        raise ValueError(f"most is {most:,}, and the limit is {MOST_IMAGES}.")
-    images, wrong = _images(X, shape), flag("wrong", wrong)
+    if (most := check_int("most", most)) > MAX_IMAGES:
+        raise ValueError(f"most is {most:,}, and the limit is {MAX_IMAGES}.")
+    images, wrong = _images(X, shape), check_bool("wrong", wrong)
     given = {"y": y, "predicted": predicted}
     known = {name: classes_of(name, rows) for name, rows in given.items() if rows is not None}
     for name, rows in known.items():
@@ -131,7 +130,7 @@ def _images(X: Any, shape: Any) -> Any:
                 "Give shape=(height, width), or put a lone image in a list."
             )
         shape = (math.isqrt(pixels),) * 2
-    sides = [whole("A side in shape", side) for side in np.ravel(shape).tolist()]
+    sides = [check_int("A side in shape", side) for side in np.ravel(shape).tolist()]
     if len(sides) != 2 or math.prod(sides) != pixels:
         raise ValueError(f"shape must be the (height, width) of {pixels} pixels, not {shape!r}.")
     return rows.reshape(-1, *sides)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nn.data import Examples, table
-from nn.names import notation
+from nn.labels import notation
 from visualize.text import number
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value
+from autograd_core.support.validation import check_choice, check_int
 from nn import Module
-from nn.options import one_of, whole
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, Entry, key, series, shades, short
 from visualize.plots.functions import argument_names, quietly, replayed
@@ -19,8 +19,8 @@ from visualize.plots.paths import Path, Trail, diverges, near, read_paths
 from visualize.plots.scales import LARGEST, Span, around, grid, span
 from visualize.text import display, number
 
-MOST_RESOLUTION = 2000
-MOST_PATHS = 12
+MAX_RESOLUTION = 2000
+MAX_PATHS = 12
 _HIGH_GROUND = "#aec2d2"  # pale enough for any path to stand out on it
 _DASHES = ("-", (0, (4, 1)), (0, (1, 0.7)), (0, (5, 1, 1, 1)))  # these tell paths apart in grey
 _START: dict[str, Any] = {"marker": "o", "markersize": 10, "markerfacecolor": palette.BACKGROUND}
@@ -56,9 +56,9 @@ def plot_landscape(
     resolution   how many points the grid has each way
     labels       the names of the two axes
     """
-    kind = one_of("kind", kind, ("contour", "surface"))
-    if (resolution := whole("resolution", resolution, least=2)) > MOST_RESOLUTION:
-        raise ValueError(f"resolution is {resolution:,}, and the limit is {MOST_RESOLUTION:,}.")
+    kind = check_choice("kind", kind, ("contour", "surface"))
+    if (resolution := check_int("resolution", resolution, least=2)) > MAX_RESOLUTION:
+        raise ValueError(f"resolution is {resolution:,}, and the limit is {MAX_RESOLUTION:,}.")
     if isinstance(f, Module) or loss is not None or y is not None:
         cost, params, note = _of_model(f, X, y, loss, params, paths)
         names = [
@@ -72,8 +72,8 @@ def plot_landscape(
         cost, params, note, centre = partial(replayed, f), (), "", [0.0, 0.0]
     names = names if labels is None else listed_names("labels", labels, 2)
     runs = read_paths(paths, 2, params)
-    if len(runs) > MOST_PATHS:
-        raise ValueError(f"That is {len(runs)} paths, and the limit is {MOST_PATHS}.")
+    if len(runs) > MAX_PATHS:
+        raise ValueError(f"That is {len(runs)} paths, and the limit is {MAX_PATHS}.")
     lost = [diverges(run, *cost(*run.points[[0, -1]].T)) for run in runs]
     found = _ranges(runs, lost, centre)
     xlim = found[0] if xlim is None else span("xlim", xlim)
@@ -112,7 +112,7 @@ def _of_model(
     model: Any, X: Any, y: Any, loss: Any, params: Any, paths: Any
 ) -> tuple[Cost, list[Value], str]:
     """A model's cost over two parameters; those two; and a note on the others."""
-    from nn.surface import cost_surface
+    from nn.training.surface import cost_surface
 
     if not hasattr(model, "parameters") or X is None or y is None or not callable(loss):
         raise TypeError("The landscape of a model is plot_landscape(model, X, y, loss=…).")

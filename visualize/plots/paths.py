@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd_core import Value
-from autograd_core.floats import is_number
+from autograd_core.support.validation import is_number
 from nn import History
 from visualize.plots.inputs import labelled, run_labels
 from visualize.plots.scales import LARGEST

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import nn
-from nn.options import validation_pair
+from autograd_core.support.validation import check_pair
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, rule
 from visualize.plots.functions import quietly
@@ -42,7 +42,7 @@ def plot_fit(
     models = models_in(model)
     sets = {"training": examples(X, y)}
     if validation is not None:
-        sets["validation"] = examples(*validation_pair(validation))
+        sets["validation"] = examples(*check_pair("validation", validation, "(X, y)"))
     width = sets["training"][0].shape[1]
     for name, (inputs, targets) in sets.items():
         if targets.shape[1] != 1:

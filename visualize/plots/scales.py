@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.floats import is_number
+from autograd_core.support.validation import is_number
 from visualize.text import number
 
 Span = tuple[float, float]

@@ -1,0 +1,118 @@
+"""How a Value behaves towards Python and NumPy: labels, printing, comparisons, method names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+from autograd_core import functions, pickling, primitives
+from autograd_core.op import Op
+from autograd_core.support.console import for_console
+from autograd_core.support.validation import check_text, is_number
+
+if TYPE_CHECKING:
+    from autograd_core.value import Value
+
+
+def _method(op: Op) -> Callable[[Any], Value]:
+    def method(self: Any) -> Value:
+        return op(self)  # type: ignore[no-any-return]
+
+    method.__name__, method.__doc__ = op.name, op.show(["x"])
+    return method
+
+
+def _comparison(op: Op) -> Callable[[Any, Value | float], Value]:
+    return lambda self, other: self._apply_op(op, (self, other))
+
+
+class Interop:
+    """The base class of `Value`, which has the fields."""
+
+    __slots__ = ()
+
+    tag: object  # the label, or an object whose `str` is the label, as a neuron gives its Values
+
+    @property
+    def label(self) -> str:
+        return str(self.tag)
+
+    @label.setter
+    def label(self, label: str) -> None:
+        self.tag = check_text("A label", label)  # type: ignore[misc]
+
+    def named(self, label: str) -> Self:
+        """Set the label, and return this same Value: `z = (w * x + b).named("z")`."""
+        self.label = label
+        return self
+
+    def detach(self: Any) -> Value:
+        """A new leaf with the same number, through which no gradient flows."""
+        return _constant(self, self.data, self.label)
+
+    @property
+    def inputs(self: Any) -> tuple[Value, ...]:
+        """The operands, in order. A plain number comes as a Value that needs no gradient."""
+        pairs = zip(self.parents, self.args, strict=True)
+        return tuple(_constant(self, x) if v is None else v for v, x in pairs)
+
+    # On an array of Values, np.sin(xs) calls each one's method of that name.
+    sin, cos, tan = _method(functions.sin), _method(functions.cos), _method(functions.tan)
+    sinh, cosh = _method(functions.sinh), _method(functions.cosh)
+    asin = arcsin = _method(functions.asin)
+    acos = arccos = _method(functions.acos)
+    atan = arctan = _method(functions.atan)
+    log2, log10 = _method(functions.log2), _method(functions.log10)
+    log1p, expm1 = _method(functions.log1p), _method(functions.expm1)
+    softplus, gelu = _method(functions.softplus), _method(functions.gelu)
+
+    def leaky_relu(self, slope: Value | float = 0.01) -> Value:
+        return functions.leaky_relu(self, slope)  # type: ignore[no-any-return]
+
+    def conjugate(self) -> Self:
+        """A real number is its own conjugate. np.var and np.std ask for it."""
+        return self
+
+    __pos__ = conjugate
+
+    __lt__, __le__ = _comparison(primitives.less), _comparison(primitives.at_most)
+    __gt__, __ge__ = _comparison(primitives.greater), _comparison(primitives.at_least)
+
+    # Two Values are equal only if they are the same node, so that sets and dicts can hold them.
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: Any) -> Any:
+        return primitives.equal(self, other) if is_number(other) else NotImplemented
+
+    def __ne__(self, other: Any) -> Any:
+        return primitives.unequal(self, other) if is_number(other) else NotImplemented
+
+    def __bool__(self: Any) -> bool:
+        return bool(self.data != 0)
+
+    def __float__(self) -> NoReturn:
+        v = self.label if self.label.isidentifier() else "v"
+        raise TypeError(
+            f"A Value is not turned into a float, which would lose its gradient. Write {v}.exp() "
+            f"for math.exp({v}), and likewise for log, sqrt, sin..., or {v}.data for the number."
+        )
+
+    def __format__(self: Any, spec: str) -> str:
+        return format(self._data, spec) if spec else repr(self)
+
+    def __repr__(self: Any) -> str:
+        label = f", label={for_console(self.label)!r}" if self.label else ""
+        return f"Value(data={self._data!r}, grad={self.grad!r}{label})"
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return pickling.recipe(self, _value_class(self))
+
+
+def _value_class(value: Value) -> type[Value]:
+    """`Value` itself, whatever subclass of it this is."""
+    kinds = type(value).__mro__
+    return kinds[kinds.index(Interop) - 1]
+
+
+def _constant(like: Value, data: float, label: str = "") -> Value:
+    return _value_class(like)(data, label, requires_grad=False)

@@ -1,0 +1,1 @@
+"""Machine code: loops written with LLVM, and the Numba kernel that calls them."""

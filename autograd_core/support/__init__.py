@@ -1,0 +1,1 @@
+"""Plumbing that the three packages share. None of it is about autodiff."""

@@ -1,0 +1,25 @@
+"""Loading a large library on first use, safely."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+_whole: set[str] = set()
+
+
+def call_in_thread(f: Callable[..., Any], *arguments: Any) -> Any:
+    """Call `f` in another thread, so that Ctrl-C ends the wait and not the work."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    worker = ThreadPoolExecutor(1)
+    try:
+        return worker.submit(f, *arguments).result()
+    finally:
+        worker.shutdown(wait=False)
+
+
+def import_safely(module: str) -> None:
+    """Import a module. Numba and Matplotlib cannot be imported again after stopping half way."""
+    if module not in _whole:
+        call_in_thread(import_module, module)
+        _whole.add(module)

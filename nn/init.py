@@ -1,0 +1,62 @@
+"""Where the weights start. They must differ, or the neurons of a layer all learn the same thing."""
+
+import math
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from autograd_core.support.validation import check_choice, check_int
+
+SCHEMES = ("auto", "he", "xavier", "uniform", "zeros")
+RELU_BIAS = 0.2
+SMALL_OUTPUT = 0.2
+
+Start = tuple[list[float], float]  # one neuron's weights and bias
+
+
+def generator(seed: Any) -> random.Random:
+    """The source of a model's randomness. Without a seed, `random.seed` decides."""
+    if isinstance(seed, random.Random):
+        return seed
+    return random.Random(
+        random.getrandbits(64) if seed is None else check_int("seed", seed, least=0)
+    )
+
+
+def starting_points(
+    init: str, activation: str, n_in: int, n_out: int, rng: random.Random, reads_relu: bool = False
+) -> Iterator[Start]:
+    """The weights and the bias of each neuron in a layer of `n_out`.
+
+    he        normal, variance 2 / n_in: a ReLU passes half of its input, and this makes up for it
+    xavier    uniform, variance 2 / (n_in + n_out): keeps signals and gradients the same size
+    uniform   uniform on [−1, 1], whatever the size
+    auto      he for ReLU and softplus, xavier for the rest, with care that no ReLU dies early
+
+    A ReLU that is inactive on every example never learns, and a small network has none to spare.
+    So with "auto", ReLUs come in pairs with opposite weights and a positive bias: one of each pair
+    is active on any input. And an output layer that `reads_relu` starts small, so that it corrects
+    a wrong sign of its own before that has switched a ReLU off.
+    """
+    init = check_choice("init", init, SCHEMES)
+    paired, scale = False, 1.0
+    if init == "auto":
+        init = "he" if activation in ("relu", "softplus") else "xavier"
+        paired, scale = activation == "relu", SMALL_OUTPUT if reads_relu else 1.0
+    weights: list[float] = []
+    for j in range(n_out):
+        if paired and j % 2:
+            weights = [-w for w in weights]
+        else:
+            weights = [scale * w for w in _weights(init, n_in, n_out, rng)]
+        yield weights, RELU_BIAS if paired else 0.0
+
+
+def _weights(init: str, n_in: int, n_out: int, rng: random.Random) -> list[float]:
+    if init == "he":
+        spread = math.sqrt(2 / n_in)
+        return [rng.gauss(0.0, spread) for _ in range(n_in)]
+    if init == "zeros":
+        return [0.0] * n_in
+    limit = math.sqrt(6 / (n_in + n_out)) if init == "xavier" else 1.0
+    return [rng.uniform(-limit, limit) for _ in range(n_in)]

@@ -1,0 +1,17 @@
+"""The gallery's examples run, and the committed page is the one that its script writes."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def test_the_gallery_is_up_to_date(tmp_path):
+    subprocess.run([sys.executable, DOCS / "make_gallery.py", tmp_path], check=True)
+    page = (tmp_path / "gallery.md").read_text(encoding="utf-8")
+    assert page == (DOCS / "gallery.md").read_text(encoding="utf-8")
+    shown = set(re.findall(r"\]\(images/(.+)\)", page))
+    for folder in (tmp_path, DOCS):
+        assert shown == {image.name for image in (folder / "images").iterdir()}

@@ -1,0 +1,171 @@
+"""The command line: `autograd-core demo`, `draw` and `notebooks`."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograd_core import Value
+from autograd_core.graph import gradients
+from autograd_core.support.console import for_console
+from autograd_core.support.validation import check_choice
+from visualize.expression import evaluate, functions, plain, read_values
+from visualize.graph import drawing
+from visualize.graph.painting import VIEWS
+from visualize.pages import stepper
+from visualize.text import display, number, printable, shorten
+
+_PACKAGE = Path(__file__).parents[1]
+NOTEBOOKS = (_PACKAGE / "notebooks", _PACKAGE.parent / "notebooks")  # in a wheel; in a checkout
+
+app = typer.Typer(
+    help="Learn and teach backpropagation. Start with: autograd-core demo",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.command()
+def demo(
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="Where the pictures go.")
+    ] = Path("autograd-demo"),
+) -> None:
+    """Differentiate a logistic neuron, train it, and draw it."""
+    from visualize.cli.demo import run
+
+    for line in run(_folder(output)):
+        _say(line)
+
+
+@app.command(epilog=f"Functions: {', '.join(sorted(filter(str.isascii, functions())))}.")
+def draw(
+    expression: Annotated[str, typer.Argument(metavar="EXPRESSION", help="In quotes.")],
+    values: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME=VALUE", help="A number for each name.")
+    ] = None,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="A .svg, .png, .pdf or .dot; .html steps through.",
+        ),
+    ] = Path("graph.svg"),
+    view: Annotated[str, typer.Option(help="backward, forward or worksheet.")] = "backward",
+    data: Annotated[
+        list[str] | None, typer.Option(metavar="NAMES", help="Names that get no gradient: x,y")
+    ] = None,
+) -> None:
+    """Draw the graph of an expression, and print its gradients.
+
+    \b
+    autograd-core draw "bce(sigmoid(w*x + b), 1)" w=0.5 x=2 b=-1 -o g.svg
+    autograd-core draw "z = w*x + b; a = tanh(z); L = (a - 1)^2" w=1 x=2 b=0 --data x
+    """
+    given = read_values(values or [])
+    leaves = {plain(name): Value(x, name) for name, x in given.items()}
+    for name in ",".join(data or []).replace(",", " ").split():
+        if plain(name) not in leaves:
+            raise ValueError(f"--data names {name:.40}, which has no value.")
+        leaves[plain(name)].requires_grad = False
+    root = evaluate(expression, leaves)
+    view = check_choice("--view", view, VIEWS)
+    if output.suffix.lower() != ".html":
+        written = drawing.draw(root, view).save(output)
+    elif view == "backward":
+        written = stepper.steps(root).save(output)
+    else:
+        raise ValueError("A .html page steps forward and then backward, so it takes no --view.")
+    for line in _results(root, list(leaves.values()), view):
+        _say(line)
+    _say(f"Wrote {written}")
+
+
+def _results(root: Value, leaves: list[Value], view: str) -> Iterator[str]:
+    """The numbers that the picture shows, so a worksheet's answers are not given away."""
+    name = display(root.label) or "out"  # as the picture calls it
+    slopes = gradients(root)
+    yield f"{name} = {number(root.data, 6)}"
+    for leaf in leaves:
+        if leaf not in slopes:
+            yield f"{display(leaf.label)} is not used"
+        elif leaf.requires_grad and view == "backward":
+            yield f"∂{name}/∂{display(leaf.label)} = {number(slopes[leaf], 6)}"
+
+
+@app.command()
+def notebooks(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the copies go.")],
+) -> None:
+    """Copy the course's notebooks into a folder. No file is overwritten."""
+    source = next((place for place in NOTEBOOKS if any(place.glob("*.ipynb"))), None)
+    if source is None:
+        raise FileNotFoundError("This install has no notebooks. Install autograd-core again.")
+    folder = _folder(folder)
+    for original in sorted(source.rglob("*")):
+        name = original.relative_to(source)
+        if original.is_file() and not any(part.startswith((".", "__")) for part in name.parts):
+            copied = _create(_folder(folder / name.parent) / name.name, original.read_bytes())
+            _say(f"Copied {name}" if copied else f"Kept your {name}")
+    _say(f'Open them with: jupyter lab "{folder}"')
+
+
+def _create(path: Path, content: bytes) -> bool:
+    """Write a new file, whole or not at all. False if the name is taken."""
+    try:
+        file = path.open("xb")
+    except FileExistsError:
+        return False
+    try:
+        with file:
+            file.write(content)
+    except BaseException:  # the next run would take half a notebook for a student's work
+        path.unlink()
+        raise
+    return True
+
+
+def _folder(path: Path) -> Path:
+    path = path.expanduser()
+    if path.is_file():
+        raise NotADirectoryError(f"{path} is a file, and a folder is needed there.")
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _say(line: str) -> None:
+    print(for_console(line), flush=True)
+
+
+def _shield_minus_signs(words: Sequence[str]) -> Iterator[str]:
+    """A space before "-log(x)" keeps it from being read as the options -l and -o."""
+    for before, word in zip(["", *words], words, strict=False):
+        is_option = re.fullmatch(r"-[oh-]|--[a-z][-a-z]+(=.*)?|-o.*\.[a-zA-Z]+", word)
+        is_maths = words[0] == "draw" and before not in ("-o", "--output") and not is_option
+        yield f" {word}" if is_maths and word.startswith("-") else word
+
+
+def _cause(error: Exception) -> str:
+    if hasattr(error, "format_message"):  # typer's usage errors, whose class it does not export
+        return f"{error.format_message().rstrip('.')}. See autograd-core --help."
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot write {error.filename}: {error.strerror}."
+    return str(error) or type(error).__name__
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status. A mistake is one line on standard error."""
+    words = list(_shield_minus_signs(sys.argv[1:] if argv is None else argv)) or ["--help"]
+    try:
+        return app(words, prog_name="autograd-core", standalone_mode=False) or 0
+    except Exception as error:
+        line = printable(shorten(" ".join(_cause(error).split()), 400))
+        print(for_console(f"autograd-core: {line}"), file=sys.stderr)
+        return getattr(error, "exit_code", 1)

@@ -1,0 +1,171 @@
+"""The part of a graph between a root and one Value, as links of the chain rule.
+
+A link joins two *stops*, and has one slope: ∂z/∂w. The stops are the two ends and the named Values
+between them. An unnamed Value is a stop only where passing through it would hide something: it is
+used twice, or the link's rule would grow too long to read.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from autograd_core import Value, functions
+from autograd_core.graph import downstream, local_slopes, operands
+from autograd_core.numerics import chain, total
+from nn.loss_operations import cross_entropy_of_softmax, shortcuts
+
+MAX_FACTORS = 3  # in the rule of one link, not counting 1 and −1
+SMALL = 30  # up to so many Values, if none is named, each factor is a link of its own
+WIDEST_SOFTMAX = 50  # classes; its links number the square of this
+
+
+class Step(NamedTuple):
+    """From `node` down to its operand at `position`, or to that logit of the softmax behind it."""
+
+    node: Value
+    position: int
+    slope: float
+    to_logit: bool = False
+
+    @property
+    def sign(self) -> str | None:
+        """The rule, if it is only "1" or "−1"."""
+        op = self.node.op
+        rule = op.rules[self.position] if op and op.arity and op.rules and not self.to_logit else ""
+        return rule if rule in ("1", "−1") else None
+
+
+@dataclass(slots=True)
+class Route:
+    """One way down from the stop `top`: the route `above`, and then `step`."""
+
+    top: Value
+    above: Route | None
+    step: Step
+    slope: float
+    factors: int
+
+    def steps(self) -> list[Step]:
+        found, route = [self.step], self
+        while route.above is not None:
+            route = route.above
+            found.append(route.step)
+        return found[::-1]
+
+
+class Links:
+    """`users[stop]` maps each stop that uses it to the routes between them. The root is first."""
+
+    def __init__(self, order: list[Value], wrt: Value) -> None:
+        root, on_the_way = order[-1], downstream(order, [wrt])
+        between = on_the_way - {root, wrt}
+        most = MAX_FACTORS if len(between) > SMALL or any(v.label for v in between) else 1
+        self.users: dict[Value, dict[Value, list[Route]]] = {}
+        self.gradient = {root: 1.0}
+        arriving: dict[Value, list[Route]] = defaultdict(list, {root: []})
+        for node in reversed(order):
+            if node not in arriving:
+                continue
+            routes = arriving.pop(node)
+            above = routes[0] if len(routes) == 1 and node is not wrt and not node.tag else None
+            if above is None or above.factors >= most:
+                above = None
+                self._stop_at(node, routes)
+            for operand, step in _steps_from(node, wrt, on_the_way):
+                if operand in on_the_way:
+                    arriving[operand].append(_extended(above, step))
+
+    def _stop_at(self, stop: Value, routes: list[Route]) -> None:
+        self.users[stop] = {}
+        for route in sorted(routes, key=lambda route: route.step.node.serial):
+            self.users[stop].setdefault(route.top, []).append(route)
+        if routes:
+            self.gradient[stop] = total([chain(self.gradient[r.top], r.slope) for r in routes])
+
+    def slope(self, user: Value, stop: Value) -> float:
+        return total([route.slope for route in self.users[stop][user]])
+
+    def paths(self, most: int, longest: int) -> list[list[Value]] | None:
+        """Each path of stops from the root to the last, or None if they are too many or long."""
+        found: dict[Value, list[list[Value]]] = {}
+        for stop, users in self.users.items():
+            found[stop] = [[*path, stop] for user in users for path in found[user]] or [[stop]]
+            if len(found[stop]) > most or max(map(len, found[stop])) > longest + 1:
+                return None
+        return found[stop]
+
+
+class Softmax:
+    """The parts of one call of `softmax`, found from one of its outputs or from its loss."""
+
+    def __init__(self, log_total: Value) -> None:
+        self.shifted = log_total.inputs
+        self.logits = [operands(v)[0] for v in self.shifted]
+        self.shares = list(local_slopes(log_total))
+        self.inside = {log_total, *self.shifted, self.shifted[0].inputs[1]}
+
+    @classmethod
+    def behind(cls, node: Value) -> Softmax | None:
+        if node.op is not functions.softmax_output and node.op is not cross_entropy_of_softmax:
+            return None
+        log_total = node.inputs[-1]
+        if log_total.op is not functions.logsumexp or len(log_total.inputs) > WIDEST_SOFTMAX:
+            return None
+        return cls(log_total)
+
+
+def _steps_from(
+    node: Value, wrt: Value, on_the_way: set[Value]
+) -> Iterator[tuple[Value | None, Step]]:
+    """Each operand that the gradient goes to. As in a lecture, a softmax leads to its logits."""
+    if node.op is None:
+        return
+    slopes, inputs = list(local_slopes(node)), operands(node)
+    hidden = shortcuts(node.op, len(inputs))
+    if hidden and not any(slopes[: hidden[0]]):  # the loss has gone round its probabilities
+        hidden = range(hidden[0])
+    softmax = Softmax.behind(node)
+    if softmax and wrt not in softmax.inside:
+        n = len(softmax.shares)
+        if node.op is functions.softmax_output:
+            own, shares = softmax.shifted.index(node.inputs[0]), softmax.shares
+            shares[own] = -total(shares[:own] + shares[own + 1 :])  # a − 1, exact near a = 1
+            yield from _to_logits(node, softmax, [chain(slopes[1], share) for share in shares])
+            return
+        named = any(p.label or p is wrt for p in node.inputs[:n])
+        if any(slopes[n : 2 * n]) or not named:
+            yield from _loss_to_logits(node, softmax, slopes, wrt)
+            return
+    for i, (operand, _) in enumerate(inputs):
+        if operand in on_the_way and (slopes[i] or i not in hidden):
+            yield operand, Step(node, i, slopes[i])
+
+
+def _loss_to_logits(
+    node: Value, softmax: Softmax, slopes: list[float], wrt: Value
+) -> Iterator[tuple[Value | None, Step]]:
+    """A cross-entropy in one step: a − y for each logit."""
+    n, inputs = len(softmax.shares), operands(node)
+    targets = [t for _, t in inputs[2 * n : 3 * n]]
+    errors = [a * total(targets) - t for a, t in zip(softmax.shares, targets, strict=True)]
+    yield from _to_logits(node, softmax, errors)
+    for i, (operand, _) in enumerate(inputs[:-1]):
+        if i >= 2 * n or operand is wrt:
+            yield operand, Step(node, i, slopes[i])
+
+
+def _to_logits(
+    node: Value, softmax: Softmax, slopes: list[float]
+) -> Iterator[tuple[Value | None, Step]]:
+    for j, (logit, _) in enumerate(softmax.logits):
+        yield logit, Step(node, j, slopes[j], to_logit=True)
+
+
+def _extended(above: Route | None, step: Step) -> Route:
+    factors = 0 if step.sign else 1
+    if above is None:
+        return Route(step.node, None, step, step.slope, factors)
+    return Route(above.top, above, step, chain(above.slope, step.slope), above.factors + factors)

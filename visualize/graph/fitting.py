@@ -1,0 +1,174 @@
+"""Choosing what to draw: the most detail that fits on a page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from autograd_core import Value
+from autograd_core.support.validation import check_choice
+from nn import Neuron
+from nn.labels import Place, name_of
+from visualize.graph.layout import columns, count_slots
+from visualize.graph.outline import Outline, Unit, neuron_of, repeats
+from visualize.graph.painting import LONGEST_SIDE, Canvas
+from visualize.graph.reading import Graph
+from visualize.graph.scene import Scene, ends
+from visualize.graph.wording import Wording
+from visualize.text import display, shorten
+
+LEVELS = ("auto", "op", "neuron", "layer")
+
+# Graphviz cannot be interrupted, so it is never given more than this.
+MAX_BOXES = 500
+MAX_SLOTS = 2000
+MAX_COLUMNS = 38  # more cannot fit on a page either way up, so "auto" does not try them
+
+# Ever smaller parts of a graph: how many boxes, how many operands for each, how many steps away.
+CUTS = ((40, 11, 8), (28, 9, 7), (22, 7, 6), (16, 5, 5), (10, 3, 3), (5, 3, 2), (1, 2, 0))
+
+Focus = Value | Neuron | str | None
+
+
+def fit(root: Value, level: str, focus: Focus, report: Any = None) -> Canvas:
+    """The graph of `root`, laid out."""
+    if not isinstance(root, Value):
+        raise TypeError(
+            f"A picture starts from one Value, such as a loss, not the {type(root).__name__} "
+            f"{root!r:.60}. For a model, use draw_network."
+        )
+    level = check_choice("level", level, LEVELS)
+    graph = Graph(root, keep=focus if isinstance(focus, Value) else None)
+    if report is not None and any(report.nodes[x] not in graph.grads for x in report.marks):
+        raise ValueError("The marks belong to another graph. Use the root that was checked.")
+    centre = _centre(graph, focus)
+    if level in ("neuron", "layer") or (level == "op" and centre is None):
+        return Canvas(Wording(_as_asked(graph, level, centre), report))
+    for scene in _overviews(graph) if centre is None else _close_ups(graph, centre):
+        if max(columns(scene).values()) <= MAX_COLUMNS and count_slots(scene) <= MAX_SLOTS / 2:
+            canvas = Canvas(Wording(scene, report), may_turn=not scene.left_out)
+            if max(canvas.size) <= LONGEST_SIDE:
+                return canvas
+    return Canvas(Wording(scene, report))
+
+
+def _as_asked(graph: Graph, level: str, centre: Value | Place | None) -> Scene:
+    outline, focus = Outline(graph), None
+    if level != "op":
+        if not any(map(neuron_of, graph.sources)):
+            raise ValueError(f"level={level!r} needs neurons from nn, and this graph has none.")
+        if isinstance(centre, Value):
+            focus, opened = centre, name.place if (name := name_of(centre)) else neuron_of(centre)
+        else:
+            opened = centre
+        skipped = repeats(graph, level == "layer" and centre is None, keep=focus)
+        outline = Outline(graph, level, skipped, opened)
+        if isinstance(centre, Place):
+            focus = _calls(outline, centre)[0]
+    size, limit = f"{len(outline.units):,} boxes", MAX_BOXES
+    if len(outline.units) <= MAX_BOXES:
+        scene = Scene(outline, focus=focus)
+        if (slots := count_slots(scene)) <= MAX_SLOTS:
+            return scene
+        size, limit = f"{slots:,} boxes and stretches of wire", MAX_SLOTS
+    raise ValueError(
+        f"level={level!r} would draw {size}, and the limit is {limit:,}. "
+        "Use level='auto', or look at one part with focus=."
+    )
+
+
+def _overviews(graph: Graph) -> Iterator[Scene]:
+    """Scenes with less and less detail."""
+    has_neurons = any(map(neuron_of, graph.sources))
+    outline = Outline(graph)
+    if _is_small(outline, 40):
+        yield Scene(outline)
+    if skipped := repeats(graph, by_layer=False):
+        outline = Outline(graph, "op", skipped)
+    if _is_small(outline, 40 if has_neurons else 100):
+        yield Scene(outline)
+    if has_neurons:
+        outline = Outline(graph, "neuron", skipped)
+        if len(outline.units) <= 40 and len((scene := Scene(outline)).wires) <= 60:
+            yield scene
+        outline = Outline(graph, "layer", repeats(graph, by_layer=True))
+        if _is_small(outline, 100):
+            yield Scene(outline)
+    for most, widest, depth in CUTS:
+        shown = _behind(outline, [outline.unit(graph.root)], most, widest, depth)
+        yield Scene(outline, shown, widest)
+
+
+def _is_small(outline: Outline, most: int) -> bool:
+    """Whether it has up to `most` boxes, and no operation with more operands than that."""
+    nodes, links = (v for v in outline.units if isinstance(v, Value)), outline.graph.links
+    drawn = (len(links(v)) - len(outline.skipped.get(v, ())) for v in nodes)
+    return len(outline.units) <= most and all(count <= most for count in drawn)
+
+
+def _close_ups(graph: Graph, centre: Value | Place) -> Iterator[Scene]:
+    """Smaller and smaller surroundings of a Value, or of a neuron in its first call."""
+    if isinstance(centre, Value):
+        outline, inside, reach = Outline(graph), [centre], 2
+    else:
+        outline, reach = Outline(graph, "op", repeats(graph, by_layer=False)), 1
+        z = _calls(outline, centre)[0]
+        groups = Outline(graph, "neuron", outline.skipped).groups
+        inside = [node for node in outline.nodes if groups.get(node) is groups[z]]
+    ahead, rim = [], {inside[-1]}
+    for _ in range(reach):
+        users = [node for node in outline.nodes if not rim.isdisjoint(graph.sources[node])]
+        ahead.append(users[:6])
+        rim = set(ahead[-1][:2])
+    for most, widest, depth in CUTS:
+        shown = _behind(outline, inside[:most], most, widest, min(depth, reach))
+        for users in ahead[:depth]:
+            shown.update(users[: max(2, widest - 3)])
+            if isinstance(centre, Value):
+                small = [user for user in users[:2] if len(graph.sources[user]) <= 3]
+                shown.update(_behind(outline, small, most, widest, depth=1))
+        yield Scene(outline, shown, widest, focus=inside[0])
+
+
+def _behind(
+    outline: Outline, start: Sequence[Unit], most: int, widest: int, depth: int
+) -> set[Unit]:
+    """Up to `most` units that `start` was computed from, the nearest first."""
+    distance, waiting = dict.fromkeys(start, 0), list(start)
+    for unit in waiting:  # the list grows as it is walked
+        kept = [link for node, link in outline.inputs(unit) if not outline.is_skipped(node, link)]
+        sources = [outline.unit(k.source) for k in ends(kept, widest) if k.source is not None]
+        new = [source for source in dict.fromkeys(sources) if source not in distance]
+        if distance[unit] < depth and len(distance) + len(new) <= most:
+            distance.update(dict.fromkeys(new, distance[unit] + 1))
+            waiting += new
+    return set(distance)
+
+
+def _calls(outline: Outline, place: Place) -> list[Value]:
+    """The z of each call of a neuron."""
+    found = [node for node in outline.nodes if neuron_of(node) is place]
+    if not found:
+        raise ValueError("focus is a neuron that has no part in this graph.")
+    return found
+
+
+def _centre(graph: Graph, focus: Focus) -> Value | Place | None:
+    if focus is None:
+        return None
+    if isinstance(focus, Neuron):
+        return focus._place
+    if isinstance(focus, Value):
+        if focus not in graph.sources:
+            raise ValueError(f"focus is {focus!r:.80}, which has no part in this graph.")
+        return focus
+    if not isinstance(focus, str):
+        raise TypeError(f"focus is a Value, its label or a Neuron, not {focus!r:.60}.")
+    labelled = [(label, node) for node in graph.sources if (label := node.label)]
+    found = [node for label, node in labelled if focus in (label, display(label))]
+    if len(found) > 1:
+        raise ValueError(f"{len(found):,} Values are labelled {focus!r}. Give the Value itself.")
+    if not found:
+        listed = shorten(", ".join(dict(labelled)), 300) or "none"
+        raise ValueError(f"No Value is labelled {focus!r}. The labels are: {listed}.")
+    return found[0]

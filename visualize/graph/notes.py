@@ -1,0 +1,50 @@
+"""What is written below a picture: how to read it, what it leaves out, and what has gone wrong."""
+
+from autograd_core.support.display import plural
+from visualize.graph.outline import Group
+from visualize.graph.scene import Scene
+from visualize.graph.wording import Wording, short_label, trouble
+from visualize.text import display
+
+MAX_HINTS = 12
+
+HOW_TO_READ = {
+    "forward": "Each box: a value, computed from those that point to it.",
+    "backward": "Each arrow: upstream gradient × local slope.",
+    "worksheet": "Fill in each arrow, upstream gradient × local slope, and each grad.",
+}
+
+
+def notes(words: Wording, view: str) -> list[str]:
+    scene, found = words.scene, [HOW_TO_READ[view]]
+    if view != "forward" and any(box.kind == "group" for box in scene.boxes):
+        norms = ", and ‖ ‖ is a vector's length" if scene.outline.level == "layer" else ""
+        found.append(f"δ is the gradient of z{norms}.")
+    found += omissions(scene)
+    if view == "backward" and any(map(words.is_stale, scene.boxes)):
+        found.append("A stored .grad differs from this pass's. Was zero_grad() forgotten?")
+    if words.report is not None:
+        hints = [f"{display(label)}: {hint}" for label, hint in words.report.hints.items() if hint]
+        found += hints[:MAX_HINTS]
+        if len(hints) > MAX_HINTS:
+            found.append(f"The report has {plural(len(hints) - MAX_HINTS, 'more hint')}.")
+    return found
+
+
+def omissions(scene: Scene) -> list[str]:
+    graph, found = scene.graph, []
+    if scene.outline.skipped:
+        found.append(
+            "One term is drawn for all of the same shape, such as the examples of a batch. "
+            "The gradients of parameters include them all."
+        )
+    if count := sum(len(unit.members) if isinstance(unit, Group) else 1 for unit in scene.left_out):
+        hidden = f"{plural(count, 'value')} left out"
+        if scene.focus is None:
+            found.append(f"Cut to fit, with {hidden}. See more with focus= or level=.")
+        else:
+            found.append(f"A close-up, with {hidden}.")
+    if (bad := graph.first_bad_value) is not None and scene.holding(bad) is None:
+        where = short_label(bad) or ("a leaf" if bad.op is None else f"a result of {bad.op}")
+        found.append(f"The first {trouble(graph.value(bad))} is in {where}, not drawn here.")
+    return found

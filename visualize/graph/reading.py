@@ -1,0 +1,134 @@
+"""A graph as a reader thinks of it: a + b + c is one sum, and the numerical plumbing is gone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import chain
+from math import isclose, isfinite
+from typing import NamedTuple
+
+from autograd_core import Value, functions
+from autograd_core import operations as ops
+from autograd_core.graph import gradients, local_slopes, operands
+from nn.loss_operations import shortcuts
+from visualize.text import written_order
+
+
+class Link(NamedTuple):
+    """One operand of a node. `source` is None for a plain number."""
+
+    source: Value | None
+    seen: float
+    slope: float
+    position: int
+
+
+class Graph:
+    """Everything that `root` was computed from, with the gradients of one backward pass.
+
+    sources   for each node, in topological order, the Values among its operands
+    runs      the nodes that stand for a run of additions, or of subtractions
+    shares    for each node, how many contributions add up to its gradient
+    """
+
+    def __init__(self, root: Value, keep: Value | None = None) -> None:
+        self.root, self._keep = root, keep
+        self.grads = gradients(root)
+        self.sources = {
+            node: [v for v, _ in operands(node) if v is not None] if node.op else []
+            for node in self.grads
+        }
+        self.runs: set[Value] = set()
+        self._links: dict[Value, list[Link]] = {}
+        self._unshifted: dict[Value, float] = {}
+        self._hide_shortcuts()
+        self._uses = Counter(chain.from_iterable(self.sources.values()))
+        self._hide_softmax_shifts()
+        self._join_runs()
+        passing = (vs for node, vs in self.sources.items() if node.requires_grad)
+        self.shares = Counter(chain.from_iterable(passing))
+        self.first_bad_value = next((v for v in self.sources if not isfinite(self.value(v))), None)
+        bad_grads = (v for v in reversed(self.sources) if not isfinite(self.grads[v]))
+        self.first_bad_grad = None if self.first_bad_value is not None else next(bad_grads, None)
+
+    def value(self, node: Value) -> float:
+        return self._unshifted.get(node, node.data)
+
+    def links(self, node: Value) -> list[Link]:
+        """The operands of `node`, in the order in which its formula is written."""
+        if node not in self._links:
+            found = _plain_links(node)
+            order = written_order(node.op, len(found)) if node.op else []
+            self._links[node] = [found[position] for position in order]
+        return self._links[node]
+
+    def is_stale(self, node: Value) -> bool:
+        """Whether a leaf's `.grad` holds something other than this pass's gradient, or nothing."""
+        stored, fresh = node.grad, self.grads.get(node, 0.0)
+        if node.op is not None or stored == 0 or not (isfinite(stored) or isfinite(fresh)):
+            return False
+        return not isclose(stored, fresh, rel_tol=1e-6, abs_tol=0 if fresh else 1e-12)
+
+    def _relink(self, node: Value, links: list[Link]) -> None:
+        self._links[node] = links
+        self.sources[node] = [link.source for link in links if link.source is not None]
+
+    def _can_go(self, node: Value, uses: int) -> bool:
+        return self._uses[node] == uses and not node.label and node is not self._keep
+
+    def _hide_shortcuts(self) -> None:
+        for node in self.sources:
+            if node.op is not None and shortcuts(node.op, 0):
+                links = self.links(node)
+                hidden = shortcuts(node.op, len(links))
+                self._relink(node, [k for k in links if k.slope or k.position not in hidden])
+
+    def _hide_softmax_shifts(self) -> None:
+        """A softmax subtracts its largest input from each, which changes no result or gradient."""
+        outputs: dict[Value, list[Value]] = {}
+        for node, sources in self.sources.items():
+            if node.op is functions.softmax_output and sources[-1].op is functions.logsumexp:
+                outputs.setdefault(sources[-1], []).append(node)
+        for log_total, ps in outputs.items():
+            shifted = self.sources[log_total]
+            if any(v.op is not ops.sub for v in shifted):
+                continue
+            top = self.sources[shifted[0]][-1]
+            uses = Counter(v for p in (*ps, log_total) for v in self.sources[p])
+            uses[top] = len(shifted)
+            if top.op is not functions.largest or not all(
+                self._can_go(*use) for use in uses.items()
+            ):
+                continue
+            self._unshifted[log_total] = log_total.data + top.data
+            before = {v: operands(v)[0] for v in shifted}
+            before[log_total] = (log_total, self._unshifted[log_total])
+            for node in (*ps, log_total):
+                links = [(before[k.source], k) for k in self.links(node) if k.source is not None]
+                self._relink(node, [Link(*was, k.slope, k.position) for was, k in links])
+            for gone in (*shifted, top):
+                del self.sources[gone]
+
+    def _join_runs(self) -> None:
+        for head in [node for node in reversed(self.sources) if node.op in (ops.add, ops.sub)]:
+            if head not in self.sources or all(v.op is not head.op for v in self.sources[head]):
+                continue
+            terms, waiting = [], _plain_links(head)[::-1]
+            while waiting:
+                link = waiting.pop()
+                part = link.source
+                joins = part is not None and part.op is head.op and link.slope == 1
+                if part is not None and joins and self._can_go(part, 1):
+                    waiting += _plain_links(part)[::-1]
+                    del self.sources[part]
+                else:
+                    terms.append(link)
+            if len(terms) > 2:
+                starts_at_zero = terms[0].source is None and terms[0].seen == 0  # Python's sum()
+                self._relink(head, terms[1:] if starts_at_zero and head.op is ops.add else terms)
+                self.runs.add(head)
+
+
+def _plain_links(node: Value) -> list[Link]:
+    pairs = zip(operands(node), local_slopes(node), strict=True)
+    return [Link(v, x, slope, position) for position, ((v, x), slope) in enumerate(pairs)]

@@ -1,0 +1,106 @@
+"""Which neuron feeds which, read from the graph of one forward pass.
+
+A module's attributes do not say how its layers are joined; only running it does.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from autograd_core import Value
+from autograd_core.functions import softmax_output
+from autograd_core.graph import operands, topological_order
+from autograd_core.operations import total, weighted_sum
+from nn import Neuron
+from nn.labels import name_of, notation
+from nn.layers import activation_name, linear
+
+
+@dataclass(eq=False)
+class Unit:
+    """An input, a neuron, or a Value that the model's own code computes outside its neurons."""
+
+    value: Value  # a neuron's z
+    column: int
+    index: int | None = None  # an input's number
+    neuron: Neuron | None = None
+    a: Value | None = None
+
+    def name(self, symbol: str, k: int | None = None) -> str:
+        """One of a neuron's symbols, in the lecture's notation."""
+        assert self.neuron is not None
+        layer, j = self.neuron._place.layer, self.neuron._place.index
+        return notation(symbol, layer.number if layer else None, j, k)
+
+    @property
+    def activation(self) -> str:
+        assert self.neuron is not None
+        layer = self.neuron._place.layer
+        return layer.activation if layer else activation_name(self.neuron.activation)
+
+
+class Wiring:
+    """`columns` holds the units, inputs first. Each stands to the right of all that feed it."""
+
+    def __init__(self, neurons: list[Neuron], inputs: list[Value], outputs: list[Value]) -> None:
+        self._units = {x: Unit(x, 0, k) for k, x in enumerate(inputs, start=1)}
+        self._depth = dict.fromkeys(inputs, 0)
+        self._latest: dict[object, Unit] = {}  # by place; a recurrent layer fires more than once
+        by_parameters = {(neuron.w[0], neuron.b): neuron for neuron in neurons}
+        for node in topological_order(total(outputs)):
+            parts = [v for v, _ in operands(node)]
+            neuron = node.op is weighted_sum and by_parameters.get((parts[0], parts[-1]))  # type: ignore[arg-type]
+            if neuron:
+                self._add_neuron(node, neuron, parts[len(neuron.w) : -1])
+            elif depths := [self._depth[v] for v in parts if v in self._depth]:
+                self._depth[node] = max(depths)
+                if unit := self._activated_by(node, parts[0]):
+                    unit.a, self._units[node] = node, unit
+        for output in outputs:
+            self._column_of(output)
+        columns: dict[int, list[Unit]] = defaultdict(list)
+        for unit in dict.fromkeys(self._units.values()):
+            columns[unit.column].append(unit)
+        self.columns = [columns[i] for i in range(len(columns))]
+
+    def _add_neuron(self, z: Value, neuron: Neuron, inputs: list[Value | None]) -> None:
+        column = 1 + max((self._column_of(x) for x in inputs if x is not None), default=0)
+        unit = Unit(z, column, neuron=neuron)
+        unit.a = z if neuron.activation is linear else None
+        self._units[z] = self._latest[neuron._place] = unit
+        self._depth[z] = column
+
+    def _activated_by(self, node: Value, operand: Value | None) -> Unit | None:
+        """The neuron whose a this is: by its name, or by its operation if the user renamed it."""
+        if (name := name_of(node)) and name.symbol == "a":
+            return self._latest.get(name.place)
+        if operand is not None and node.op is softmax_output:
+            operand = operand.inputs[0]
+        unit = self._units.get(operand) if operand is not None else None
+        if unit and unit.neuron and unit.value is operand and node.op:
+            return unit if node.op.name == unit.activation and unit.a in (None, operand) else None
+        return None
+
+    def _column_of(self, value: Value) -> int:
+        if value not in self._units:
+            column = self._depth[value] = self._depth.get(value, -1) + 1
+            self._units[value] = Unit(value, column)
+        return self._units[value].column
+
+    def weights(self, unit: Unit) -> list[tuple[Unit, int, Value]]:
+        """The source, number and weight of each of a neuron's inputs that is not a plain number."""
+        assert unit.neuron is not None
+        inputs = operands(unit.value)[len(unit.neuron.w) : -1]
+        pairs = enumerate(zip(inputs, unit.neuron.w, strict=True), start=1)
+        return [(self._units[x], k, w) for k, ((x, _), w) in pairs if x is not None]
+
+    def sources(self, unit: Unit) -> list[Unit]:
+        """The nearest units that a Value outside the neurons was computed from."""
+        found, seen = [unit.value], {unit.value}
+        for node in found:
+            if node is unit.value or node not in self._units:
+                new = dict.fromkeys(v for v, _ in operands(node) if v is not None and v not in seen)
+                seen.update(new)
+                found += new
+        return list(dict.fromkeys(self._units[v] for v in found[1:] if v in self._units))

@@ -1,0 +1,171 @@
+"""The steps as frames, as one page with controls, and as an animation."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from autograd_core.support.console import for_console
+from autograd_core.support.files import as_path
+from visualize import palette
+from visualize.graph.notes import omissions
+from visualize.graph.painting import Canvas, Element, source
+from visualize.pages.stepper.story import Story
+from visualize.picture import Picture, image_tag, save_as
+from visualize.text import html_text
+
+MAX_STEPS = 500
+SECONDS = 2.0  # for each step, when they play by themselves
+
+
+class Steps:
+    """Both passes over one graph. `captions` and `frames` have one entry for each step."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        scene = canvas.scene
+        count = sum(bool(box.wires_in) for box in scene.boxes) + sum(w.carries for w in scene.wires)
+        if count + 3 > MAX_STEPS:
+            raise ValueError(
+                f"That would be {count + 3:,} steps, and the limit is {MAX_STEPS}. "
+                "Use level='auto', or step through one part with focus=."
+            )
+        self._canvas = canvas
+        self._steps = list(Story(canvas))
+        self.captions = [step.caption for step in self._steps]
+        self.title = f"Forward and backward through {canvas.words.names[scene.boxes[-1]]}"
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    @cached_property
+    def frames(self) -> list[Picture]:
+        """One picture for each step, with its caption. All have the same size and layout."""
+        return [
+            Picture(source(elements), f"Step {i} of {len(self)}: {self.captions[i - 1]}")
+            for i, elements in enumerate(self._captioned, start=1)
+        ]
+
+    @cached_property
+    def html(self) -> str:
+        """One page with controls, which needs no network."""
+        sheet = self._canvas.page([], 0)
+        svg, shown = self._overlaid([[sheet, *step.elements] for step in self._steps])
+        data = {
+            "captions": self.captions,
+            "backward": [step.phase for step in self._steps].index("backward"),
+            "shown": {name: _spans(when) for name, when in shown.items()},
+            "seconds": SECONDS,
+        }
+        colours = {name: colour for name, colour in vars(palette).items() if name.isupper()}
+        return Template(_asset("page.html")).substitute(
+            title=html_text(self.title),
+            style=Template(_asset("page.css")).substitute(colours),
+            svg=svg,
+            note=html_text(" ".join(omissions(self._canvas.scene))),
+            data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
+            script=_asset("page.js"),
+        )
+
+    @cached_property
+    def svg(self) -> str:
+        """A looping animation with no script. Where it cannot play, it shows the last step."""
+        svg, shown = self._overlaid(self._captioned)
+        last, length = len(self) - 1, len(self) + 1  # the last step stays twice as long
+
+        def animated(group: re.Match[str]) -> str:
+            when = set(shown[group[1]])
+            if len(when) == len(self):
+                return group[0]
+            changes = [i for i in range(len(self)) if i == 0 or (i in when) != (i - 1 in when)]
+            values = ";".join("visible" if i in when else "hidden" for i in changes)
+            times = ";".join(f"{i / length:.5f}" for i in changes)
+            return (
+                f'{group[0][:-1]} visibility="{"visible" if last in when else "hidden"}">'
+                f'<animate attributeName="visibility" calcMode="discrete" values="{values}" '
+                f'keyTimes="{times}" dur="{length * SECONDS:g}s" repeatCount="indefinite"/>'
+            )
+
+        return re.sub(r'<g id="(look\d+)"[^>]*>', animated, svg)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page (.html) or the animation (.svg), and return its path."""
+        formats: dict[str, Callable[[], str]] = {
+            ".html": lambda: self.html,
+            ".svg": lambda: self.svg,
+        }
+        return save_as(path, formats)
+
+    def save_frames(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write numbered frames: "step.png" gives step-01.png, step-02.png… Also .svg and .pdf."""
+        path, digits = as_path(path), max(2, len(str(len(self))))
+        return [
+            frame.save(path.with_stem(f"{path.stem}-{i:0{digits}}"))
+            for i, frame in enumerate(self.frames, start=1)
+        ]
+
+    @cached_property
+    def _captioned(self) -> list[list[Element]]:
+        canvas, left_out = self._canvas, omissions(self._canvas.scene)
+        numbered = [f"{i}/{len(self)}   {caption}" for i, caption in enumerate(self.captions, 1)]
+        captions = canvas.wrap([[caption, *left_out] for caption in numbered])
+        rows = max(map(len, captions))
+        return [
+            [canvas.page(caption, rows, palette.INK), *step.elements]
+            for caption, step in zip(captions, self._steps, strict=True)
+        ]
+
+    def _overlaid(self, frames: Sequence[list[Element]]) -> tuple[str, dict[str, list[int]]]:
+        """One SVG with every look of every box and wire; and for each id, when it is shown."""
+        shown: dict[Element, list[int]] = {}
+        for i, elements in enumerate(frames):
+            for element in dict.fromkeys(elements):
+                shown.setdefault(element, []).append(i)
+        # A box's looks are nodes of their own. Wires need their ends, but not in any one look.
+        first: dict[str, int] = {}
+        looks: list[Element] = []
+        for i, (names, attributes) in enumerate(shown):
+            if len(names) == 1 and first.setdefault(names[0], i) != i:
+                names = (f"{names[0]}_{i}",)
+            looks.append((names, (*attributes, ("id", f"look{i}"))))
+        svg = Picture(source(looks), self.title).svg
+        return svg, {f"look{i}": when for i, when in enumerate(shown.values())}
+
+    def _repr_html_(self) -> str:
+        """An untrusted notebook drops the frame and the style, which leaves the animation."""
+        canvas = self._canvas
+        height = min(760, canvas.height * min(4 / 3, 900 / canvas.width) + 170)
+        return (
+            "<div><style>iframe.autograd-core-steps + div { display: none }</style>"
+            f'<iframe class="autograd-core-steps" sandbox="allow-scripts" '
+            f'title="{html_text(self.title)}" srcdoc="{html.escape(self.html)}" '
+            f'style="width:100%;height:{height:.0f}px;border:0"></iframe>'
+            f"<div>{image_tag(self.svg, self.title)}"
+            "<p>Run this cell, or trust the notebook, to step through it yourself.</p></div></div>"
+        )
+
+    def __repr__(self) -> str:
+        return for_console(
+            "\n".join(f"{i}. {text}" for i, text in enumerate(self.captions, start=1))
+        )
+
+
+def _asset(name: str) -> str:
+    return files("visualize.pages.stepper").joinpath(name).read_text(encoding="utf-8")
+
+
+def _spans(steps: list[int]) -> list[list[int]]:
+    """Rising numbers as runs, each [first, last]."""
+    spans: list[list[int]] = []
+    for step in steps:
+        if spans and spans[-1][1] == step - 1:
+            spans[-1][1] = step
+        else:
+            spans.append([step, step])
+    return spans
