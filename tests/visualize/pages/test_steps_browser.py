@@ -204,7 +204,7 @@ def test_in_jupyterlab_before_and_after_the_cell_is_run(page, jupyterlab, tmp_pa
     page.get_by_text("| Idle").wait_for()
     page.locator(".jp-Cell .cm-content").click()
     page.keyboard.press("Control+Enter")
-    inside = page.frame_locator("iframe.autograd-core-steps")
+    inside = page.frame_locator("iframe.autograd-core-page")
     inside.locator("#next").click()
     page.keyboard.press("ArrowRight")
     expect(inside.locator("#counter")).to_have_text("3 / 5")

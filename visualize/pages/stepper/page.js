@@ -2,7 +2,7 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const { captions, backward, shown, seconds } = JSON.parse(byId("steps").textContent);
+const { captions, backward, shown, seconds } = JSON.parse(byId("data").textContent);
 const last = captions.length - 1;
 const stage = byId("stage");
 const svg = stage.querySelector("svg");

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import html
-import json
 import os
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from importlib.resources import files
 from pathlib import Path
 from string import Template
 
@@ -17,15 +14,16 @@ from autograd_core.support.files import as_path
 from visualize import palette
 from visualize.graph.notes import omissions
 from visualize.graph.painting import Canvas, Element, source
+from visualize.pages.page import Page, asset
 from visualize.pages.stepper.story import Story
-from visualize.picture import Picture, image_tag, save_as
+from visualize.picture import Picture, image_tag
 from visualize.text import html_text
 
 MAX_STEPS = 500
 SECONDS = 2.0  # for each step, when they play by themselves
 
 
-class Steps:
+class Steps(Page):
     """Both passes over one graph. `captions` and `frames` have one entry for each step."""
 
     def __init__(self, canvas: Canvas) -> None:
@@ -53,25 +51,30 @@ class Steps:
         ]
 
     @cached_property
-    def html(self) -> str:
-        """One page with controls, which needs no network."""
+    def _looks(self) -> tuple[str, dict[str, list[int]]]:
         sheet = self._canvas.page([], 0)
-        svg, shown = self._overlaid([[sheet, *step.elements] for step in self._steps])
-        data = {
+        return self._overlaid([[sheet, *step.elements] for step in self._steps])
+
+    def _body(self) -> str:
+        note = html_text(" ".join(omissions(self._canvas.scene)))
+        return Template(asset(__package__, "page.html")).substitute(svg=self._looks[0], note=note)
+
+    def _style(self) -> str:
+        return asset(__package__, "page.css")
+
+    def _scripts(self) -> list[str]:
+        return [asset(__package__, "page.js")]
+
+    def _data(self) -> object:
+        return {
             "captions": self.captions,
             "backward": [step.phase for step in self._steps].index("backward"),
-            "shown": {name: _spans(when) for name, when in shown.items()},
+            "shown": {name: _spans(when) for name, when in self._looks[1].items()},
             "seconds": SECONDS,
         }
-        colours = {name: colour for name, colour in vars(palette).items() if name.isupper()}
-        return Template(_asset("page.html")).substitute(
-            title=html_text(self.title),
-            style=Template(_asset("page.css")).substitute(colours),
-            svg=svg,
-            note=html_text(" ".join(omissions(self._canvas.scene))),
-            data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
-            script=_asset("page.js"),
-        )
+
+    def _still(self) -> str:
+        return image_tag(self.svg, self.title)
 
     @cached_property
     def svg(self) -> str:
@@ -94,13 +97,8 @@ class Steps:
 
         return re.sub(r'<g id="(look\d+)"[^>]*>', animated, svg)
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the page (.html) or the animation (.svg), and return its path."""
-        formats: dict[str, Callable[[], str]] = {
-            ".html": lambda: self.html,
-            ".svg": lambda: self.svg,
-        }
-        return save_as(path, formats)
+    def _formats(self) -> dict[str, Callable[[], str | bytes]]:
+        return super()._formats() | {".svg": lambda: self.svg}
 
     def save_frames(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write numbered frames: "step.png" gives step-01.png, step-02.png… Also .svg and .pdf."""
@@ -137,27 +135,10 @@ class Steps:
         svg = Picture(source(looks), self.title).svg
         return svg, {f"look{i}": when for i, when in enumerate(shown.values())}
 
-    def _repr_html_(self) -> str:
-        """An untrusted notebook drops the frame and the style, which leaves the animation."""
-        canvas = self._canvas
-        height = min(760, canvas.height * min(4 / 3, 900 / canvas.width) + 170)
-        return (
-            "<div><style>iframe.autograd-core-steps + div { display: none }</style>"
-            f'<iframe class="autograd-core-steps" sandbox="allow-scripts" '
-            f'title="{html_text(self.title)}" srcdoc="{html.escape(self.html)}" '
-            f'style="width:100%;height:{height:.0f}px;border:0"></iframe>'
-            f"<div>{image_tag(self.svg, self.title)}"
-            "<p>Run this cell, or trust the notebook, to step through it yourself.</p></div></div>"
-        )
-
     def __repr__(self) -> str:
         return for_console(
             "\n".join(f"{i}. {text}" for i, text in enumerate(self.captions, start=1))
         )
-
-
-def _asset(name: str) -> str:
-    return files("visualize.pages.stepper").joinpath(name).read_text(encoding="utf-8")
 
 
 def _spans(steps: list[int]) -> list[list[int]]:
