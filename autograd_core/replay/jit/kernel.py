@@ -24,6 +24,7 @@ PRODUCT, PRODUCT_BACK = -1, -2  # the instructions that are not loops; their ope
 NO_SHARE, FIRST_SHARE, FURTHER_SHARE = range(3)  # what a block hands back to its inputs
 STEP, DONE, BAD_ROW = range(3)  # the places in `progress`
 PAUSED, DOUBTFUL, NOT_FINITE = range(3)  # why `descend` returned
+SHARE, SCALE, CLIP_NORM, FACTORS = range(4)  # in an update's `numbers`
 LARGE = 2_000_000  # multiplications from which BLAS, with its threads, is the faster
 
 
@@ -39,7 +40,7 @@ def _compiled(*arguments: Any) -> Any:
         options = {"nogil": True, "error_model": "numpy", "_nrt": False}
         try:
             return numba.njit(arguments, cache=True, **options)(function)
-        except RuntimeError:  # no folder for the cache can be written
+        except Exception:  # the cache cannot be written, or is damaged; any other error recurs
             return numba.njit(arguments, **options)(function)
 
     return decorate
@@ -169,7 +170,7 @@ def row_address(data, order, start, i, count):
 def load(machine, data, order, start, count):
     """Put rows of data into the arguments' slots, which follow the flags in slot 0."""
     sizes, _, _, calls, memory, s = machine
-    width, n = sizes[WIDTH], sizes[N_ARGUMENTS]
+    width, n = sizes[WIDTH], data.shape[1]
     if width == 1:
         row = order[start] if len(order) else start
         for k in range(n):
@@ -242,7 +243,8 @@ def descend(
 
     table      rows of weights: their numbers, gradient, the epoch's gradient, its last, the state
     progress   the step, and how many of its examples are done; `cost` holds the epoch's so far
-    plan       the batch size, the last step, the blocks to do before a pause, the weights to train
+    plan       the batch size, the last step, the blocks to do before a pause, the weights to train,
+               and the first key, if the program's last argument is a key for each example
     copies     pairs (a copy of a weight that is used in several places, the weight)
     epochs     gets a row for each: its cost, g·g, and g·(the g of the epoch before)
     """
@@ -266,7 +268,12 @@ def descend(
             first, count = start + progress[DONE], min(width, size - progress[DONE])
             if not loaded:
                 load(machine, data, order, first, count)
-                loaded = count == n  # then every step has the same rows
+                loaded = count == n and not len(order)  # then every step has the same rows
+            if sizes[N_ARGUMENTS] > data.shape[1]:
+                for r in range(width):
+                    i = first + min(r, count - 1)
+                    key = plan[4] + epoch * n + (order[i] if len(order) else i)
+                    memory[sizes[N_ARGUMENTS] * width + r] = key
             forward(machine, table)
             loss = sum_of_products(losses, ones, count)
             if sum_of_products(memory, ones, count) + (loss - loss) != 0:
@@ -280,9 +287,12 @@ def descend(
         for i in range(len(copies)):
             table[1, copies[i, 1]] += table[1, copies[i, 0]]
             table[1, copies[i, 0]] = 0.0
-        numbers[0] = size / n
+        numbers[SHARE] = size / n
+        if numbers[CLIP_NORM] < np.inf:
+            norm = np.sqrt(sum_of_products(table[1], table[1], trained))
+            numbers[SCALE] = min(1.0, numbers[CLIP_NORM] / (norm + 1e-6))
         for i in range(factors.shape[1]):
-            numbers[1 + i] = factors[progress[STEP], i]
+            numbers[FACTORS + i] = factors[progress[STEP], i]
         call(update, (at(table, 0), table.shape[1], trained, at(numbers, 0), at(cost, 2)))
         if sum_of_products(cost[2:], cost[2:], 8) != 0:
             return NOT_FINITE

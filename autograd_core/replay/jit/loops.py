@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -141,14 +142,16 @@ class Update:
     The rule's plain numbers are passed in as `numbers`, so a new learning rate needs no compiling.
     """
 
-    def __init__(self, rule: Callable[..., Any], n_state: int, n_factors: int) -> None:
+    def __init__(
+        self, rule: Callable[..., Any], n_state: int, n_factors: int, clip_norm: float | None = None
+    ) -> None:
         t, n_rows = Trace(), 4 + n_state
         p, g, epoch_g, _, *state = (t.input(row) for row in range(n_rows))
-        share, *factors = (t.input(n_rows + i) for i in range(1 + n_factors))
-        new_p, *new_state = rule(p, g, state, factors)
+        share, scale, _limit, *factors = (t.input(n_rows + i) for i in range(3 + n_factors))
+        new_p, *new_state = rule(p, g if clip_norm is None else g * scale, state, factors)
         rows = [new_p, 0.0, t.do("fmuladd", g, share, epoch_g), _, *new_state]
         results = tuple(t.symbol(row).index for row in rows)
-        self.numbers = [0.0] * (1 + n_factors)
+        self.numbers = [0.0, 1.0, math.inf if clip_norm is None else clip_norm] + [0.0] * n_factors
         steps = list(t.steps)
         for i, (name, *operands) in enumerate(steps):
             if name == "number":
