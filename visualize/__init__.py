@@ -2,7 +2,7 @@
 
 from visualize.explanation.explaining import Explanation, explain
 from visualize.graph.drawing import draw
-from visualize.network.drawing import draw_network
+from visualize.network import draw_network
 from visualize.pages.stepper import Steps, steps
 from visualize.picture import Picture
 from visualize.plots import (

@@ -7,7 +7,7 @@ import nn
 from autograd_core import Value
 from visualize.explanation.explaining import explain
 from visualize.graph.drawing import draw
-from visualize.network.drawing import draw_network
+from visualize.network import draw_network
 from visualize.pages.stepper import steps
 from visualize.plots import plot_history
 from visualize.text import display, number

@@ -9,8 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from autograd_core import Value
-from autograd_core.functions import softmax_output
-from autograd_core.graph import operands, topological_order
+from autograd_core.graph import operands, softmax_of, topological_order
 from autograd_core.operations import total, weighted_sum
 from nn import Neuron
 from nn.labels import name_of, notation
@@ -75,8 +74,8 @@ class Wiring:
         """The neuron whose a this is: by its name, or by its operation if the user renamed it."""
         if (name := name_of(node)) and name.symbol == "a":
             return self._latest.get(name.place)
-        if operand is not None and node.op is softmax_output:
-            operand = operand.inputs[0]
+        if operand is not None and (softmax := softmax_of(node)):
+            operand = dict(zip(softmax.shifted, softmax.logits, strict=True))[operand]
         unit = self._units.get(operand) if operand is not None else None
         if unit and unit.neuron and unit.value is operand and node.op:
             return unit if node.op.name == unit.activation and unit.a in (None, operand) else None

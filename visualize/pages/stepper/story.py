@@ -16,7 +16,7 @@ from visualize.text import Line, added, factor, number, shorten, slope_formula
 LONGEST_FORMULA = 70
 
 
-class Step(NamedTuple):
+class StoryStep(NamedTuple):
     phase: str  # "forward" or "backward"
     caption: str
     elements: list[Element]
@@ -31,12 +31,12 @@ class Story:
         self._now: dict[Box | Wire, Element] = {}
         self._arrived: dict[Box, list[Wire]] = {box: [] for box in self.scene.boxes}
 
-    def __iter__(self) -> Iterator[Step]:
+    def __iter__(self) -> Iterator[StoryStep]:
         yield from self._forward()
         yield from self._backward()
 
-    def _step(self, phase: str, caption: str, lit: dict[Box | Wire, Element]) -> Step:
-        return Step(phase, caption, list((self._now | lit).values()))
+    def _step(self, phase: str, caption: str, lit: dict[Box | Wire, Element]) -> StoryStep:
+        return StoryStep(phase, caption, list((self._now | lit).values()))
 
     def _box(self, box: Box, lines: list[Line], view: str, state: str = "") -> Element:
         """Empty lines keep the place of what is still to come, so that no text jumps."""
@@ -46,7 +46,7 @@ class Story:
 
     # ---- Forward
 
-    def _forward(self) -> Iterator[Step]:
+    def _forward(self) -> Iterator[StoryStep]:
         canvas, values = self.canvas, self.words.values
         for wire in self.scene.wires:
             self._now[wire] = canvas.wire(wire, "forward", "waiting")
@@ -86,7 +86,7 @@ class Story:
 
     # ---- Backward
 
-    def _backward(self) -> Iterator[Step]:
+    def _backward(self) -> Iterator[StoryStep]:
         boxes = self.scene.boxes
         starts = [box for box in boxes if not any(wire.carries for wire in box.wires_out)]
         starts = [box for box in starts if self.words.gradients(box)]
@@ -113,7 +113,7 @@ class Story:
                         wire: self.canvas.wire(wire, "backward", "lit"),
                         wire.source: self._reached(wire.source, "lit"),
                     }
-                    yield self._step("backward", self._handed(wire), lit)
+                    yield self._step("backward", self._propagated(wire), lit)
         leaves = [box for box in boxes if box.kind == "parameter" and isinstance(box.unit, Value)]
         listed = _listed([f"grad {self.names[box]} = {self._grad(box)}" for box in leaves])
         yield self._step("backward", f"The backward pass is done{listed and ': '}{listed}.", {})
@@ -137,12 +137,12 @@ class Story:
             lines += [gradient_line(f"grad {number(sum(shares))}"), gradient_line("so far")]
         return self._box(box, lines, "backward" if self._is_complete(box) else "forward", state)
 
-    def _handed(self, wire: Wire) -> str:
+    def _propagated(self, wire: Wire) -> str:
         box, giver, taker = wire.source, self.names[wire.target], self.names[wire.source]
         if wire.factors is None or wire.share is None:
             label = self.words.label(wire, "backward")
             what = "the gradient" if label is None else label.text
-            return f"From {giver}, the backward pass hands {what} on to {taker}."
+            return f"From {giver}, the backward pass passes {what} to {taker}."
         upstream, slope = wire.factors
         said = (
             f"From {giver} back to {taker}, the local slope is {self._rule(wire)}{number(slope)}, "
