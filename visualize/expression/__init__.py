@@ -8,12 +8,20 @@
 
 from visualize.expression.evaluation import evaluate
 from visualize.expression.reading import (
-    DEEPEST,
-    LONGEST,
+    MAX_DEPTH,
+    MAX_LENGTH,
     ExpressionError,
     functions,
     plain,
     read_values,
 )
 
-__all__ = ["DEEPEST", "LONGEST", "ExpressionError", "evaluate", "functions", "plain", "read_values"]
+__all__ = [
+    "MAX_DEPTH",
+    "MAX_LENGTH",
+    "ExpressionError",
+    "evaluate",
+    "functions",
+    "plain",
+    "read_values",
+]

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import Any
 
 import autograd_core
@@ -17,14 +17,13 @@ from autograd_core import operations
 from autograd_core.op import Op
 from nn import losses
 
-LONGEST = 1000  # characters in an expression
-DEEPEST = 50  # brackets inside one another
+MAX_LENGTH = 1000  # characters in an expression
+MAX_DEPTH = 50  # brackets inside one another
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _NAME = re.compile(r"[^\W\d]\w*")
 _SIGN = re.compile(r"\*\*|[<>=!]=|[-+*/^<>=()\[\],;]")
 _TOKEN = re.compile(rf"{_NUMBER.pattern}|{_NAME.pattern}|\.{_NAME.pattern}|{_SIGN.pattern}|\S")
-_RAISED = re.compile("⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _PASTED = str.maketrans(
     dict.fromkeys("−–—‐‑", "-")
     | dict.fromkeys("×·⋅∙∗", "*")
@@ -40,16 +39,19 @@ class ExpressionError(ValueError):
 
 def functions() -> dict[str, Callable[..., Any]]:
     """What an expression can call: each operation and loss that the libraries export."""
-    found: dict[str, Callable[..., Any]] = {"abs": abs, "ln": operations.log}
+    found: dict[str, Callable[..., Any]] = {
+        "abs": abs,
+        "ln": operations.log,
+        "pow": operations.power,
+    }
+    found |= {f"arc{name}": vars(autograd_core)[f"a{name}"] for name in ("sin", "cos", "tan")}
     for library in (autograd_core, nn):
         for name in library.__all__:
             thing: Any = vars(library).get(name)  # getattr would load the compiler
             if isinstance(thing, Op):
                 found[name] = thing
-                if shown := thing.arity and re.match(
-                    r"(\w+)\(", thing.shown
-                ):  # as pictures write it: σ, max
-                    found.setdefault(shown[1], thing)
+                if shown := thing.arity and re.match(r"(\w+)\(\{", thing.shown):
+                    found.setdefault(shown[1], thing)  # as pictures write it: σ, max
             elif getattr(thing, "__module__", "") in _FORMULAS:
                 found[name] = thing
     return found
@@ -87,18 +89,18 @@ def read_values(words: Iterable[str]) -> dict[str, float]:
 
 def parse(text: str) -> list[ast.stmt]:
     """The statements of `text`, whose only words are names, floats, operators and brackets."""
-    if len(text) > LONGEST:
+    if len(text) > MAX_LENGTH:
         raise ExpressionError(
-            f"The expression has {len(text):,} characters, and the limit is {LONGEST:,}."
+            f"The expression has {len(text):,} characters, and the limit is {MAX_LENGTH:,}."
         )
-    text = _RAISED.sub(lambda raised: f"^{plain(raised[0])} ", text).translate(_PASTED)
-    tokens = _TOKEN.findall(text)
+    tokens = _TOKEN.findall(_lower_exponents(text.translate(_PASTED)))
     if not tokens:
         raise ExpressionError('The expression is empty. Try "x^2 + 1" x=3')
+    tokens = _without_parameter_lists(tokens)
     _check_words(tokens)
     _check_brackets(tokens)
     if not _is_operand(tokens[-1]) and tokens[-1] not in (")", "]", ";"):
-        raise ExpressionError(f"The expression stops short after {tokens[-1]!r}.")
+        raise ExpressionError(f"The expression ends too early, after {tokens[-1]!r}.")
     words = [_for_python(token, i) for i, token in enumerate(tokens)]
     try:
         tree = ast.parse(" ".join(words))
@@ -115,6 +117,57 @@ def parse(text: str) -> list[ast.stmt]:
         elif isinstance(node, ast.keyword) and node.arg:
             node.arg = tokens[int(node.arg[1:])]
     return tree.body
+
+
+def _lower_exponents(text: str) -> str:
+    """x² as x^2. Raised text that is not one whole number could be read in two ways."""
+    runs = [(raised, "".join(run)) for raised, run in groupby(text, _is_raised)]
+    pieces = []
+    for i, (raised, run) in enumerate(runs):
+        if raised:
+            exponent = plain(run).translate(_PASTED)
+            if not re.fullmatch("[-+]?[0-9]+", exponent):
+                raise ExpressionError(
+                    f"The raised {run!r:.40} is not a whole number. Write ^({exponent:.40})."
+                )
+            rest = "".join(later for _, later in runs[i + 1 :]).lstrip()
+            if rest.startswith(("^", "**")) or any(map(_is_raised, rest[:1])):
+                raise ExpressionError(
+                    f"The raised {run!r:.40} is followed by another power. Use brackets, as in "
+                    "(x^2)^3 or x^(2^3)."
+                )
+            run = f"^{exponent} "
+        pieces.append(run)
+    return "".join(pieces)
+
+
+def _is_raised(character: str) -> bool:
+    return unicodedata.decomposition(character).startswith("<super>")
+
+
+def _without_parameter_lists(tokens: list[str]) -> list[str]:
+    """A part that begins `f(x, y) =` names its value f. A later `f(x, y)` is that value."""
+    declared: dict[str, list[str]] = {}
+    kept: list[str] = []
+    i = 0
+    while i < len(tokens):
+        name, end = plain(tokens[i]), i + 1
+        if _NAME.fullmatch(name) and tokens[end : end + 1] == ["("] and ")" in tokens[end:]:
+            close = tokens.index(")", end) + 1
+            brackets = [plain(token) for token in tokens[end:close]]
+            if kept[-1:] in ([], [";"]) and tokens[close : close + 1] == ["="]:
+                if all(map(_NAME.fullmatch, brackets[1::2])) and set(brackets[2:-1:2]) <= {","}:
+                    declared[name], end = brackets, close
+            elif name in declared:
+                if brackets != declared[name]:
+                    raise ExpressionError(
+                        f"{name + ''.join(declared[name]):.40} names one value, so it takes no "
+                        "other arguments. Write its formula out again."
+                    )
+                end = close
+        kept.append(tokens[i])
+        i = end
+    return kept
 
 
 def _for_python(token: str, position: int) -> str:
@@ -145,7 +198,7 @@ def _check_words(tokens: list[str]) -> None:
                 "Write a function as exp(x)."
             )
         if not _is_operand(token) and not _SIGN.fullmatch(token):
-            advice = " Write abs(x) for |x|." if token == "|" else ""
+            advice = {"|": " Write abs(x) for |x|.", "√": " Write sqrt(x) for √x."}.get(token, "")
             raise ExpressionError(f"{token!r} cannot be used in an expression.{advice}")
         if token == "(" and _NAME.fullmatch(before):
             if plain(before) not in known:
@@ -168,8 +221,8 @@ def _check_brackets(tokens: list[str]) -> None:
     for token in tokens:
         if token in _CLOSER:
             opened.append(token)
-            if len(opened) > DEEPEST:
-                raise ExpressionError(f"Brackets are nested past the limit, which is {DEEPEST}.")
+            if len(opened) > MAX_DEPTH:
+                raise ExpressionError(f"Brackets are nested past the limit, which is {MAX_DEPTH}.")
         elif token in _CLOSER.values() and (not opened or _CLOSER[opened.pop()] != token):
             raise ExpressionError(f"A bracket {token!r} has no opening bracket to match it.")
     if opened:

@@ -11,7 +11,14 @@ import autograd_core
 from autograd_core import Value, grad
 from autograd_core.functions import erfc
 from autograd_core.graph import topological_order
-from visualize.expression import DEEPEST, LONGEST, ExpressionError, evaluate, functions, read_values
+from visualize.expression import (
+    MAX_DEPTH,
+    MAX_LENGTH,
+    ExpressionError,
+    evaluate,
+    functions,
+    read_values,
+)
 
 
 def leaves():
@@ -27,6 +34,13 @@ def leaves():
         ("2^x^2", 512, 512 * math.log(2) * 6),
         ("x**-1", 1 / 3, -1 / 9),
         ("x² + x⁻¹", 9 + 1 / 3, 6 - 1 / 9),
+        ("(x²)⁻¹ + x⁺¹", 1 / 9 + 3, 1 - 2 / 27),
+        ("tan(x)", math.tan(3), 1 / math.cos(3) ** 2),
+        ("log10(x)", math.log10(3), 1 / (3 * math.log(10))),
+        ("arctan(x) + pow(x, 2)", math.atan(3) + 9, 6.1),
+        ("f(x) = x^2", 9, 6),
+        ("L(x, w₁) = w1 * x; g(x) = L(x, w1)^2 + L", 3.75, 2),
+        ("σ(x) = 1/(1 + exp(3 - x))", 0.5, 0.25),
         ("ln(x)", math.log(3), 1 / 3),
         ("1 − 2 × x ÷ 4 · 3", -3.5, -1.5),
         ("  x\n + 007 + .5e1", 15, 1),
@@ -63,6 +77,16 @@ def test_parts_name_the_values_on_the_way():
     [
         ("2x", r"write 2\*x"),
         ("(x)(x)", "operator is missing"),
+        ("x²⁻¹", r"Write \^\(2-1\)"),
+        ("x²⁺¹", "not a whole number"),
+        ("eˣ", r"Write \^\(x\)"),
+        ("x⁽²⁾", "not a whole number"),
+        ("x² ⁻¹", "another power"),
+        ("x²^3", "another power"),
+        ("x²**3", "another power"),
+        ("√x", r"sqrt\(x\)"),
+        ("f(x) = x^2; f(w1)", r"f\(x\) names one value"),
+        ("f(2) = x", "no function f"),
         ("x + y", "y has no value"),
         ("x.real", "x.real is an attribute"),
         ('open("f")', "no function open"),
@@ -73,7 +97,7 @@ def test_parts_name_the_values_on_the_way():
         ("0,5*x", "decimal"),
         ("(x", "never closed"),
         ("[x)", "no opening bracket"),
-        ("x +", "stops short"),
+        ("x +", "ends too early"),
         ("x + / 2", "cannot be read at 'x . / 2'"),
         ("*x", "nothing on its left"),
         ("x # two", "'#' cannot be used"),
@@ -90,8 +114,8 @@ def test_parts_name_the_values_on_the_way():
         ("dot([x], [x], bias=1, bias=2)", "twice|cannot be read"),
         ("x = 1; x", "twice"),
         ("x; x", "names one value"),
-        ("x" * (LONGEST + 1), "limit is 1,000"),
-        ("(" * (DEEPEST + 1) + "x" + ")" * (DEEPEST + 1), "limit, which is 50"),
+        ("x" * (MAX_LENGTH + 1), "limit is 1,000"),
+        ("(" * (MAX_DEPTH + 1) + "x" + ")" * (MAX_DEPTH + 1), "limit, which is 50"),
     ],
     ids=lambda given: given[:30],
 )
