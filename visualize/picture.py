@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import locale
 import os
 import re
 import shutil
 import subprocess
+import threading
 from base64 import b64encode
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stderr, suppress
-from functools import cache, cached_property, partial
-from io import StringIO
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from autograd_core.support.console import for_console
 from autograd_core.support.files import as_path, write_atomically
+from visualize.fonts import FONT as FONT
+from visualize.fonts import fontconfig_file, fontconfig_starting, missing_glyphs
 from visualize.text import html_text
 
-# One name, as a list breaks Graphviz's metrics. It measures "Helvetica" in a font that no browser
-# would choose, but finds Arial, or its twin Liberation Sans.
-FONT = "Arial"
-PNG_DPI = 192
-PNG_LONGEST_SIDE = 8000  # pixels; a larger picture gets fewer dots to the inch
+# Dots to the inch, and the longest side in pixels: a larger picture gets fewer dots to the inch.
+PNG_IN_A_FILE = 192, 8000
+PNG_IN_A_NOTEBOOK = 120, 1400
+
+_GRAPHVIZ = threading.Lock()  # the library keeps global state, so it draws one graph at a time
 
 
 class Picture:
@@ -68,18 +70,22 @@ class Picture:
         """Write a .svg, .png, .pdf or .dot file, and return its path."""
         formats: dict[str, Callable[[], str | bytes]] = {
             ".svg": lambda: self.svg,
-            ".png": self._png,
-            ".pdf": partial(render, self.dot, "pdf", "-Gmargin=0"),
+            ".png": lambda: self._png(*PNG_IN_A_FILE),
+            ".pdf": lambda: render(self.dot, "pdf", "-Gmargin=0"),
             ".dot": lambda: self.dot,
         }
         return save_as(path, formats)
 
-    def _png(self) -> bytes:
-        dpi = min(PNG_DPI, 72 * PNG_LONGEST_SIDE / max(self.size))
+    def _png(self, dpi: float, longest_side: int) -> bytes:
+        dpi = min(dpi, 72 * longest_side / max(self.size))
         return render(self.dot, "png", f"-Gdpi={dpi:.2f}")
 
     def _repr_html_(self) -> str:
         return image_tag(self.svg, self.title)
+
+    def _repr_png_(self) -> bytes | None:
+        """For where HTML is not shown: `nbconvert --to latex`, and VS Code's restricted mode."""
+        return None if missing_glyphs(self.dot) else self._png(*PNG_IN_A_NOTEBOOK)
 
     def __repr__(self) -> str:
         return for_console(self.description)
@@ -93,36 +99,50 @@ def image_tag(svg: str, title: str) -> str:
 
 def render(dot: str, kind: str, *options: str) -> bytes:
     """Lay out DOT as "svg", "png", "pdf" or "plain". Only this function knows where Graphviz is."""
+    if kind in ("png", "pdf") and (missing := missing_glyphs(dot)):
+        raise RuntimeError(
+            f"No font on this machine has {missing!r:.40}, so the {kind.upper()} would show boxes. "
+            "Install a font that has (the Noto fonts cover every script), or save as .svg."
+        )
     try:
         from pygraphviz import AGraph
     except ImportError as error:
-        program = shutil.which("dot")
-        if program is None:
-            raise RuntimeError(
-                f"Pictures need Graphviz, but pygraphviz does not import ({error}) and there is "
-                "no `dot` on PATH. Install Graphviz: on Debian or Ubuntu, apt install graphviz."
-            ) from error
-        command = [program, f"-T{kind}", *options]
-        done = subprocess.run(command, input=dot.encode(), capture_output=True, check=False)
-        if done.returncode:
-            raise ValueError(f"Graphviz failed: {done.stderr.decode(errors='replace')}") from None
-        return done.stdout
-    _load_fonts(AGraph)
-    with redirect_stderr(StringIO()):  # pygraphviz warns of every graph of over 1,000 nodes
-        return bytes(AGraph(string=dot).draw(format=kind, prog="dot", args=" ".join(options)))
+        return _render_with_program(dot, kind, options, error)
+    with _GRAPHVIZ:
+        _load_fonts(AGraph)
+        users_locale = locale.setlocale(locale.LC_NUMERIC)
+        locale.setlocale(locale.LC_NUMERIC, "C")  # with a decimal comma, "0.25" is read as 0
+        try:
+            graph = AGraph(string=dot)
+            # Given `prog`, pygraphviz prints a warning for each graph of over 1,000 nodes.
+            graph.has_layout = True
+            return bytes(graph.draw(format=kind, args=" ".join(["-Kdot", *options])))
+        finally:
+            locale.setlocale(locale.LC_NUMERIC, users_locale)
+
+
+def _render_with_program(dot: str, kind: str, options: tuple[str, ...], why: ImportError) -> bytes:
+    """Run Graphviz's `dot`, on the platforms for which pygraphviz has no wheel."""
+    program = shutil.which("dot")
+    if program is None:
+        raise RuntimeError(
+            f"Pictures need Graphviz, but pygraphviz does not import ({why}) and there is no `dot` "
+            "on PATH. Install Graphviz: `winget install graphviz` on Windows (then add its bin "
+            "folder to PATH), `brew install graphviz` on macOS, `apt install graphviz` on Debian."
+        ) from why
+    with fontconfig_file() as settings:
+        command, env = [program, f"-T{kind}", *options], os.environ | {"FONTCONFIG_FILE": settings}
+        done = subprocess.run(command, input=dot.encode(), capture_output=True, env=env)
+    if done.returncode:
+        raise ValueError(f"Graphviz failed: {done.stderr.decode(errors='replace')}") from None
+    return done.stdout.replace(b"\r\n", b"\n") if kind in ("svg", "plain") else done.stdout
 
 
 @cache
 def _load_fonts(graph_class: Any) -> None:
-    """The bundled Fontconfig complains of newer systems' settings, once. Nobody need hear it."""
-    with suppress(OSError), open(os.devnull, "wb") as nowhere:
-        stderr = os.dup(2)
-        try:
-            os.dup2(nowhere.fileno(), 2)
-            graph_class(string="graph { a }").draw(format="plain", prog="dot")
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
+    """Fontconfig reads its settings once, when Graphviz first measures some text."""
+    with fontconfig_starting():
+        graph_class(string="graph { a }").draw(format="plain", prog="dot")
 
 
 def save_as(path: str | os.PathLike[str], formats: Mapping[str, Callable[[], str | bytes]]) -> Path:
