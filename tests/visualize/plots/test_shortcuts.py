@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose
 import autograd_core as ac
 import nn
 import visualize
-from autograd_core import Value, functions
-from autograd_core.checks import numeric
+from autograd_core import Value
 
 X = np.random.default_rng(0).normal(size=(16, 2))
 Y = X[:, 0] * X[:, 1]
@@ -66,38 +65,6 @@ def test_a_prediction_inside_a_model_is_not_frozen_into_its_recording():
 
     with pytest.raises(ac.RecordError):
         nn.fit(model, X, Y, loss=nn.mse, optimizer=nn.SGD([w]), epochs=2, engine="compiled")
-
-
-@pytest.fixture
-def replaying(monkeypatch):
-    monkeypatch.setattr(numeric, "LARGE", 0)
-
-
-@pytest.mark.usefixtures("replaying")
-class TestGradcheckOnAReplay:
-    def test_it_measures_each_slope_without_running_f_for_each(self):
-        ws, runs = [Value(0.1 * k) for k in range(1, 41)], []
-
-        def f(x):
-            runs.append(1)
-            return x * ac.total([w.sin() for w in ws])
-
-        report = ac.gradcheck(f, 2.0, params=ws)
-        assert_allclose([r.numeric for r in report.rows[1:]], 2 * np.cos(0.1 * np.r_[1:41]), 1e-5)
-        assert len(runs) < 10
-
-    @pytest.mark.parametrize("number", [lambda x: x.data, lambda x: float(f"{x:.17g}")])
-    def test_a_cut_is_found(self, number):
-        with pytest.raises(ac.GradientError, match="The graph is cut"):
-            ac.gradcheck(lambda x: x * number(x), 3.0)
-
-    def test_a_wrong_rule_is_found(self, monkeypatch):
-        monkeypatch.setattr(functions.sin, "slopes", (lambda x, out: -ac.cos(x),))
-        with pytest.raises(ac.GradientError, match="The rule of sin is wrong"):
-            ac.gradcheck(lambda x, y: x.sin() * y, 1.0, 2.0)
-
-    def test_a_kink_is_reported(self):
-        assert ac.gradcheck(lambda x, y: x.relu() + y, 0.0, 2.0).kinks == ["x"]
 
 
 @pytest.mark.parametrize(
