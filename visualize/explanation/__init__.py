@@ -1,1 +1,6 @@
-"""What `explain` is made of: the links of the chain rule, their symbols, and LaTeX."""
+"""The chain rule for one derivative, written out.
+
+links        the part of a graph between the two Values, as links of the chain rule
+symbols      their names, and each link's formula
+explaining   `explain`, which sets out the equations
+"""

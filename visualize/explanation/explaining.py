@@ -23,7 +23,7 @@ MAX_LINES = 40  # Values in the recursion; its middle is left out beyond this
 MAX_TERMS = 4  # in one sum
 WIDTH = 100  # characters that a line should fit in
 
-Row = tuple[str, str] | str  # an equation, cut before its first sign; or a sentence
+Statement = tuple[str, str] | str  # an equation, cut before its first sign; or a sentence
 T = TypeVar("T")
 
 
@@ -78,7 +78,7 @@ class _Writer:
     wrt: Value
     value: float
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Statement]:
         if self.wrt is self.root or self.wrt not in self.links.users:
             yield self.symbols.slope(self.root, self.wrt), f"= {number(self.value)}"
             if self.wrt is not self.root:
@@ -88,7 +88,7 @@ class _Writer:
         else:
             yield from self._recursion()
 
-    def _sum_over(self, paths: list[list[tuple[Value, Value]]]) -> Iterator[Row]:
+    def _sum_over(self, paths: list[list[tuple[Value, Value]]]) -> Iterator[Statement]:
         used = [link for path in paths for link in path]
         if len(used) == 1:
             yield self.symbols.slope(*used[0]), self._local(*used[0])
@@ -106,12 +106,12 @@ class _Writer:
             shares = added([reduce(chain, path) for path in slopes], 4)
             yield from self._equation(left, [products, numbers, [shares], [answer]])
         depth = {link: i for path in paths for i, link in enumerate(path)}
-        rules: list[Row] = [
+        rules: list[Statement] = [
             (names[k], self._local(*k)) for k in sorted(depth, key=lambda k: depth[k])
         ]
         yield from self._where(rules, self._definitions(list(self.links.users)))
 
-    def _recursion(self) -> Iterator[Row]:
+    def _recursion(self) -> Iterator[Statement]:
         yield "The paths are too many or too long to list. Going back from the root,"
         yield "each Value adds up, over the Values that use it, their gradient times the slope."
         stops, half = list(self.links.users)[1:], MAX_LINES // 2
@@ -122,7 +122,7 @@ class _Writer:
             yield from self._gradient_of(stop)
         yield from self._where([], self._definitions([self.root, *shown]))
 
-    def _gradient_of(self, stop: Value) -> Iterator[Row]:
+    def _gradient_of(self, stop: Value) -> Iterator[Statement]:
         links, users = self.links, list(self.links.users[stop])
         left = self.symbols.slope(self.root, stop)
         if users == [self.root]:
@@ -148,17 +148,17 @@ class _Writer:
         same = rule in (number(slope), number(slope, 4))
         return f"= {number(slope, 4)}" if same else f"= {rule} = {number(slope, 4)}"
 
-    def _definitions(self, stops: list[Value]) -> Iterator[Row]:
+    def _definitions(self, stops: list[Value]) -> Iterator[Statement]:
         """What each name that the user did not give stands for."""
         for stop in stops:
             if stop in self.symbols.invented and stop.op is not None:
                 yield self.symbols.name(stop), f"= {self.symbols.meaning(stop)}"
 
-    def _where(self, rules: list[Row], definitions: Iterator[Row]) -> list[Row]:
+    def _where(self, rules: list[Statement], definitions: Iterator[Statement]) -> list[Statement]:
         rows = [*definitions, *rules]
         return ["where", *rows] if rows else []
 
-    def _equation(self, left: str, sides: list[list[str]]) -> Iterator[Row]:
+    def _equation(self, left: str, sides: list[list[str]]) -> Iterator[Statement]:
         """Each side is a sum. As much goes on a line as fits."""
 
         def fits(right: str) -> bool:
@@ -193,7 +193,7 @@ def _product(slopes: list[float]) -> str:
     return "".join(f"({number(slope, 4 if abs(slope) >= 1 else 3)})" for slope in slopes)
 
 
-def _as_text(rows: list[Row], symbols: Symbols) -> str:
+def _as_text(rows: list[Statement], symbols: Symbols) -> str:
     lines, indent, width = [], "", 0
     for row in rows:
         if isinstance(row, str):
@@ -206,7 +206,7 @@ def _as_text(rows: list[Row], symbols: Symbols) -> str:
     return "\n".join(lines)
 
 
-def _as_latex(rows: list[Row], symbols: Symbols) -> str:
+def _as_latex(rows: list[Statement], symbols: Symbols) -> str:
     lines = [
         f"& {text(row)}"
         if isinstance(row, str)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autograd_core import Value, functions
-from autograd_core.graph import downstream, local_slopes, operands
+from autograd_core.graph import Softmax, downstream, local_slopes, operands, softmax_of
 from autograd_core.numerics import chain, total
 from nn.loss_operations import cross_entropy_of_softmax, shortcuts
 
@@ -22,7 +22,7 @@ SMALL = 30  # up to so many Values, if none is named, each factor is a link of i
 WIDEST_SOFTMAX = 50  # classes; its links number the square of this
 
 
-class Step(NamedTuple):
+class Edge(NamedTuple):
     """From `node` down to its operand at `position`, or to that logit of the softmax behind it."""
 
     node: Value
@@ -40,19 +40,19 @@ class Step(NamedTuple):
 
 @dataclass(slots=True)
 class Route:
-    """One way down from the stop `top`: the route `above`, and then `step`."""
+    """One way down from the stop `top`: the route `above`, and then `edge`."""
 
     top: Value
     above: Route | None
-    step: Step
+    edge: Edge
     slope: float
     factors: int
 
-    def steps(self) -> list[Step]:
-        found, route = [self.step], self
+    def edges(self) -> list[Edge]:
+        found, route = [self.edge], self
         while route.above is not None:
             route = route.above
-            found.append(route.step)
+            found.append(route.edge)
         return found[::-1]
 
 
@@ -74,13 +74,13 @@ class Links:
             if above is None or above.factors >= most:
                 above = None
                 self._stop_at(node, routes)
-            for operand, step in _steps_from(node, wrt, on_the_way):
+            for operand, edge in _edges_from(node, wrt, on_the_way):
                 if operand in on_the_way:
-                    arriving[operand].append(_extended(above, step))
+                    arriving[operand].append(_extended(above, edge))
 
     def _stop_at(self, stop: Value, routes: list[Route]) -> None:
         self.users[stop] = {}
-        for route in sorted(routes, key=lambda route: route.step.node.serial):
+        for route in sorted(routes, key=lambda route: route.edge.node.serial):
             self.users[stop].setdefault(route.top, []).append(route)
         if routes:
             self.gradient[stop] = total([chain(self.gradient[r.top], r.slope) for r in routes])
@@ -98,28 +98,16 @@ class Links:
         return found[stop]
 
 
-class Softmax:
-    """The parts of one call of `softmax`, found from one of its outputs or from its loss."""
-
-    def __init__(self, log_total: Value) -> None:
-        self.shifted = log_total.inputs
-        self.logits = [operands(v)[0] for v in self.shifted]
-        self.shares = list(local_slopes(log_total))
-        self.inside = {log_total, *self.shifted, self.shifted[0].inputs[1]}
-
-    @classmethod
-    def behind(cls, node: Value) -> Softmax | None:
-        if node.op is not functions.softmax_output and node.op is not cross_entropy_of_softmax:
-            return None
-        log_total = node.inputs[-1]
-        if log_total.op is not functions.logsumexp or len(log_total.inputs) > WIDEST_SOFTMAX:
-            return None
-        return cls(log_total)
+def softmax_behind(node: Value) -> Softmax | None:
+    """The softmax that `node` is an output of, or the cross-entropy of, if it is narrow enough."""
+    output = node.parents[0] if node.op is cross_entropy_of_softmax else node
+    softmax = None if output is None else softmax_of(output)
+    return softmax if softmax and len(softmax.logits) <= WIDEST_SOFTMAX else None
 
 
-def _steps_from(
+def _edges_from(
     node: Value, wrt: Value, on_the_way: set[Value]
-) -> Iterator[tuple[Value | None, Step]]:
+) -> Iterator[tuple[Value | None, Edge]]:
     """Each operand that the gradient goes to. As in a lecture, a softmax leads to its logits."""
     if node.op is None:
         return
@@ -127,11 +115,14 @@ def _steps_from(
     hidden = shortcuts(node.op, len(inputs))
     if hidden and not any(slopes[: hidden[0]]):  # the loss has gone round its probabilities
         hidden = range(hidden[0])
-    softmax = Softmax.behind(node)
-    if softmax and wrt not in softmax.inside:
-        n = len(softmax.shares)
+    softmax = softmax_behind(node)
+    if softmax and wrt not in {softmax.log_total, softmax.largest, *softmax.shifted}:
+        n = len(softmax.logits)
         if node.op is functions.softmax_output:
-            own, shares = softmax.shifted.index(node.inputs[0]), softmax.shares
+            own, shares = (
+                softmax.shifted.index(node.inputs[0]),
+                list(local_slopes(softmax.log_total)),
+            )
             shares[own] = -total(shares[:own] + shares[own + 1 :])  # a − 1, exact near a = 1
             yield from _to_logits(node, softmax, [chain(slopes[1], share) for share in shares])
             return
@@ -141,31 +132,32 @@ def _steps_from(
             return
     for i, (operand, _) in enumerate(inputs):
         if operand in on_the_way and (slopes[i] or i not in hidden):
-            yield operand, Step(node, i, slopes[i])
+            yield operand, Edge(node, i, slopes[i])
 
 
 def _loss_to_logits(
     node: Value, softmax: Softmax, slopes: list[float], wrt: Value
-) -> Iterator[tuple[Value | None, Step]]:
+) -> Iterator[tuple[Value | None, Edge]]:
     """A cross-entropy in one step: a − y for each logit."""
-    n, inputs = len(softmax.shares), operands(node)
+    n, inputs = len(softmax.logits), operands(node)
     targets = [t for _, t in inputs[2 * n : 3 * n]]
-    errors = [a * total(targets) - t for a, t in zip(softmax.shares, targets, strict=True)]
+    outputs = local_slopes(softmax.log_total)
+    errors = [a * total(targets) - t for a, t in zip(outputs, targets, strict=True)]
     yield from _to_logits(node, softmax, errors)
     for i, (operand, _) in enumerate(inputs[:-1]):
         if i >= 2 * n or operand is wrt:
-            yield operand, Step(node, i, slopes[i])
+            yield operand, Edge(node, i, slopes[i])
 
 
 def _to_logits(
     node: Value, softmax: Softmax, slopes: list[float]
-) -> Iterator[tuple[Value | None, Step]]:
-    for j, (logit, _) in enumerate(softmax.logits):
-        yield logit, Step(node, j, slopes[j], to_logit=True)
+) -> Iterator[tuple[Value | None, Edge]]:
+    for j, logit in enumerate(softmax.logits):
+        yield logit, Edge(node, j, slopes[j], to_logit=True)
 
 
-def _extended(above: Route | None, step: Step) -> Route:
-    factors = 0 if step.sign else 1
+def _extended(above: Route | None, edge: Edge) -> Route:
+    factors = 0 if edge.sign else 1
     if above is None:
-        return Route(step.node, None, step, step.slope, factors)
-    return Route(above.top, above, step, chain(above.slope, step.slope), above.factors + factors)
+        return Route(edge.node, None, edge, edge.slope, factors)
+    return Route(above.top, above, edge, chain(above.slope, edge.slope), above.factors + factors)

@@ -13,12 +13,12 @@ from itertools import count
 from autograd_core import Value
 from autograd_core.custom import CustomOp
 from autograd_core.functions import softmax_output
-from autograd_core.graph import operands
+from autograd_core.graph import local_slopes, operands
 from autograd_core.operations import sub
 from nn.labels import Name, notation
 from nn.loss_operations import shortcuts
 from visualize.explanation.latex import MARK
-from visualize.explanation.links import Route, Softmax, Step
+from visualize.explanation.links import Edge, Route, softmax_behind
 from visualize.text import bracket, display, formula, number, shorten, slope_formula
 
 MAX_OPERANDS = 14  # in an unnamed Value that is written out; a larger one is written as its number
@@ -40,12 +40,12 @@ class Symbols:
             if taken[name] > 1:  # each example of a batch has its own z and a
                 seen[name] += 1
                 self._names[value] = f"{name}[{seen[name]}]"
-        spare = (name for i in count(1) if (name := notation("u", None, i)) not in taken)
+        unused = (name for i in count(1) if (name := notation("u", None, i)) not in taken)
         for value, name in ((order[-1], "L"), (wrt, "v")):
-            self._names.setdefault(value, next(spare) if name in taken else name)
+            self._names.setdefault(value, next(unused) if name in taken else name)
         for stop in reversed(stops):
             if stop not in self._names:
-                self._names[stop] = next(spare)
+                self._names[stop] = next(unused)
         self._outputs = {v.inputs[0]: v for v in order if v.op is softmax_output}
 
     def name(self, value: Value) -> str:
@@ -75,7 +75,7 @@ class Symbols:
                 return None
             found += [v for v, _ in inputs if v is not None and v.op and v not in self._names]
         names = [self._written(*pair) for pair in _shown_operands(node)]
-        if node.op is softmax_output and (softmax := Softmax.behind(node)):
+        if node.op is softmax_output and (softmax := softmax_behind(node)):
             j = softmax.shifted.index(node.inputs[0]) + 1
             return f"softmax({', '.join(names)}){notation('', None, j)}"
         if isinstance(node.op, CustomOp):
@@ -87,8 +87,8 @@ class Symbols:
     def rule(self, route: Route) -> str:
         """The product of the local slopes along a route, without its factors of 1."""
         factors, negative = [], False
-        for step in route.steps():
-            local = step.sign or self._local(step)
+        for edge in route.edges():
+            local = edge.sign or self._local(edge)
             if local.startswith("−") and not is_sum(local):
                 negative, local = not negative, local[1:]
             if local != "1":
@@ -97,26 +97,28 @@ class Symbols:
             factors = [f"({local})" if is_sum(local) else local for local in factors]
         return "−" * negative + (" · ".join(factors) or "1")
 
-    def _local(self, step: Step) -> str:
-        node, op, inputs = step.node, step.node.op, operands(step.node)
+    def _local(self, edge: Edge) -> str:
+        node, op, inputs = edge.node, edge.node.op, operands(edge.node)
         assert op is not None
-        if step.to_logit:
-            return self._softmax_rule(step)
+        if edge.to_logit:
+            return self._softmax_rule(edge)
         if isinstance(op, CustomOp) and len(inputs) == 1:
             return f"{self._mark(_shown(op.name))}′({self._written(*inputs[0])})"
         # A rule mentions few of a long sum's operands, and only those are written.
-        probe = op.show_slope(step.position, [f"\1{i}\2" for i in range(len(inputs))], "")
+        probe = op.show_slope(edge.position, [f"\1{i}\2" for i in range(len(inputs))], "")
         needed = {int(i) for i in MARK.findall(probe or "")}
         names = [self._written(*pair) if i in needed else "" for i, pair in enumerate(inputs)]
-        rule = slope_formula(op, step.position, names, self._written(node, node.data))
-        return re.sub(r"\^\((\(−[\d.]+\)|−?[\d.]+) − 1\)", _lowered, rule or number(step.slope))
+        rule = slope_formula(op, edge.position, names, self._written(node, node.data))
+        return re.sub(r"\^\((\(−[\d.]+\)|−?[\d.]+) − 1\)", _lowered, rule or number(edge.slope))
 
-    def _softmax_rule(self, step: Step) -> str:
-        node, j, softmax = step.node, step.position, Softmax.behind(step.node)
+    def _softmax_rule(self, edge: Edge) -> str:
+        node, j, softmax = edge.node, edge.position, softmax_behind(edge.node)
         assert softmax is not None
-        a_j = self._written(self._outputs.get(softmax.shifted[j]), softmax.shares[j])
+        a_j = self._written(
+            self._outputs.get(softmax.shifted[j]), local_slopes(softmax.log_total)[j]
+        )
         if node.op is not softmax_output:
-            return formula(sub, [a_j, self._written(*operands(node)[2 * len(softmax.shares) + j])])
+            return formula(sub, [a_j, self._written(*operands(node)[2 * len(softmax.logits) + j])])
         a = self._written(node, node.data)
         return f"{a}(1 − {a})" if node.inputs[0] is softmax.shifted[j] else f"−{a} · {a_j}"
 
@@ -146,8 +148,8 @@ def _shown(label: str) -> str:
 
 def _shown_operands(node: Value) -> list[tuple[Value | None, float]]:
     assert node.op is not None
-    if node.op is softmax_output and (softmax := Softmax.behind(node)):
-        return softmax.logits
+    if node.op is softmax_output and (softmax := softmax_behind(node)):
+        return operands(softmax.largest)
     hidden = set(shortcuts(node.op, len(operands(node))))
     return [pair for i, pair in enumerate(operands(node)) if i not in hidden]
 

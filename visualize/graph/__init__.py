@@ -8,4 +8,5 @@ notes      what is written below them
 layout     where they stand
 painting   their DOT
 fitting    the most detailed scene that fits on a page
+drawing    `draw`, which runs them all
 """

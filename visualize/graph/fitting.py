@@ -11,7 +11,7 @@ from nn import Neuron
 from nn.labels import Place, name_of
 from visualize.graph.layout import columns, count_slots
 from visualize.graph.outline import Outline, Unit, neuron_of, repeats
-from visualize.graph.painting import LONGEST_SIDE, Canvas
+from visualize.graph.painting import LONGEST_SIDE, Diagram
 from visualize.graph.reading import Graph
 from visualize.graph.scene import Scene, ends
 from visualize.graph.wording import Wording
@@ -30,7 +30,7 @@ CUTS = ((40, 11, 8), (28, 9, 7), (22, 7, 6), (16, 5, 5), (10, 3, 3), (5, 3, 2), 
 Focus = Value | Neuron | str | None
 
 
-def fit(root: Value, level: str, focus: Focus, report: Any = None) -> Canvas:
+def fit(root: Value, level: str, focus: Focus, report: Any = None) -> Diagram:
     """The graph of `root`, laid out."""
     if not isinstance(root, Value):
         raise TypeError(
@@ -43,13 +43,13 @@ def fit(root: Value, level: str, focus: Focus, report: Any = None) -> Canvas:
         raise ValueError("The marks belong to another graph. Use the root that was checked.")
     centre = _centre(graph, focus)
     if level in ("neuron", "layer") or (level == "op" and centre is None):
-        return Canvas(Wording(_as_asked(graph, level, centre), report))
+        return Diagram(Wording(_as_asked(graph, level, centre), report))
     for scene in _overviews(graph) if centre is None else _close_ups(graph, centre):
         if max(columns(scene).values()) <= MAX_COLUMNS and count_slots(scene) <= MAX_SLOTS / 2:
-            canvas = Canvas(Wording(scene, report), may_turn=not scene.left_out)
-            if max(canvas.size) <= LONGEST_SIDE:
-                return canvas
-    return Canvas(Wording(scene, report))
+            diagram = Diagram(Wording(scene, report), may_turn=not scene.left_out)
+            if max(diagram.size) <= LONGEST_SIDE:
+                return diagram
+    return Diagram(Wording(scene, report))
 
 
 def _as_asked(graph: Graph, level: str, centre: Value | Place | None) -> Scene:

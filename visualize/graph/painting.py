@@ -37,7 +37,7 @@ LOOKS = {  # shape, style, border, fill, width of the border
 Element = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]
 
 
-class Canvas:
+class Diagram:
     """A scene laid out with room for the words of every view.
 
     If it is too long for a page and `may_turn`, it runs from top to bottom where that would fit.
@@ -186,6 +186,9 @@ class Canvas:
             "width": f"{width / 72:.3f}",
             "height": f"{height / 72:.3f}",
         }
+
+
+Canvas = Diagram
 
 
 def source(elements: Iterable[Element]) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from autograd_core import Value, functions
 from autograd_core import operations as ops
-from autograd_core.graph import gradients, local_slopes, operands
+from autograd_core.graph import gradients, local_slopes, operands, softmax_of
 from nn.loss_operations import shortcuts
 from visualize.text import written_order
 
@@ -86,19 +86,16 @@ class Graph:
     def _hide_softmax_shifts(self) -> None:
         """A softmax subtracts its largest input from each, which changes no result or gradient."""
         outputs: dict[Value, list[Value]] = {}
-        for node, sources in self.sources.items():
-            if node.op is functions.softmax_output and sources[-1].op is functions.logsumexp:
-                outputs.setdefault(sources[-1], []).append(node)
-        for log_total, ps in outputs.items():
-            shifted = self.sources[log_total]
-            if any(v.op is not ops.sub for v in shifted):
+        for node in self.sources:
+            if node.op is functions.softmax_output:
+                outputs.setdefault(node.inputs[-1], []).append(node)
+        for ps in outputs.values():
+            if (softmax := softmax_of(ps[0])) is None:
                 continue
-            top = self.sources[shifted[0]][-1]
+            _, top, shifted, log_total = softmax
             uses = Counter(v for p in (*ps, log_total) for v in self.sources[p])
             uses[top] = len(shifted)
-            if top.op is not functions.largest or not all(
-                self._can_go(*use) for use in uses.items()
-            ):
+            if not all(self._can_go(*use) for use in uses.items()):
                 continue
             self._unshifted[log_total] = log_total.data + top.data
             before = {v: operands(v)[0] for v in shifted}

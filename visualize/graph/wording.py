@@ -70,9 +70,9 @@ class Wording:
         self.names: dict[Box, str] = {}
         self.titles: dict[Box, list[Line]] = {}
         taken = {display(unit.label) for unit in scene.box_of if isinstance(unit, Value)}
-        spare = (name for i in count(1) if (name := notation("v", None, i)) not in taken)
+        unused = (name for i in count(1) if (name := notation("v", None, i)) not in taken)
         for box in scene.boxes:
-            self.names[box], title = self._name_and_title(box, spare)
+            self.names[box], title = self._name_and_title(box, unused)
             plain = box.kind in ("gap", "repeats")
             self.titles[box] = [muted(t) if plain else Line(t, bold=True) for t in _wrap(title)]
 
@@ -112,7 +112,7 @@ class Wording:
         first = formula(node.op, [names[0], ""]).removesuffix(node.op.show(["", ""]))
         return first + "".join(formula(node.op, ["", name]) for name in names[1:])
 
-    def _name_and_title(self, box: Box, spare: Iterator[str]) -> tuple[str, str]:
+    def _name_and_title(self, box: Box, unused: Iterator[str]) -> tuple[str, str]:
         unit = box.unit
         if isinstance(unit, Group):
             return _group_name(unit), _group_title(unit)
@@ -121,7 +121,7 @@ class Wording:
             return title if box.input_number else "what is not drawn", title
         name = short_label(unit)
         if unit.op is None:
-            name = name or next(spare)
+            name = name or next(unused)
             return name, name
         if self.is_written_out(unit):
             written = self.write(unit, self.operand_names(box))
@@ -129,7 +129,7 @@ class Wording:
             written = self.summary(unit)
         if not name and len(written) <= LONGEST_INLINE and len(box.wires_out) == 1:
             return written, written
-        name = name or ("out" if unit is self.graph.root else next(spare))
+        name = name or ("out" if unit is self.graph.root else next(unused))
         return name, f"{name} = {written}"
 
     # ---- Boxes
