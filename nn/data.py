@@ -1,128 +1,177 @@
-"""Users' data, in whatever form they hold it, as one checked table of floats."""
+"""Inputs and targets as one table, with their columns matched by name and their rows checked."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from autograd_core.support.validation import is_number
+from nn.arrays import Floats as Floats
+from nn.arrays import as_array, column_names, index_of
+from nn.whole import Whole
 
-Floats = NDArray[np.float64]
+Names = list[str] | None
 
 
 def table(data: Any, name: str) -> Floats:
-    """`data` with one row for each example. A flat list is one column.
-
-    Anything but finite numbers in rows of one length is refused, by its row and column (from 0).
+    """`data` with one row of numbers for each example. A flat list is one column.
 
     >>> table([1, True], "y").tolist()
     [[1.0], [1.0]]
     """
-    if hasattr(data, "toarray"):  # a sparse matrix
-        data = data.toarray()
-    if isinstance(data, (str, bytes, dict, set)) or not hasattr(data, "__len__") or is_number(data):
-        raise TypeError(f"{name} must be a list, array, DataFrame or Series, not {data!r:.60}.")
-    headers = getattr(data, "columns", None)
-    if np.ma.isMaskedArray(data):
-        data = np.ma.filled(data.astype(float), np.nan)
-    try:
-        array = np.asarray(data)
-    except ValueError:  # ragged rows
-        array = None
-    if array is None or array.dtype.kind not in "biuf":
-        array = _cell_by_cell(
-            np.asarray(data, dtype=object) if _is_pandas(data) else data, name, headers
-        )
+    array = as_array(data, name)
     if array.ndim > 2:
         raise ValueError(
             f"{name} has shape {array.shape}, but needs one row of numbers for each example. "
             f"Flatten it with {name}.reshape(len({name}), -1)."
         )
-    if not array.size:
-        raise ValueError(f"{name} is empty.")
-    found = np.ascontiguousarray(array.reshape(len(array), -1), dtype=np.float64)
-    finite = np.isfinite(found)
-    if not finite.all():
-        row, column = np.argwhere(~finite)[0]
-        cell = "NaN" if np.isnan(found[row, column]) else found[row, column]
-        raise ValueError(
-            f"{name} has {cell} in {_place(row, column, headers)}. Fill it in, or drop it."
-        )
-    return found
-
-
-def _is_pandas(data: Any) -> bool:
-    return hasattr(data, "iloc")
-
-
-def _place(row: int, column: int, headers: Any) -> str:
-    header = None if headers is None else headers[column]
-    return f"row {row}, column {column}" + (f" ({header!r})" if isinstance(header, str) else "")
-
-
-def _cell_by_cell(data: Any, name: str, headers: Any) -> Floats:
-    rows = [
-        list(row)
-        if hasattr(row, "__len__")
-        and not is_number(row)
-        and not isinstance(row, (str, bytes, dict))
-        else [row]
-        for row in data
-    ]
-    for i, row in enumerate(rows):
-        if len(row) != len(rows[0]):
-            raise ValueError(
-                f"{name} is ragged at row {i}, column {min(len(row), len(rows[0]))}: that row has "
-                f"{len(row)} value(s), and row 0 has {len(rows[0])}."
-            )
-        for k, cell in enumerate(row):
-            if not is_number(cell):
-                text = isinstance(cell, str)
-                advice = " For categories, use nn.one_hot." if text else ""
-                raise ValueError(
-                    f"{name} has {f'the text {str(cell)!r}' if text else repr(cell):.60} in "
-                    f"{_place(i, k, headers)}, where a number is needed.{advice}"
-                )
-    return np.array(rows, dtype=np.float64)
+    return array.reshape(len(array), -1)
 
 
 class Examples:
-    """Inputs and targets side by side, one row for each example."""
+    """Inputs and targets side by side in `rows`, one flat row for each example.
 
-    def __init__(self, X: Any, y: Any = None, names: tuple[str, str] = ("X", "y")) -> None:
+    x_shape, y_shape          the shape of one example: (1,) for a flat X or y, (0,) for no y
+    columns, target_columns   their names, or None
+
+    Named columns are put in the order that `model` was trained on. Validation data passes the
+    training data as `like`, and must then have its columns and shapes.
+
+    >>> images = Examples([[[1, 2], [3, 4]]], [7])
+    >>> images.split(images.numbers(0))
+    ([[1.0, 2.0], [3.0, 4.0]], 7.0)
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        names: tuple[str, str] = ("X", "y"),
+        model: Any = None,
+        like: Examples | None = None,
+    ) -> None:
         self.name = names[0]
-        self.rows = table(X, names[0])
+        known = (like.columns if like else None) or columns_of(model)
+        inputs, self.columns = by_name(X, names[0], known, "The model was trained on")
+        self.x_shape, self.y_shape = inputs.shape[1:] or (1,), (0,)
+        self.rows: Floats = inputs.reshape(len(inputs), -1)
         self.n_in = self.rows.shape[1]
+        self.target_columns: Names = None
         if y is not None:
-            targets = table(y, names[1])
-            if len(targets) != len(self.rows):
-                raise ValueError(
-                    f"{names[0]} has {len(self.rows)} rows and {names[1]} has {len(targets)}, so "
-                    f"row {min(len(targets), len(self.rows))} is in only one of them."
-                )
-            self.rows = np.hstack([self.rows, targets])
-        self._whole: list[int] | None = None
+            known = like.target_columns if like else _known_targets(model, y)
+            targets, self.target_columns = by_name(y, names[1], known, "The training y has")
+            _check_rows(X, y, (len(inputs), len(targets)), names)
+            self.y_shape = targets.shape[1:] or (1,)
+            self.rows = np.hstack([self.rows, targets.reshape(len(targets), -1)])
+        if like and (self.x_shape, self.y_shape) != (like.x_shape, like.y_shape):
+            raise ValueError(
+                f"The validation X and y have {self._widths()} column(s), "
+                f"but X and y have {like._widths()}."
+            )
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def numbers(self, i: int) -> list[Any]:
-        """Row i as Python numbers. A column of whole numbers gives ints, which can index a list."""
-        if self._whole is None:
-            first = self.rows[0]
-            maybe = np.flatnonzero((first == np.trunc(first)) & (abs(first) < 2**53))
-            for start in range(0, len(self), 256):  # most columns fail early, and are dropped
-                part = self.rows[start : start + 256, maybe]
-                maybe = maybe[((part == np.trunc(part)) & (abs(part) < 2**53)).all(axis=0)]
-            self._whole = maybe.tolist()
-        row: list[Any] = self.rows[i].tolist()
-        for k in self._whole:
-            row[k] = int(row[k])
-        return row
+        """Row i as Python floats. Those that are whole can also index a list."""
+        return [Whole(cell) if cell.is_integer() else cell for cell in self.rows[i].tolist()]
 
-    def split(self, row: Any) -> tuple[list[Any], Any]:
-        """A row as (x, y). One target comes alone, and several as a list."""
-        x, y = list(row[: self.n_in]), list(row[self.n_in :])
-        return x, y[0] if len(y) == 1 else y
+    def split(self, row: Sequence[Any]) -> tuple[list[Any], Any]:
+        """A row as (x, y), each as nested lists in its own shape. One target comes alone."""
+        x, y = _nested(row[: self.n_in], self.x_shape), _nested(row[self.n_in :], self.y_shape)
+        return x, y[0] if self.y_shape == (1,) else y
+
+    def _widths(self) -> str:
+        return " and ".join(" × ".join(map(str, shape)) for shape in (self.x_shape, self.y_shape))
+
+
+def remember_columns(model: Any, names: Sequence[str] | None, target_names: Names = None) -> None:
+    """Note on a Module or a function the columns that it is trained on. None changes nothing."""
+    for attribute, given in (("feature_names_in_", names), ("target_names_", target_names)):
+        if given is not None:
+            _attributes(model)[attribute] = list(given)
+
+
+def columns_of(model: Any) -> Names:
+    """The names of the columns that `model` was trained on, if they had any."""
+    names = _attributes(model).get("feature_names_in_")
+    return None if names is None else [str(name) for name in names]
+
+
+def by_name(data: Any, name: str, known: Names, source: str) -> tuple[Floats, Names]:
+    """`data` as an array with its columns in the order of `known`, and their names.
+
+    Data without names goes by position. `source` begins the error for other names.
+    """
+    found = column_names(data)
+    if found is None or known is None or found == known:
+        return as_array(data, name), found
+    if sorted(found) == sorted(known) and len(set(known)) == len(known):
+        places = {column: k for k, column in enumerate(found)}
+        return as_array(data, name).take([places[column] for column in known], axis=1), known
+    if _only_counts(found, known) or _only_counts(known, found):
+        return as_array(data, name), known if _only_counts(found, known) else found
+    missing, extra = _without(known, found), _without(found, known)
+    faults = [f"lacks {missing!r:.200}"] * bool(missing) + [f"has {extra!r:.200}"] * bool(extra)
+    fault = " and ".join(faults) or f"has {found!r:.200}, and a repeated name matches no one column"
+    advice = f"Select or rename its columns, or pass {name}.to_numpy() to go by position."
+    if index_of(data) is not None and sorted(map(str, index_of(data))) == sorted(known):
+        advice = "For one row of a DataFrame, write df.iloc[[i]]."
+    raise ValueError(f"{source} the columns {known!r:.200}, but {name} {fault}. {advice}")
+
+
+def _without(names: list[str], others: list[str]) -> list[str]:
+    unwanted = set(others)
+    return [name for name in names if name not in unwanted]
+
+
+def _only_counts(names: list[str], others: list[str]) -> bool:
+    """Whether `names` are those that a frame makes up, 0, 1, 2…, and `others` of another kind."""
+    for prefix in ("", "column_"):  # pandas, polars
+        if names == [f"{prefix}{k}" for k in range(len(others))]:
+            return not any(o.startswith(prefix) and o[len(prefix) :].isdigit() for o in others)
+    return False
+
+
+def _attributes(model: Any) -> dict[str, Any]:
+    """Where a model keeps its names. A bound method, such as `net.forward`, uses its object's."""
+    return getattr(getattr(model, "__self__", model), "__dict__", {})
+
+
+def _known_targets(model: Any, y: Any) -> Names:
+    """The same targets keep their order. A model may also go on to learn other targets."""
+    known: Names = _attributes(model).get("target_names_")
+    return known if known and sorted(known) == sorted(column_names(y) or ()) else None
+
+
+def _check_rows(X: Any, y: Any, lengths: tuple[int, int], names: tuple[str, str]) -> None:
+    """Rows are paired by position, so refuse indexes that show a mismatch."""
+    if lengths[0] != lengths[1]:
+        raise ValueError(
+            f"{names[0]} has {lengths[0]} rows and {names[1]} has {lengths[1]}, so "
+            f"row {min(lengths)} is in only one of them."
+        )
+    left, right = index_of(X), index_of(y)
+    if left is None or right is None or left.equals(right):
+        return
+    left, right, count = left.tolist(), right.tolist(), list(range(len(left)))
+    reordered = set(left) == set(right)
+    if left == right or (count in (left, right) and not reordered):  # 0, 1, 2… labels nothing
+        return
+    row = next(i for i in count if left[i] != right[i])
+    fault, by_label = "different indexes", ""
+    if reordered:
+        fault, by_label = "the same index in another order", "by label, pass y.loc[X.index]; "
+    raise ValueError(
+        f"{names[0]} and {names[1]} have {fault}: row {row} is {left[row]!r:.60} in one and "
+        f"{right[row]!r:.60} in the other. To pair the rows {by_label}by position, pass "
+        "y.to_numpy()."
+    )
+
+
+def _nested(flat: Sequence[Any], shape: tuple[int, ...]) -> list[Any]:
+    items = list(flat)
+    for size in shape[:0:-1]:
+        items = [items[start : start + size] for start in range(0, len(items), size)]
+    return items

@@ -21,6 +21,8 @@ class History:
                       which `cost[0]` is not; otherwise, or if some row has no loss there, None
     validation_cost   the mean loss on the validation data after the epoch; empty without any,
                       and one short if Ctrl-C came before the last was taken
+    accuracy          with `metrics="accuracy"`: the share of examples that the model gets right;
+                      `validation_accuracy` is the same on the validation data
     grad_norm         the length of the epoch's mean gradient
     grad_cosine       the cosine of the angle between that gradient and the one before it: near 1
                       on a steady descent, near −1 when each step overshoots; 0 for the first
@@ -45,6 +47,16 @@ class History:
     optimizer: str = ""
     lr: float | None = None
     start_cost: float | None = None
+    accuracy: list[float] = field(default_factory=list)
+    validation_accuracy: list[float] = field(default_factory=list)
+    input_scale: float | None = None
+
+    @property
+    def diverged(self) -> bool:
+        """Whether the numbers overflowed, or the cost keeps growing: the verdict "diverged"."""
+        if not self.cost:
+            return self.stop_reason == "diverged"
+        return self.diagnose().verdict == "diverged"
 
     def diagnose(self) -> Diagnosis:
         """What happened, in a sentence with its evidence. Its `.verdict` is the short form."""
