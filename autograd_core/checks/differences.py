@@ -1,9 +1,9 @@
 """The slope of a function of one number, from its values alone, with an estimate of the error.
 
 The quotient (f(x + h) − f(x)) / h is spoilt by curvature if the step h is large, and by rounding
-if it is small. So quotients are taken on a ladder of steps, six neighbours are extrapolated to
-h = 0, and the search moves along the ladder to where the error is least. Each side of x is
-searched on its own, which finds kinks, and works at the edge of a domain.
+if it is small. So quotients are taken at a geometric series of steps, six neighbours are
+extrapolated to h = 0, and the search moves along the series to where the error is least. Each side
+of x is searched on its own, which finds kinks, and works at the edge of a domain.
 
 >>> result = Curve(math.log, 1e-7).compare(1e7)
 >>> result.status, round(result.numeric)
@@ -19,13 +19,13 @@ Status = Literal["ok", "kink", "unclear", "wrong"]
 
 RATIO = 2.1731  # between steps; not a round number, so that rounding errors do not repeat
 WINDOW = 6  # steps in one extrapolation
-SHARP = 1e-6  # a relative error that is not worth improving on, or complaining about
-ENOUGH = 4e-4  # the largest relative error at which a slope that is off by 0.1% still shows
-LOWEST = -120  # the ladder ends about 40 powers of ten below its start
+TINY = 1e-6  # a relative error that is not worth improving on, or complaining about
+MAX_ERROR = 4e-4  # the largest relative error at which a slope that is off by 0.1% still shows
+LOWEST = -120  # the smallest step is about 40 powers of ten below the first
 LEFT, BOTH, RIGHT = -1, 0, 1
 
 # How a function refuses a point outside its domain. A complex result ends in a TypeError.
-OUTSIDE = (ValueError, ArithmeticError, AssertionError, TypeError)
+DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError, TypeError)
 
 
 class Estimate(NamedTuple):
@@ -38,7 +38,7 @@ class Estimate(NamedTuple):
     def allows(self, slope: float, error: float = 0.0) -> bool:
         if not isfinite(self.slope):
             return slope == self.slope
-        return abs(slope - self.slope) <= self.error + error + SHARP * abs(self.slope)
+        return abs(slope - self.slope) <= self.error + error + TINY * abs(self.slope)
 
 
 class Comparison(NamedTuple):
@@ -78,16 +78,16 @@ class Curve:
         if x not in self.known:
             try:
                 self.known[x] = self.f(x)
-            except OUTSIDE:
+            except DOMAIN_ERRORS:
                 self.known[x] = nan
         return self.known[x]
 
-    def compare(self, claimed: float, hurry: bool = False) -> Comparison:
-        """Whether `claimed` is the slope at x. In a `hurry`, a plain mismatch is believed."""
+    def compare(self, claimed: float, quick: bool = False) -> Comparison:
+        """Whether `claimed` is the slope at x. If `quick`, a plain mismatch is believed."""
         if not (isfinite(self.x) and isfinite(self.y)):
             return Comparison("unclear")
-        if quick := self._glance(claimed, hurry):
-            return quick
+        if result := self._central_difference(claimed, quick):
+            return result
         left, right = self._one_side(LEFT, claimed), self._one_side(RIGHT, claimed)
         sides = [side for side in (left, right) if side]
         if not sides:
@@ -95,17 +95,17 @@ class Curve:
         best = min(sides, key=lambda side: side.error)
         if not all(isfinite(side.slope) and best.allows(*side[:2]) for side in sides):
             return _at_kink(claimed, left, right)
-        if len(sides) == 2 and best.error > SHARP * abs(best.slope):
-            best = self._climb(BOTH, 0, best, claimed)
-        # One estimate can be lucky in its rounding, so it convicts alone only by a wide margin.
-        glaring = 10 * best.error < abs(best.slope) < 4 * abs(claimed - best.slope)
-        if glaring or not any(estimate.allows(claimed) for estimate in (best, *sides)):
+        if len(sides) == 2 and best.error > TINY * abs(best.slope):
+            best = self._grow_step(BOTH, 0, best, claimed)
+        # One estimate can be lucky in its rounding, so alone it must disagree by a wide margin.
+        obvious = 10 * best.error < abs(best.slope) < 4 * abs(claimed - best.slope)
+        if obvious or not any(estimate.allows(claimed) for estimate in (best, *sides)):
             edge = len(sides) == 1 and (left.slope if left else nan, right.slope if right else nan)
             return Comparison("wrong", best.slope, best.error, edge or None)
-        clear = best.error <= (ENOUGH * abs(claimed) if claimed else SHARP)
+        clear = best.error <= (MAX_ERROR * abs(claimed) if claimed else TINY)
         return Comparison("ok" if clear and best.allows(claimed) else "unclear", *best[:2])
 
-    def second_look(self, claimed: float, first: Comparison) -> Comparison:
+    def recheck(self, claimed: float, first: Comparison) -> Comparison:
         """Overturn a "wrong" if steps of another size side with the claim.
 
         Close up, exp(x) − 1 is a staircase, with the wrong slope on each stair. From far off,
@@ -113,65 +113,65 @@ class Curve:
         """
         if first.status != "wrong" or not isfinite(claimed):
             return first
-        gap, rung, result = abs(claimed - first.numeric), self._lowest(), first
-        while self._step(rung + WINDOW - 1) < 0.1 * self.size:
-            both, *sides = (self._window(side, rung) for side in (BOTH, LEFT, RIGHT))
+        gap, level, result = abs(claimed - first.numeric), self._lowest(), first
+        while self._step(level + WINDOW - 1) < 0.1 * self.size:
+            both, *sides = (self._window(side, level) for side in (BOTH, LEFT, RIGHT))
             errors = [e.error if e and e.allows(claimed) else inf for e in (both, *sides)]
             if both and errors[0] < gap / 2 and max(errors) < 1e3 * gap:
-                if both.error <= ENOUGH * min(gap, abs(claimed)):
+                if both.error <= MAX_ERROR * min(gap, abs(claimed)):
                     return Comparison("ok", both.slope, both.error)
                 result = Comparison("unclear", both.slope, gap)
-            elif rung < 0 and any(  # close up, one side is enough for doubt
+            elif level < 0 and any(  # close up, one side makes it unclear
                 e and e.settled and e.allows(claimed) and e.error < gap / 2 for e in sides
             ):
                 result = Comparison("unclear", first.numeric, gap)
-            rung += 1
+            level += 1
         return result
 
-    def _glance(self, claimed: float, hurry: bool) -> Comparison | None:
+    def _central_difference(self, claimed: float, quick: bool) -> Comparison | None:
         """Most slopes are confirmed by one step to each side, which keeps large networks quick."""
         step = self.first if claimed else min(1e-5 * max(self.size, abs(self.y)), self.longest)
         left, right = self._quotient(LEFT, step)[1], self._quotient(RIGHT, step)[1]
         middle, gap, rounding = (left + right) / 2, abs(right - left), 2 * self.noise / step
-        agrees = abs(middle - claimed) <= SHARP * abs(claimed) and gap <= ENOUGH * abs(claimed)
-        if agrees and rounding <= (ENOUGH * abs(claimed) if claimed else SHARP) < inf:
+        agrees = abs(middle - claimed) <= TINY * abs(claimed) and gap <= MAX_ERROR * abs(claimed)
+        if agrees and rounding <= (MAX_ERROR * abs(claimed) if claimed else TINY) < inf:
             return Comparison("ok", middle + 0.0, gap / 2 + rounding)
-        if hurry and gap + rounding < min(abs(middle - claimed) / 4, abs(middle) / 100):
+        if quick and gap + rounding < min(abs(middle - claimed) / 4, abs(middle) / 100):
             return Comparison("wrong", middle, gap / 2 + rounding)
         return None
 
     def _one_side(self, side: int, claimed: float) -> Estimate | None:
-        """Go down the ladder until curvature is gone, then up while rounding shrinks."""
+        """Shrink the step until curvature is gone, then grow it while rounding shrinks."""
         lowest = self._lowest()
-        rungs = [*(r for r in (0, -3, -6, -12, -18, -24, -48) if r > lowest), lowest]
+        levels = [*(r for r in (0, -3, -6, -12, -18, -24, -48) if r > lowest), lowest]
         rough: dict[int, Estimate] = {}
-        for rung in rungs:
-            estimate = self._window(side, rung)
+        for level in levels:
+            estimate = self._window(side, level)
             if estimate and estimate.settled:
-                return self._climb(side, rung, estimate, claimed)
+                return self._grow_step(side, level, estimate, claimed)
             if estimate:
-                rough[rung] = estimate
+                rough[level] = estimate
         if not rough:
             return None
-        if self._steepens(side, min(rough)):
+        if self._diverges(side, min(rough)):
             return Estimate(math.copysign(inf, rough[min(rough)].slope), 0.0)
-        rung = min(rough, key=lambda rung: rough[rung].error)
-        if rung != lowest and rough[rung].error > 0.1 * abs(rough[rung].slope):
+        level = min(rough, key=lambda level: rough[level].error)
+        if level != lowest and rough[level].error > 0.1 * abs(rough[level].slope):
             return None  # f turns faster than floats can follow, as sin does at 1e17
-        return self._climb(side, rung, rough[rung], claimed)
+        return self._grow_step(side, level, rough[level], claimed)
 
-    def _steepens(self, side: int, rung: int) -> bool:
+    def _diverges(self, side: int, level: int) -> bool:
         """Whether the quotients grow without bound as the step shrinks: a jump, or sqrt at 0."""
-        qs = [self._quotient(side, self._step(rung + i))[1] for i in range(2 * WINDOW)]
+        qs = [self._quotient(side, self._step(level + i))[1] for i in range(2 * WINDOW)]
         return all(qs[i + 1] and qs[i] / qs[i + 1] > 1.01 for i in range(len(qs) - 1))
 
-    def _climb(self, side: int, rung: int, best: Estimate, claimed: float) -> Estimate:
-        """Larger steps are believed for as long as they bear out what the smaller ones found."""
+    def _grow_step(self, side: int, level: int, best: Estimate, claimed: float) -> Estimate:
+        """Larger steps are used for as long as they agree with the smaller ones."""
         useful = 1e12 * self.noise / abs(claimed) if claimed and isfinite(claimed) else 0.0
         longest = min(max(self.size, abs(self.y), useful), self.longest)
-        while best.error > SHARP * abs(best.slope) and self._step(rung + WINDOW) <= longest:
-            rung += 1
-            estimate = self._window(side, rung)
+        while best.error > TINY * abs(best.slope) and self._step(level + WINDOW) <= longest:
+            level += 1
+            estimate = self._window(side, level)
             if estimate is None or not best.allows(*estimate[:2]):
                 break
             if estimate.error < best.error:
@@ -180,9 +180,9 @@ class Curve:
                 break
         return best
 
-    def _window(self, side: int, rung: int) -> Estimate | None:
-        """The quotients from this rung up, extrapolated to a step of 0 by Neville's scheme."""
-        pairs = [self._quotient(side, self._step(rung + i)) for i in range(WINDOW)]
+    def _window(self, side: int, level: int) -> Estimate | None:
+        """The quotients from this level up, extrapolated to a step of 0 by Neville's scheme."""
+        pairs = [self._quotient(side, self._step(level + i)) for i in range(WINDOW)]
         step, quotients = pairs[0][0], [q for _, q in pairs]
         if not all(map(isfinite, quotients)):
             return None
@@ -195,21 +195,21 @@ class Curve:
                 for i in range(WINDOW - order)
             ]
         slope = column[0]
-        spread = 4 * max(abs(slope - other) for other in coarser[-2:])
+        truncation = 4 * max(abs(slope - other) for other in coarser[-2:])
         # A result that stands still may have lost its digits inside f, as log(1 + exp(−40)) has.
         noise = self.noise if all(quotients) else max(self.noise, math.ulp(self.size))
         rounding = 8 * (noise / step + math.ulp(max(map(abs, quotients))))
-        error = spread + rounding
+        error = truncation + rounding
         if abs(slope) <= error:  # that f is level far away says nothing about its slope here
             error = max(error, 1e3 * noise / self.size)
-        settled = spread <= max(4 * rounding, SHARP * abs(slope))
+        settled = truncation <= max(4 * rounding, TINY * abs(slope))
         return Estimate(slope + 0.0, error, settled) if isfinite(error) else None
 
     def _lowest(self) -> int:
         return max(LOWEST, math.ceil(math.log(4 * math.ulp(self.x) / self.first, RATIO)))
 
-    def _step(self, rung: int) -> float:
-        half = math.pow(RATIO, rung / 2)  # the whole power could overflow
+    def _step(self, level: int) -> float:
+        half = math.pow(RATIO, level / 2)  # the whole power could overflow
         return self.first * half * half
 
     def _quotient(self, side: int, step: float) -> tuple[float, float]:
@@ -224,7 +224,7 @@ def _at_kink(claimed: float, left: Estimate | None, right: Estimate | None) -> C
     """Any slope from the left one to the right one will do. A jump's may also be taken as 0."""
     sides = [side for side in (left, right) if side]
     slopes = [side.slope for side in sides]
-    span = slopes if all(map(isfinite, slopes)) else [0.0, *slopes]
-    fits = min(span) <= claimed <= max(span) or any(side.allows(claimed) for side in sides)
+    interval = slopes if all(map(isfinite, slopes)) else [0.0, *slopes]
+    fits = min(interval) <= claimed <= max(interval) or any(side.allows(claimed) for side in sides)
     both = (left.slope if left else nan, right.slope if right else nan)
     return Comparison("kink" if fits else "wrong", sum(slopes) / len(slopes), inf, both)

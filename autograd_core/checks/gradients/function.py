@@ -2,26 +2,26 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 from autograd_core.checks.differences import Curve
 from autograd_core.graph import operands, topological_order
-from autograd_core.support.validation import is_number
+from autograd_core.support.validation import is_number, signature_of
 from autograd_core.value import Value
 
 REACH = 1e6  # the user's function is never called further off than this × max(1, |x|)
 
 
-class Run(NamedTuple):
+class Call(NamedTuple):
     """One call of f: the leaves that are being checked, and the result."""
 
     inputs: list[Value]
     root: Value
 
 
-class Subject:
+class FunctionAtPoint:
     """f at one point. Its inputs are counted from 0: first the arguments, then the `params`."""
 
     def __init__(self, f: Callable[..., Any], at: list[float], params: list[Value]) -> None:
@@ -34,7 +34,7 @@ class Subject:
         self.gradients = _backward(self.order)
         self.noise = self._noise()
 
-    def run(self, moves: Mapping[int, float] | None = None) -> Run:
+    def run(self, moves: Mapping[int, float] | None = None) -> Call:
         """Call f, with some inputs moved to other numbers if that is asked for."""
         moves = moves or {}
         inputs = [Value(x, name) for x, name in zip(self.at, self.names, strict=False)]
@@ -55,7 +55,7 @@ class Subject:
                 "For several outputs, check each of them, or a weighted sum."
             )
         # The result may be the moved parameter itself, which has just been put back.
-        return Run(inputs, next((Value(to) for i, to in moves.items() if root is inputs[i]), root))
+        return Call(inputs, next((Value(to) for i, to in moves.items() if root is inputs[i]), root))
 
     def autodiff(self, i: int) -> float:
         return self.gradients.get(self.inputs[i], 0.0)
@@ -100,9 +100,7 @@ def _backward(order: list[Value]) -> dict[Value, float]:
 
 def _argument_names(f: Callable[..., Any], count: int) -> list[str]:
     """What f calls its arguments, or else x1, x2…"""
-    try:
-        parameters: Sequence[inspect.Parameter] = list(inspect.signature(f).parameters.values())
-    except ValueError:  # a built-in function need not say
-        parameters = []
+    signature = signature_of(inspect.unwrap(f))
+    parameters = signature.parameters.values() if signature else []
     names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     return [names[i] if i < len(names) else f"x{i + 1}" for i in range(count)]

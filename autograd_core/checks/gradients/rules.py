@@ -13,7 +13,7 @@ from autograd_core.value import Value
 
 CLOSE = 1e-4  # how nearly a slip must account for a slope
 TRIES = 40  # how many other points are tried; a rule may be wrong at few of them
-FEW = 4  # how many operands of a large node are looked into
+MAX_OPERANDS = 4  # how many operands of a large node are looked into
 
 
 class Evidence(NamedTuple):
@@ -32,13 +32,13 @@ class Rule:
         self.op, self.out = op, node.out
         self.inputs = [v for v, _ in operands(node)]
         self.numbers = [x for _, x in operands(node)]
-        self.stand_ins = self._stand_ins()
+        self.derived = self._derived_operands()
         self.given = self.slopes(self.numbers, self.out)
 
-    def _stand_ins(self) -> dict[int, tuple[Op, list[int]]]:
+    def _derived_operands(self) -> dict[int, tuple[Op, list[int]]]:
         """Operands that the value ignores, since it is computed from what they were made of.
 
-        bce(a, z, y) takes its value from z, but hands its gradient to a = σ(z). Such a slope can
+        bce(a, z, y) takes its value from z, but passes its gradient to a = σ(z). Such a slope can
         only be tested once it is carried on to z.
         """
         places = {v: i for i, v in reversed(list(enumerate(self.inputs))) if v is not None}
@@ -51,7 +51,7 @@ class Rule:
         return found
 
     def value(self, numbers: Sequence[float]) -> float:
-        """The bare formula: a refusal would not let one of several probabilities move alone."""
+        """The bare formula: a domain check would not let one probability move alone."""
         try:
             return float(self.op.forward(*([numbers] if isinstance(self.op, ListOp) else numbers)))
         except Exception:  # outside the domain
@@ -67,7 +67,7 @@ class Rule:
             return [nan] * len(numbers)
 
     def _carried(self, slopes: list[float], numbers: Sequence[float]) -> list[float]:
-        for i, (op, sources) in self.stand_ins.items():
+        for i, (op, sources) in self.derived.items():
             if slopes[i]:
                 local = op.slopes_at([numbers[j] for j in sources], numbers[i])
                 for j, slope in zip(sources, local, strict=True):
@@ -76,7 +76,7 @@ class Rule:
         return slopes
 
     def check(self, position: int) -> tuple[Evidence, Comparison]:
-        """The rule's slope for one operand against the numeric one, where the node stands."""
+        """The rule's slope for one operand against the numeric one, at the node's own operands."""
         return self._check(self.numbers, position, self.given[position])
 
     def check_tie(self, position: int) -> tuple[Evidence, Comparison]:
@@ -103,7 +103,7 @@ class Rule:
 
     def _check(self, numbers: list[float], i: int, given: float) -> tuple[Evidence, Comparison]:
         curve = self._curve(numbers, i)
-        result = curve.second_look(given, curve.compare(given))
+        result = curve.recheck(given, curve.compare(given))
         right = result.numeric if abs(result.numeric) > result.error or result.sides else 0.0
         return Evidence(numbers, i, given, right), result
 
@@ -124,7 +124,7 @@ class Rule:
         if constant and isclose(ratios[0], -1, rel_tol=CLOSE):
             found["sign"] = "The sign is wrong."
         if self._swapped(evidence):
-            found["swapped"] = "The operands are swapped: one stands where another belongs."
+            found["swapped"] = "The operands are swapped: one is where another belongs."
         if self._confused(evidence):
             found["input-output"] = (
                 "Input and output are confused: the rule has one where it needs the other."
@@ -138,7 +138,7 @@ class Rule:
         return found
 
     def _points(self) -> Iterator[list[float]]:
-        """Where the node stands, then in turn points of ordinary size and points nearby."""
+        """The node's own operands, then in turn points of ordinary size and points nearby."""
         yield self.numbers
         draw = random.Random(0).uniform
         for turn in range(TRIES):
@@ -147,28 +147,31 @@ class Rule:
                 if v is not None:  # a plain number, such as an exponent, is part of the rule
                     numbers[i] = x * draw(0.7, 1.3) if turn % 2 else copysign(draw(0.1, 0.9), x)
             try:
-                for i, (op, sources) in self.stand_ins.items():
+                for i, (op, sources) in self.derived.items():
                     numbers[i] = op.evaluate([numbers[j] for j in sources])
             except (ValueError, ArithmeticError):
                 continue
             yield numbers
 
     def _swapped(self, evidence: list[Evidence]) -> bool:
-        """Whether exchanging two of the slopes, or two of the rule's arguments, mends it."""
+        """Whether exchanging two of the slopes, or two of the rule's arguments, fixes it."""
         i, n = evidence[0].position, len(self.numbers)
         outs = [self.value(e.numbers) for e in evidence]
         raws = [self._raw(e.numbers, out) for e, out in zip(evidence, outs, strict=True)]
         cases = list(zip(evidence, outs, raws, strict=True))
-        pairs = [*((i, j) for j in range(n) if j != i), *combinations(range(min(n, FEW)), 2)]
+        pairs = [
+            *((i, j) for j in range(n) if j != i),
+            *combinations(range(min(n, MAX_OPERANDS)), 2),
+        ]
         for a, b in pairs:
             slopes = (_swap(raw, a, b) for _, _, raw in cases)
             arguments = (self._raw(_swap(e.numbers, a, b), out) for e, out, _ in cases)
-            if self._mends(evidence, slopes) or self._mends(evidence, arguments):
+            if self._fixes(evidence, slopes) or self._fixes(evidence, arguments):
                 return True
         return False
 
     def _confused(self, evidence: list[Evidence]) -> bool:
-        """Whether giving the rule the output for an input, or the reverse, or both, mends it."""
+        """Whether giving the rule the output for an input, or the reverse, or both, fixes it."""
 
         def mixed(e: Evidence, j: int, new_input: bool, new_output: bool) -> list[float]:
             out = self.value(e.numbers)
@@ -181,12 +184,12 @@ class Rule:
 
         ways = (True, True), (True, False), (False, True)
         return any(
-            any(self._mends(evidence, (mixed(e, j, *way) for e in evidence)) for way in ways)
+            any(self._fixes(evidence, (mixed(e, j, *way) for e in evidence)) for way in ways)
             or all(right_at_output(e, j) for e in evidence)
-            for j in {evidence[0].position, *range(min(FEW, len(self.numbers)))}
+            for j in {evidence[0].position, *range(min(MAX_OPERANDS, len(self.numbers)))}
         )
 
-    def _mends(self, evidence: list[Evidence], attempts: Iterable[list[float]]) -> bool:
+    def _fixes(self, evidence: list[Evidence], attempts: Iterable[list[float]]) -> bool:
         """Whether each attempt has the right slope for its piece of evidence."""
         for e, slopes in zip(evidence, attempts, strict=True):
             slope = self._carried(slopes, e.numbers)[e.position]

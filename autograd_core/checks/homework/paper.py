@@ -18,7 +18,7 @@ def rounded(x: float) -> float:
     return float(f"{x:.3g}")
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     """A number, `exact`, and the range that honest rounding along the way can turn it into."""
 
     exact: float
@@ -26,41 +26,41 @@ class Span(NamedTuple):
     high: float
 
     @staticmethod
-    def of(exact: float, others: Iterable[float] = ()) -> Span:
+    def of(exact: float, others: Iterable[float] = ()) -> Interval:
         numbers = [exact, *others]
         # What is all but a half may be rounded either way.
         numbers += [rounded(x * nudge) for x in numbers for nudge in (1 - 1e-4, 1 + 1e-4)]
-        return Span(exact, min(numbers), max(numbers))
+        return Interval(exact, min(numbers), max(numbers))
 
     @staticmethod
-    def behind(answer: float) -> Span:
+    def behind(answer: float) -> Interval:
         """The numbers that round to an answer: a calculator may have kept more figures."""
         half = 0.005 * 10.0 ** floor(log10(abs(answer))) if answer and isfinite(answer) else 0.0
-        return Span(answer, answer - half, answer + half)
+        return Interval(answer, answer - half, answer + half)
 
-    def times(self, other: Span) -> Span:
+    def times(self, other: Interval) -> Interval:
         corners = [chain(a, b) for a in self[1:] for b in other[1:]]
-        return Span.of(chain(self.exact, other.exact), corners)
+        return Interval.of(chain(self.exact, other.exact), corners)
 
     def holds(self, answer: float) -> bool:
         return rounded(self.low) <= rounded(answer) <= rounded(self.high)
 
 
-def added(spans: list[Span]) -> Span:
-    ends = sum(span.low for span in spans), sum(span.high for span in spans)
-    return Span.of(sum(span.exact for span in spans), ends)
+def added(intervals: list[Interval]) -> Interval:
+    ends = sum(interval.low for interval in intervals), sum(interval.high for interval in intervals)
+    return Interval.of(sum(interval.exact for interval in intervals), ends)
 
 
-class Path(NamedTuple):
+class Edge(NamedTuple):
     """One way from a Value towards the root: the node that uses it, and that node's local slope."""
 
     user: Value
-    slope: Span
+    slope: Interval
 
 
-def paths_from(order: list[Value]) -> dict[Value, list[Path]]:
+def paths_from(order: list[Value]) -> dict[Value, list[Edge]]:
     """For each node, the paths that bring it gradient."""
-    paths: dict[Value, list[Path]] = {node: [] for node in order}
+    paths: dict[Value, list[Edge]] = {node: [] for node in order}
     shown = {node: rounded(node.data) for node in order}  # as read from a worksheet
     worked = dict(shown)  # as found by a forward pass on paper
     for node in order:
@@ -74,7 +74,7 @@ def paths_from(order: list[Value]) -> dict[Value, list[Path]]:
         for k, ((v, _), slope) in enumerate(zip(operands(node), local_slopes(node), strict=True)):
             near = [other[k] for other in others if isclose(other[k], slope, rel_tol=DRIFT)]
             if v is not None and slope:
-                paths[v].append(Path(node, Span.of(slope, near)))
+                paths[v].append(Edge(node, Interval.of(slope, near)))
     return paths
 
 

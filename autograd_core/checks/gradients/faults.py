@@ -3,10 +3,11 @@
 from contextlib import suppress
 from math import inf, isclose, isfinite, isnan
 
-from autograd_core.checks.differences import OUTSIDE, Comparison
-from autograd_core.checks.reports import Fault, figure, listed
-from autograd_core.checks.rules import Evidence, Rule
-from autograd_core.checks.subject import Subject
+from autograd_core.checks.differences import DOMAIN_ERRORS, Comparison
+from autograd_core.checks.gradients.function import FunctionAtPoint
+from autograd_core.checks.gradients.report import Fault
+from autograd_core.checks.gradients.rules import Evidence, Rule
+from autograd_core.checks.reports import figure, listed
 from autograd_core.derivatives import grad
 from autograd_core.graph import local_slopes, operands, topological_order
 from autograd_core.numerics import chain
@@ -18,21 +19,21 @@ _CUT = (
 )
 
 
-class Search:
+class FaultFinder:
     """Looks for faults in one graph, and tests no rule twice."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, function: FunctionAtPoint) -> None:
+        self.function = function
         self.tested: set[tuple[Value, int]] = set()
         self.kinks: dict[Value, tuple[Rule, int]] = {}
-        self.users: dict[Value, list[Value]] = {node: [] for node in subject.order}
-        for node in subject.order:
+        self.users: dict[Value, list[Value]] = {node: [] for node in function.order}
+        for node in function.order:
             for v in dict.fromkeys(v for v, _ in operands(node) if v is not None):
                 self.users[v].append(node)
 
     def _after(self, i: int) -> dict[Value, None]:
         """Input i and all that is computed from it, in topological order."""
-        found = [self.subject.inputs[i]]
+        found = [self.function.inputs[i]]
         seen = set(found)
         for node in found:
             found += [user for user in self.users.get(node, ()) if user not in seen]
@@ -44,16 +45,16 @@ class Search:
 
         Where rounding hides the slope of the whole, the rules can still be tested one by one.
         """
-        curve, autodiff = self.subject.curve(i), self.subject.autodiff(i)
+        curve, autodiff = self.function.curve(i), self.function.autodiff(i)
         result = curve.compare(autodiff)
         if result.status != "ok" and (fault := self._wrong_rule(i)):
             return result, fault
-        result = curve.second_look(autodiff, result)
+        result = curve.recheck(autodiff, result)
         if result.status == "wrong":
             if fault := self._other_cause(i, result):
                 return result, fault
             return result._replace(status="kink" if result.sides else "unclear"), None
-        if self.subject.inputs[i] not in self.users:  # a cut can lose a slope too small to see
+        if self.function.inputs[i] not in self.users:  # a cut can lose a slope too small to see
             fault = self._cut(i)
             return result, fault if fault and "cut" in fault.slips else None
         return result, None
@@ -68,7 +69,7 @@ class Search:
             if node.data != node.out and not isnan(node.out):
                 what = f"the .data that was written to {node.label or 'a result'}"
                 return Fault(
-                    _CUT.format(what=what, name=self.subject.names[i]), ("cut",), node=node
+                    _CUT.format(what=what, name=self.function.names[i]), ("cut",), node=node
                 )
             rule = Rule(node, node.op)
             for k in places:
@@ -77,12 +78,12 @@ class Search:
                 self.tested.add((node, k))
                 evidence, result = rule.check(k)
                 if result.status == "wrong":
-                    return self._blame(i, node, rule, evidence, result, [k])
+                    return self._rule_fault(i, node, rule, evidence, result, [k])
                 if result.status == "kink":
                     self.kinks[node] = rule, k
         return None
 
-    def _blame(
+    def _rule_fault(
         self, i: int, node: Value, rule: Rule, e: Evidence, result: Comparison, places: list[int]
     ) -> Fault:
         names = _names(node)
@@ -90,11 +91,11 @@ class Search:
         right = figure(e.right)
         if result.sides and all(side == side for side in result.sides):
             right = "from {} to {}".format(*map(figure, sorted(result.sides)))
-        whom = listed([names[k] for k in places], 4) + " together" * (len(places) > 1)
+        which = listed([names[k] for k in places], 4) + " together" * (len(places) > 1)
         slips = rule.slips(e.position)
         lines = [
             f"The rule of {rule.op.name} is wrong, in {_written(node)} at {_short(where)}.",
-            f"It gives the slope {figure(e.given)} for {whom}, but the right slope is {right}.",
+            f"It gives the slope {figure(e.given)} for {which}, but the right slope is {right}.",
             " Or: ".join(slips.values()),
         ]
         text = "\n".join(filter(None, lines))
@@ -102,8 +103,8 @@ class Search:
 
     def _other_cause(self, i: int, result: Comparison) -> Fault | None:
         """Why input i's gradient is wrong although every rule is right. None if no cause shows."""
-        subject, name = self.subject, self.subject.names[i]
-        autodiff = subject.autodiff(i)
+        function, name = self.function, self.function.names[i]
+        autodiff = function.autodiff(i)
         if abs(autodiff - result.numeric) < self._cancellation(i) < inf:
             return None
         if fault := self._cut(i):
@@ -112,7 +113,7 @@ class Search:
         for node, (rule, k) in kinks.items():
             evidence, together = rule.check_tie(k)
             if together.status == "wrong":
-                return self._blame(i, node, rule, evidence, together, rule.tied(k))
+                return self._rule_fault(i, node, rule, evidence, together, rule.tied(k))
         if result.sides:  # at a kink, right rules may add up to a slope beyond either side's
             return None
         if not isfinite(autodiff):
@@ -123,12 +124,12 @@ class Search:
         if kinks and self._right_just_beside(i, result):
             node, (rule, _) = next(iter(kinks.items()))
             text = (
-                f"f is smooth here, but is built on {_written(node)}, which stands exactly at a "
+                f"f is smooth here, but is built on {_written(node)}, which is exactly at a "
                 "kink or a jump. The slope that autodiff takes there does not add up to f's. "
                 "Write f without it, or check at another point."
             )
             return Fault(text, ("kink",), rule.op.name, node)
-        [chained] = grad(subject.root, [subject.inputs[i]])
+        [chained] = grad(function.root, [function.inputs[i]])
         if not isclose(chained, autodiff, rel_tol=1e-6, abs_tol=result.error):
             text = f"Every rule is right, and the chain rule gives {figure(chained)} for {name}."
             return Fault(f"{text} The fault is in the backward pass.", ("backward",))
@@ -141,14 +142,14 @@ class Search:
             slots = zip(operands(node), local_slopes(node), strict=True)
             paths = (chain(sizes.get(v, 0.0), abs(slope)) for (v, _), slope in slots)
             sizes[node] = sum(paths) if node.op else 1.0
-        return 1e-14 * sizes.get(self.subject.root, 0.0)
+        return 1e-14 * sizes.get(self.function.root, 0.0)
 
     def _right_just_beside(self, i: int, result: Comparison) -> bool:
         """Whether autodiff comes close to the numeric slope once input i has moved a little."""
-        x, gap = self.subject.point[i], abs(self.subject.autodiff(i) - result.numeric)
+        x, gap = self.function.point[i], abs(self.function.autodiff(i) - result.numeric)
         for step in _steps(x)[:2]:
-            with suppress(*OUTSIDE):
-                inputs, root = self.subject.run({i: x + step})
+            with suppress(*DOMAIN_ERRORS):
+                inputs, root = self.function.run({i: x + step})
                 [beside] = grad(root, [inputs[i]])
                 if abs(beside - result.numeric) < result.error + gap / 1000:
                     return True
@@ -156,12 +157,12 @@ class Search:
 
     def _cut(self, i: int) -> Fault | None:
         """Run f a little way off, and look for a constant that has moved."""
-        subject, name = self.subject, self.subject.names[i]
-        x, after, reshaped = subject.point[i], self._after(i), []
+        function, name = self.function, self.function.names[i]
+        x, after, reshaped = function.point[i], self._after(i), []
         for step in _steps(x):
             try:
-                order = topological_order(subject.run({i: x + step}).root)
-            except OUTSIDE:
+                order = topological_order(function.run({i: x + step}).root)
+            except DOMAIN_ERRORS:
                 continue
             if stale := next((v for v in order if v.op and v in after), None):
                 text = (
@@ -169,7 +170,7 @@ class Search:
                     f"was called, so it does not follow {name}. Compute it inside f."
                 )
                 return Fault(text, ("stale",), node=stale)
-            reshaped.append(_shape(order) != _shape(subject.order))
+            reshaped.append(_shape(order) != _shape(function.order))
             if not reshaped[-1] and (moved := self._moved_constant(order, after)):
                 return Fault(_CUT.format(what=moved[0], name=name), ("cut",), node=moved[1])
         if len(reshaped) > 1 and all(reshaped):
@@ -184,10 +185,10 @@ class Search:
         self, order: list[Value], after: dict[Value, None]
     ) -> tuple[str, Value] | None:
         """Of the constants that differ in `order`, the one nearest the result, and its user."""
-        root = self.subject.root
+        root = self.function.root
         if root.op is None and root not in after and root.data != order[-1].data:
             return "the result", root
-        mine, theirs = ([v for v in nodes if v.op] for nodes in (self.subject.order, order))
+        mine, theirs = ([v for v in nodes if v.op] for nodes in (self.function.order, order))
         live = {root}  # a constant that only feeds a comparison, say, loses no gradient
         for node, twin in zip(reversed(mine), reversed(theirs), strict=True):
             if node not in live:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from autograd_core.checks.differences import Comparison
-from autograd_core.checks.faults import Search
-from autograd_core.checks.reports import GradientError, Report, Row
-from autograd_core.checks.subject import Subject
+from autograd_core.checks.gradients.faults import FaultFinder
+from autograd_core.checks.gradients.function import FunctionAtPoint
+from autograd_core.checks.gradients.report import InputCheck, Report
+from autograd_core.checks.reports import GradientError
 from autograd_core.graph import operands
 from autograd_core.support.validation import check_call, check_list, check_number
 from autograd_core.value import Value
@@ -41,48 +42,48 @@ def gradcheck(f: Callable[..., Any], *at: float, params: Iterable[Value] = ()) -
     check_call("f", f, len(point), "one for each number of the point")
     before = [(p, p.data, p.grad) for p in leaves]
     try:
-        report = _check(Subject(f, point, leaves))
+        report = _check(FunctionAtPoint(f, point, leaves))
     finally:
         for p, data, grad in before:
             p.data, p.grad = data, grad
     if not report.passed:
         raise GradientError(report)
     if report.unclear:
-        warnings.warn(report.doubt(), RuntimeWarning, stacklevel=2)
+        warnings.warn(report.warning(), RuntimeWarning, stacklevel=2)
     return report
 
 
-def _check(subject: Subject) -> Report:
-    _require_repeatable(subject)
-    search, rows, fault = Search(subject), [], None
-    confirmed = _confirmed_by_replay(subject)
-    for i, (name, x) in enumerate(zip(subject.names, subject.point, strict=True)):
+def _check(function: FunctionAtPoint) -> Report:
+    _require_repeatable(function)
+    search, rows, fault = FaultFinder(function), [], None
+    confirmed = _confirmed_by_replay(function)
+    for i, (name, x) in enumerate(zip(function.names, function.point, strict=True)):
         if i in confirmed:
             result = confirmed[i]
         elif fault:
-            result = subject.curve(i).compare(subject.autodiff(i), hurry=True)
+            result = function.curve(i).compare(function.autodiff(i), quick=True)
         else:
             result, fault = search.judge(i)
-        rows.append(Row(name, x, subject.autodiff(i), *result))
-    if not fault and not subject.at and not any(p in subject.gradients for p in subject.params):
+        rows.append(InputCheck(name, x, function.autodiff(i), *result))
+    if not fault and not function.at and not any(p in function.gradients for p in function.params):
         raise ValueError("f uses none of the params. Are they another model's?")
     return Report(rows, fault)
 
 
-def _confirmed_by_replay(subject: Subject) -> dict[int, Comparison]:
-    if len(subject.point) * sum(len(operands(node)) for node in subject.order) < LARGE:
+def _confirmed_by_replay(function: FunctionAtPoint) -> dict[int, Comparison]:
+    if len(function.point) * sum(len(operands(node)) for node in function.order) < LARGE:
         return {}
-    from autograd_core.checks.replayed import confirmed
+    from autograd_core.checks.gradients.replayed import confirmed
 
-    return confirmed(subject)
+    return confirmed(function)
 
 
-def _require_repeatable(subject: Subject) -> None:
-    first = subject.root.data
+def _require_repeatable(function: FunctionAtPoint) -> None:
+    first = function.root.data
     if math.isnan(first):
         raise ValueError("f is NaN at this point, so it has no gradient to check.")
     for _ in range(3):
-        if (again := subject.run().root.data) != first:
+        if (again := function.run().root.data) != first:
             raise ValueError(
                 f"f gave {first!r} and then {again!r} at the same point, so it has no slope to "
                 "measure. Seed any randomness inside f, and let f change no parameter."

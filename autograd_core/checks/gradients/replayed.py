@@ -7,20 +7,20 @@ import math
 
 import numpy as np
 
-from autograd_core.checks.differences import OUTSIDE, Comparison
-from autograd_core.checks.subject import Subject
+from autograd_core.checks.differences import DOMAIN_ERRORS, Comparison
+from autograd_core.checks.gradients.function import FunctionAtPoint
 from autograd_core.replay import RecordError, Tape
 from autograd_core.replay.recording import Recording
 
 
-def confirmed(subject: Subject) -> dict[int, Comparison]:
-    """The inputs whose gradient finite differences on the replay bear out."""
+def confirmed(function: FunctionAtPoint) -> dict[int, Comparison]:
+    """The inputs whose gradient finite differences on the replay confirm."""
     try:
-        tape = Tape(Recording(subject.f, subject.at, varied=subject.params))
+        tape = Tape(Recording(function.f, function.at, varied=function.params))
     except RecordError:  # f reads .data, branches or has operations of its own
         return {}
-    point = np.array([subject.point])
-    if not _follows_f(tape, subject):
+    point = np.array([function.point])
+    if not _follows_f(tape, function):
         return {}
 
     def moved(i: int, to: float) -> float:
@@ -29,19 +29,19 @@ def confirmed(subject: Subject) -> dict[int, Comparison]:
         return float(tape.rows(row)[0, 0])
 
     found = {
-        i: subject.curve(i, moved).compare(subject.autodiff(i))
-        for i, leaf in enumerate(subject.inputs)
-        if leaf in subject.gradients
+        i: function.curve(i, moved).compare(function.autodiff(i))
+        for i, leaf in enumerate(function.inputs)
+        if leaf in function.gradients
     }
     return {i: result for i, result in found.items() if result.status == "ok"}
 
 
-def _follows_f(tape: Tape, subject: Subject) -> bool:
+def _follows_f(tape: Tape, function: FunctionAtPoint) -> bool:
     """Whether the two still agree once every input has moved. If the graph is cut, they do not."""
-    point = np.array(subject.point)
+    point = np.array(function.point)
     nearby = point + 1e-3 * np.where(point, point, 1) * np.cos(np.arange(len(point)))
     try:
-        own = subject.run(dict(enumerate(nearby.tolist()))).root.data
-    except OUTSIDE:
+        own = function.run(dict(enumerate(nearby.tolist()))).root.data
+    except DOMAIN_ERRORS:
         return False
     return math.isclose(own, tape.rows(nearby[None])[0, 0], rel_tol=1e-12)

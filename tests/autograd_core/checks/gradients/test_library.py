@@ -11,7 +11,7 @@ import nn
 from autograd_core import dot, grad, gradcheck, mean
 from nn.layers import ACTIVATIONS
 
-bench = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/checks.py")))
+bench = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[4] / "benchmarks/checks.py")))
 
 pytestmark = pytest.mark.filterwarnings("error")
 each_operation = pytest.mark.parametrize("op", bench.OPS.values(), ids=repr)

@@ -1,0 +1,1 @@
+"""Autodiff against finite differences, and the search for the cause when they disagree."""

@@ -1,0 +1,1 @@
+"""Gradients that were worked out on paper, against autodiff."""
