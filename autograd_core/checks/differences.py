@@ -12,6 +12,7 @@ of x is searched on its own, which finds kinks, and works at the edge of a domai
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from math import inf, isfinite, nan
 from typing import Literal, NamedTuple
 
@@ -19,7 +20,8 @@ Status = Literal["ok", "kink", "unclear", "wrong"]
 
 RATIO = 2.1731  # between steps; not a round number, so that rounding errors do not repeat
 WINDOW = 6  # steps in one extrapolation
-TINY = 1e-6  # a relative error that is not worth improving on, or complaining about
+TINY = 1e-6  # a relative error that is not worth improving on
+TOLERANCE = 2.5e-4  # a slope this close is right: 0.693 for log(2), or a solver's last digits
 MAX_ERROR = 4e-4  # the largest relative error at which a slope that is off by 0.1% still shows
 LOWEST = -120  # the smallest step is about 40 powers of ten below the first
 LEFT, BOTH, RIGHT = -1, 0, 1
@@ -39,6 +41,9 @@ class Estimate(NamedTuple):
         if not isfinite(self.slope):
             return slope == self.slope
         return abs(slope - self.slope) <= self.error + error + TINY * abs(self.slope)
+
+    def accepts(self, claimed: float) -> bool:
+        return self.allows(claimed, TOLERANCE * abs(self.slope))
 
 
 class Comparison(NamedTuple):
@@ -99,30 +104,34 @@ class Curve:
             best = self._grow_step(BOTH, 0, best, claimed)
         # One estimate can be lucky in its rounding, so alone it must disagree by a wide margin.
         obvious = 10 * best.error < abs(best.slope) < 4 * abs(claimed - best.slope)
-        if obvious or not any(estimate.allows(claimed) for estimate in (best, *sides)):
+        if obvious or not any(estimate.accepts(claimed) for estimate in (best, *sides)):
             edge = len(sides) == 1 and (left.slope if left else nan, right.slope if right else nan)
             return Comparison("wrong", best.slope, best.error, edge or None)
         clear = best.error <= (MAX_ERROR * abs(claimed) if claimed else TINY)
-        return Comparison("ok" if clear and best.allows(claimed) else "unclear", *best[:2])
+        return Comparison("ok" if clear and best.accepts(claimed) else "unclear", *best[:2])
 
     def recheck(self, claimed: float, first: Comparison) -> Comparison:
-        """Overturn a "wrong" if steps of another size side with the claim.
+        """Overturn a verdict if steps of another size agree with the claim.
 
         Close up, exp(x) − 1 is a staircase, with the wrong slope on each stair. From far off,
         x + sin(x) is a straight line.
         """
-        if first.status != "wrong" or not isfinite(claimed):
+        if first.status in ("ok", "kink") or not isfinite(claimed):
+            return first
+        if wide := self._wide_differences(claimed):
+            return wide
+        if first.status == "unclear":
             return first
         gap, level, result = abs(claimed - first.numeric), self._lowest(), first
         while self._step(level + WINDOW - 1) < 0.1 * self.size:
             both, *sides = (self._window(side, level) for side in (BOTH, LEFT, RIGHT))
-            errors = [e.error if e and e.allows(claimed) else inf for e in (both, *sides)]
+            errors = [e.error if e and e.accepts(claimed) else inf for e in (both, *sides)]
             if both and errors[0] < gap / 2 and max(errors) < 1e3 * gap:
                 if both.error <= MAX_ERROR * min(gap, abs(claimed)):
                     return Comparison("ok", both.slope, both.error)
                 result = Comparison("unclear", both.slope, gap)
             elif level < 0 and any(  # close up, one side makes it unclear
-                e and e.settled and e.allows(claimed) and e.error < gap / 2 for e in sides
+                e and e.settled and e.accepts(claimed) and e.error < gap / 2 for e in sides
             ):
                 result = Comparison("unclear", first.numeric, gap)
             level += 1
@@ -133,11 +142,29 @@ class Curve:
         step = self.first if claimed else min(1e-5 * max(self.size, abs(self.y)), self.longest)
         left, right = self._quotient(LEFT, step)[1], self._quotient(RIGHT, step)[1]
         middle, gap, rounding = (left + right) / 2, abs(right - left), 2 * self.noise / step
-        agrees = abs(middle - claimed) <= TINY * abs(claimed) and gap <= MAX_ERROR * abs(claimed)
+        agrees = _near(middle, claimed) and gap <= MAX_ERROR * abs(claimed)
         if agrees and rounding <= (MAX_ERROR * abs(claimed) if claimed else TINY) < inf:
             return Comparison("ok", middle + 0.0, gap / 2 + rounding)
         if quick and gap + rounding < min(abs(middle - claimed) / 4, abs(middle) / 100):
             return Comparison("wrong", middle, gap / 2 + rounding)
+        return None
+
+    def _wide_differences(self, claimed: float) -> Comparison | None:
+        """A solver's result jitters by its tolerance, so only long steps can measure its slope."""
+        steps = [0.1 * (abs(self.x) or 1.0) / RATIO**k for k in range(WINDOW)]
+        qs = [self._quotient(BOTH, step)[1] for step in steps]
+        slopes = [fine + (fine - coarse) / (RATIO**2 - 1) for coarse, fine in pairwise(qs)]
+        if not claimed:
+            return None
+        for a, b in pairwise(slopes):
+            if _near(a, claimed) and _near(b, claimed):
+                return Comparison("ok", (a + b) / 2, MAX_ERROR * abs(claimed))
+        close = self._quotient(BOTH, 1e-5 * self.first)[1]  # along one stair of a staircase
+        for a, b, c in zip(slopes, slopes[1:], slopes[2:], strict=False):
+            error = abs(a - b) + abs(c - b) + TOLERANCE * abs(b)
+            gaps = b, b - claimed, b - close, close - claimed
+            if all(abs(gap) > 10 * error for gap in gaps):
+                return Comparison("wrong", b, error)
         return None
 
     def _one_side(self, side: int, claimed: float) -> Estimate | None:
@@ -220,11 +247,15 @@ class Curve:
         return step, (self.at(high) - self.at(low)) / (high - low) if high > low else nan
 
 
+def _near(slope: float, claimed: float) -> bool:
+    return abs(slope - claimed) <= TOLERANCE * abs(claimed)
+
+
 def _at_kink(claimed: float, left: Estimate | None, right: Estimate | None) -> Comparison:
     """Any slope from the left one to the right one will do. A jump's may also be taken as 0."""
     sides = [side for side in (left, right) if side]
     slopes = [side.slope for side in sides]
     interval = slopes if all(map(isfinite, slopes)) else [0.0, *slopes]
-    fits = min(interval) <= claimed <= max(interval) or any(side.allows(claimed) for side in sides)
+    fits = min(interval) <= claimed <= max(interval) or any(side.accepts(claimed) for side in sides)
     both = (left.slope if left else nan, right.slope if right else nan)
     return Comparison("kink" if fits else "wrong", sum(slopes) / len(slopes), inf, both)

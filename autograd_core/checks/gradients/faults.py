@@ -5,9 +5,10 @@ from math import inf, isclose, isfinite, isnan
 
 from autograd_core.checks.differences import DOMAIN_ERRORS, Comparison
 from autograd_core.checks.gradients.function import FunctionAtPoint
+from autograd_core.checks.gradients.messages import operand_names, rule_fault, written
 from autograd_core.checks.gradients.report import Fault
-from autograd_core.checks.gradients.rules import Evidence, Rule
-from autograd_core.checks.reports import figure, listed
+from autograd_core.checks.gradients.rules import Rule
+from autograd_core.checks.reports import figure
 from autograd_core.derivatives import grad
 from autograd_core.graph import local_slopes, operands, topological_order
 from autograd_core.numerics import chain
@@ -78,28 +79,10 @@ class FaultFinder:
                 self.tested.add((node, k))
                 evidence, result = rule.check(k)
                 if result.status == "wrong":
-                    return self._rule_fault(i, node, rule, evidence, result, [k])
+                    return rule_fault(node, rule, evidence, result, [k])
                 if result.status == "kink":
                     self.kinks[node] = rule, k
         return None
-
-    def _rule_fault(
-        self, i: int, node: Value, rule: Rule, e: Evidence, result: Comparison, places: list[int]
-    ) -> Fault:
-        names = _names(node)
-        where = ", ".join(dict.fromkeys(map("{} = {:.6g}".format, names, e.numbers)))
-        right = figure(e.right)
-        if result.sides and all(side == side for side in result.sides):
-            right = "from {} to {}".format(*map(figure, sorted(result.sides)))
-        which = listed([names[k] for k in places], 4) + " together" * (len(places) > 1)
-        slips = rule.slips(e.position)
-        lines = [
-            f"The rule of {rule.op.name} is wrong, in {_written(node)} at {_short(where)}.",
-            f"It gives the slope {figure(e.given)} for {which}, but the right slope is {right}.",
-            " Or: ".join(slips.values()),
-        ]
-        text = "\n".join(filter(None, lines))
-        return Fault(text, (*slips,), rule.op.name, node, (*e.numbers,), e.given, e.right)
 
     def _other_cause(self, i: int, result: Comparison) -> Fault | None:
         """Why input i's gradient is wrong although every rule is right. None if no cause shows."""
@@ -113,7 +96,7 @@ class FaultFinder:
         for node, (rule, k) in kinks.items():
             evidence, together = rule.check_tie(k)
             if together.status == "wrong":
-                return self._rule_fault(i, node, rule, evidence, together, rule.tied(k))
+                return rule_fault(node, rule, evidence, together, rule.tied(k))
         if result.sides:  # at a kink, right rules may add up to a slope beyond either side's
             return None
         if not isfinite(autodiff):
@@ -124,7 +107,7 @@ class FaultFinder:
         if kinks and self._right_just_beside(i, result):
             node, (rule, _) = next(iter(kinks.items()))
             text = (
-                f"f is smooth here, but is built on {_written(node)}, which is exactly at a "
+                f"f is smooth here, but is built on {written(node)}, which is exactly at a "
                 "kink or a jump. The slope that autodiff takes there does not add up to f's. "
                 "Write f without it, or check at another point."
             )
@@ -197,7 +180,7 @@ class FaultFinder:
             for k, ((v, x), (_, moved), slope) in enumerate(slots):
                 constant = v is None or (v.op is None and v not in after)
                 if slope and constant and 0 < abs(moved - x) < inf:
-                    return f"{_names(node)[k]} = {figure(x)} in {_written(node)}", node
+                    return f"{operand_names(node)[k]} = {figure(x)} in {written(node)}", node
                 if slope and v is not None:
                     live.add(v)
         return None
@@ -210,18 +193,3 @@ def _steps(x: float) -> list[float]:
 
 def _shape(order: list[Value]) -> list[tuple[str, int]]:
     return [(node.op.name, len(operands(node))) for node in order if node.op]
-
-
-def _names(node: Value) -> list[str]:
-    """The operands' labels. Those that have none are u, or u1, u2…"""
-    labels = [v.label if v is not None else "" for v, _ in operands(node)]
-    several = labels.count("") > 1
-    return [label or (f"u{k}" if several else "u") for k, label in enumerate(labels, start=1)]
-
-
-def _written(node: Value) -> str:
-    return _short(node.op.show(_names(node)) if node.op else node.label)
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 120 else text[:119] + "…"

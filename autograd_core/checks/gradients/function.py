@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import random
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -29,6 +30,7 @@ class FunctionAtPoint:
         self.point = [*at, *(p.data for p in params)]
         self.names = _argument_names(f, len(at))
         self.names += [p.label or f"params[{i}]" for i, p in enumerate(params)]
+        self.random_state = random.getstate()
         self.inputs, self.root = self.run()
         self.order = topological_order(self.root)
         self.gradients = _backward(self.order)
@@ -36,6 +38,7 @@ class FunctionAtPoint:
 
     def run(self, moves: Mapping[int, float] | None = None) -> Call:
         """Call f, with some inputs moved to other numbers if that is asked for."""
+        random.setstate(self.random_state)  # so Dropout draws the same masks in every call
         moves = moves or {}
         inputs = [Value(x, name) for x, name in zip(self.at, self.names, strict=False)]
         arguments = len(inputs)

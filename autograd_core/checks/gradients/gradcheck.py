@@ -1,11 +1,13 @@
 """`gradcheck`: autodiff's gradient against finite differences."""
 
 import math
+import random
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from autograd_core.checks.differences import Comparison
+from autograd_core.checks.gradients.coverage import check_rules
 from autograd_core.checks.gradients.faults import FaultFinder
 from autograd_core.checks.gradients.function import FunctionAtPoint
 from autograd_core.checks.gradients.report import InputCheck, Report
@@ -37,18 +39,20 @@ def gradcheck(f: Callable[..., Any], *at: float, params: Iterable[Value] = ()) -
     if not point and not leaves:
         raise ValueError(
             "gradcheck has nothing to check. Give a point, as in gradcheck(f, 1.0, 2.0), "
-            "or params=model.parameters()."
+            "or params=model.parameters(), with at least one that is not frozen."
         )
     check_call("f", f, len(point), "one for each number of the point")
     before = [(p, p.data, p.grad) for p in leaves]
+    state = random.getstate()
     try:
         report = _check(FunctionAtPoint(f, point, leaves))
     finally:
+        random.setstate(state)
         for p, data, grad in before:
             p.data, p.grad = data, grad
     if not report.passed:
         raise GradientError(report)
-    if report.unclear:
+    if report.warning():
         warnings.warn(report.warning(), RuntimeWarning, stacklevel=2)
     return report
 
@@ -67,7 +71,7 @@ def _check(function: FunctionAtPoint) -> Report:
         rows.append(InputCheck(name, x, function.autodiff(i), *result))
     if not fault and not function.at and not any(p in function.gradients for p in function.params):
         raise ValueError("f uses none of the params. Are they another model's?")
-    return Report(rows, fault)
+    return Report(rows, fault, []) if fault else Report(rows, *check_rules(function))
 
 
 def _confirmed_by_replay(function: FunctionAtPoint) -> dict[int, Comparison]:

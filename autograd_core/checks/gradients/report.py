@@ -71,6 +71,7 @@ class Report(Shown):
 
     rows: list[InputCheck]
     fault: Fault | None
+    untested: list[str]  # operations that no gradient reached, and that work at no other point
 
     @property
     def passed(self) -> bool:
@@ -100,10 +101,16 @@ class Report(Shown):
         return [row.input for row in self.rows if row.status == status]
 
     def warning(self) -> str:
-        return (
+        """What the check could not tell, if anything."""
+        unclear = (
             f"Unable to tell for {listed(self.unclear, 6)}: rounding, overflow or the edge of the "
             "domain hides the slope. No rule on the way was found wrong. Try another point."
         )
+        untested = (
+            f"Unable to tell for the rule of {listed(self.untested, 6)}: no gradient reaches it "
+            "here, and it could not be tested on its own. Try another point."
+        )
+        return "\n".join([unclear] * bool(self.unclear) + [untested] * bool(self.untested))
 
     def table(self) -> Table:
         rows, total = self.rows, len(self.rows)
@@ -119,7 +126,7 @@ class Report(Shown):
                 notes.append(
                     f"f has a kink at {listed(self.kinks, 6)}: no one slope is right there."
                 )
-            if self.unclear:
+            if self.warning():
                 notes.append(self.warning())
         if total > MAX_ROWS:
             rank = ["wrong", "unclear", "kink", "ok"].index

@@ -93,13 +93,14 @@ class Rule:
     def tied(self, position: int) -> list[int]:
         return [i for i, x in enumerate(self.numbers) if x == self.numbers[position]]
 
-    def _evidence(self, position: int) -> Iterator[Evidence]:
-        """Points at which the rule is wrong, and the right slope is known sharply."""
+    def check_elsewhere(self, position: int) -> Iterator[tuple[Evidence, Comparison]]:
+        """The same at other points too. It gives those where the slope is measured precisely."""
         for numbers in self._points():
             given = self.slopes(numbers, self.value(numbers))[position]
-            evidence, result = self._check(numbers, position, given)
-            if result.status == "wrong" and result.error <= CLOSE * abs(evidence.right or given):
-                yield evidence
+            e, result = self._check(numbers, position, given)
+            precise = result.status == "wrong" and result.error <= CLOSE * abs(e.right or given)
+            if precise or result.status == "ok":
+                yield e, result
 
     def _check(self, numbers: list[float], i: int, given: float) -> tuple[Evidence, Comparison]:
         curve = self._curve(numbers, i)
@@ -115,7 +116,8 @@ class Rule:
 
         At one point any wrong number is "off by a factor", so a slip must hold at several.
         """
-        evidence = list(islice(self._evidence(position), 5))
+        wrong = (e for e, result in self.check_elsewhere(position) if result.status == "wrong")
+        evidence = list(islice(wrong, 5))
         if not evidence:
             return {}
         found = {}
@@ -144,7 +146,9 @@ class Rule:
         for turn in range(TRIES):
             numbers = list(self.numbers)
             for i, (v, x) in enumerate(zip(self.inputs, self.numbers, strict=True)):
-                if v is not None:  # a plain number, such as an exponent, is part of the rule
+                if v is not None and x == 0:
+                    numbers[i] = draw(0.1, 0.9) * (-1) ** turn
+                elif v is not None:  # a plain number, such as an exponent, is part of the rule
                     numbers[i] = x * draw(0.7, 1.3) if turn % 2 else copysign(draw(0.1, 0.9), x)
             try:
                 for i, (op, sources) in self.derived.items():

@@ -311,7 +311,7 @@ def test_a_network_costs_about_two_calls_for_each_parameter():
         (lambda: gradcheck(log, -1), ValueError, "no real answer"),
         (lambda: gradcheck(lambda x: x * math.nan, 1), ValueError, "NaN"),
         (lambda: gradcheck(lambda x: [x, x], 1), TypeError, "one Value"),
-        (lambda: gradcheck(lambda x: x * random.random(), 1), ValueError, "same point"),
+        (lambda: gradcheck(lambda x: x * random.Random().random(), 1), ValueError, "same point"),
         (lambda: gradcheck(sin, 1, params=nn.Neuron(1)), TypeError, "model.parameters"),
         (lambda: gradcheck(sin, 1, params=[1.0]), TypeError, "must be a Value"),
         (lambda: gradcheck(sin, 1, params=[Value(1) * 2]), ValueError, "leaf"),
@@ -349,4 +349,89 @@ def test_pytest_shows_the_table_and_the_users_line_alone(tmp_path):
     shown = run.stdout.decode()
     assert ">       gradcheck(lambda x: x.data, 1)" in shown
     assert "autodiff  numeric  relative error" in shown
-    assert "numeric.py" not in shown
+    assert "gradcheck.py" not in shown
+
+
+@pytest.mark.parametrize("x", [0.01, 0.7, 3, 1e5])
+@pytest.mark.parametrize("ln2", [0.6931, 0.693, 1 / 1.4427])
+def test_a_constant_with_four_figures_is_right(x, ln2):
+    log2 = define_op("log2", math.log2, lambda x, out: 1 / (x * ln2))
+    assert gradcheck(log2, x).rows[0].status == "ok"
+    rough = define_op("log2", math.log2, lambda x, out: 1 / (x * 0.69))
+    assert failure(rough, x).slips == ("factor",)
+
+
+def bisection(a):
+    low, high = 0.0, a + 1
+    while high - low > 1e-6:
+        middle = (low + high) / 2
+        low, high = (middle, high) if middle**3 + middle < a else (low, middle)
+    return low
+
+
+def relaxation(a):
+    x = 0.0
+    while abs(step := 0.05 * (a - x**3 - x)) > 1e-7:
+        x += step
+    return x
+
+
+def newton(a):
+    x = 1.0
+    while abs(x**3 + x - a) > 1e-6:
+        x -= (x**3 + x - a) / (3 * x * x + 1)
+    return x
+
+
+@pytest.mark.parametrize("solve", [bisection, relaxation, newton])
+def test_a_solver_with_a_tolerance(solve):
+    right = define_op("root", solve, lambda a, x: 1 / (3 * x * x + 1))
+    wrong = define_op("root", solve, lambda a, x: 1 / (3 * x * x))
+    for a in (0.3 + 0.37 * k for k in range(20)):
+        assert gradcheck(right, a).rows[0].status == "ok", a
+        assert gradcheck(lambda a: sin(0.1 * right(a)) * a, a).rows[0].status == "ok", a
+        assert failure(wrong, a).op == "root"
+
+
+@pytest.mark.parametrize(
+    ("forward", "right", "wrong"),
+    [
+        (logistic, lambda z, a: a * (1 - a), lambda z, a: z * (1 - z)),
+        (math.tanh, lambda z, a: 1 - a * a, lambda z, a: 1 - z * z),
+        (lambda z: max(z, 0), lambda z, a: z > 0, lambda z, a: 1),
+        (lambda z: max(z, 0.1 * z), lambda z, a: 1 if z > 0 else 0.1, lambda z, a: z > 0),
+    ],
+)
+def test_a_wrong_rule_is_found_in_a_network_of_zeros(forward, right, wrong):
+    def check(rule):
+        model = nn.MLP(2, [4, 4, 1], define_op("mine", forward, rule), init="zeros")
+        return gradcheck(lambda: nn.mse(model([0.5, -1]), 1), params=model.parameters())
+
+    assert check(right).untested == []
+    with pytest.raises(GradientError, match="The rule of mine is wrong"):
+        check(wrong)
+
+
+def test_it_says_when_a_rule_could_not_be_tested():
+    lookup = define_op("lookup", lambda x: [4, 5][[0, 1].index(x)], lambda x, out: 7)
+    with pytest.warns(RuntimeWarning, match="the rule of lookup"):
+        assert gradcheck(lambda x: 0 * lookup(x), 1).untested == ["lookup"]
+
+
+def test_a_wrong_rule_is_found_however_little_it_adds():
+    square = define_op("square", lambda x: x * x, lambda x, out: x)
+    assert failure(lambda x: x + 1e-9 * square(x), 3).op == "square"
+
+
+def test_every_call_draws_the_same_numbers_from_random():
+    state = random.getstate()
+    [row] = gradcheck(lambda x: x * random.random(), 2).rows
+    assert random.getstate() == state
+    assert row.numeric == pytest.approx(random.random())
+
+
+def test_frozen_parameters_are_skipped():
+    w, frozen = Value(2.0, "w"), Value(3.0, "frozen", requires_grad=False)
+    assert [row.input for row in gradcheck(lambda: w * frozen, params=[frozen, w]).rows] == ["w"]
+    with pytest.raises(ValueError, match="not frozen"):
+        gradcheck(lambda: w * frozen, params=[frozen])

@@ -1,0 +1,42 @@
+"""How a fault names an operation and its operands."""
+
+from autograd_core.checks.differences import Comparison
+from autograd_core.checks.gradients.report import Fault
+from autograd_core.checks.gradients.rules import Evidence, Rule
+from autograd_core.checks.reports import figure, listed
+from autograd_core.graph import operands
+from autograd_core.value import Value
+
+
+def rule_fault(
+    node: Value, rule: Rule, e: Evidence, result: Comparison, places: list[int]
+) -> Fault:
+    names = operand_names(node)
+    where = ", ".join(dict.fromkeys(map("{} = {:.6g}".format, names, e.numbers)))
+    right = figure(e.right)
+    if result.sides and all(side == side for side in result.sides):
+        right = "from {} to {}".format(*map(figure, sorted(result.sides)))
+    which = listed([names[k] for k in places], 4) + " together" * (len(places) > 1)
+    slips = rule.slips(e.position)
+    lines = [
+        f"The rule of {rule.op.name} is wrong, in {written(node)} at {_short(where)}.",
+        f"It gives the slope {figure(e.given)} for {which}, but the right slope is {right}.",
+        " Or: ".join(slips.values()),
+    ]
+    text = "\n".join(filter(None, lines))
+    return Fault(text, (*slips,), rule.op.name, node, (*e.numbers,), e.given, e.right)
+
+
+def operand_names(node: Value) -> list[str]:
+    """The operands' labels. Those that have none are u, or u1, u2…"""
+    labels = [v.label if v is not None else "" for v, _ in operands(node)]
+    several = labels.count("") > 1
+    return [label or (f"u{k}" if several else "u") for k, label in enumerate(labels, start=1)]
+
+
+def written(node: Value) -> str:
+    return _short(node.op.show(operand_names(node)) if node.op else node.label)
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= 120 else text[:119] + "…"
