@@ -10,7 +10,7 @@ from autograd_core.op import Op
 from autograd_core.support.validation import check_choice
 from nn.layers import ACTIVATIONS, activation_name
 from visualize import palette
-from visualize.plots.canvas import Canvas, rule
+from visualize.plots.canvas import Canvas, grid_lines
 from visualize.plots.functions import Function, argument_names, curve
 from visualize.plots.inputs import labelled
 from visualize.plots.scales import LARGEST, around, span
@@ -46,14 +46,14 @@ def plot_activations(
 
     canvas = Canvas(len(panels), ax)
     for panel, (label, name, formula, values, slopes) in zip(canvas.axes, panels, strict=True):
-        rule(panel)
+        grid_lines(panel)
         panel.axhline(0, color=palette.MUTED, linewidth=0.8)
         [line] = panel.plot(*_broken_at_jumps(xs, values), color=palette.BLUE, linewidth=2.5)
         [dashes] = panel.plot(*_broken_at_jumps(xs, slopes), "--", color=palette.VERMILLION, lw=2)
         panel.set(xlim=xs[[0, -1]], ylim=around([0, *_ordinary(values), *_ordinary(slopes)], 0.08))
         finite = np.abs(slopes[np.isfinite(slopes)])
         steepest = f"steepest slope here: {number(finite.max())}" if finite.size else ""
-        canvas.words(panel, label, f"{formula}\n{steepest}", name)
+        canvas.label(panel, label, f"{formula}\n{steepest}", name)
     canvas.legend([(line, "value"), (dashes, "slope")])
     return canvas.finish(title)
 

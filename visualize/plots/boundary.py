@@ -9,8 +9,8 @@ import numpy as np
 import nn
 from autograd_core.support.validation import check_bool
 from visualize import palette
-from visualize.plots.canvas import Canvas, Entry, key, series, shades
-from visualize.plots.functions import quietly
+from visualize.plots.canvas import Canvas, Entry, colour_map, legend_key, series
+from visualize.plots.functions import without_eager_warning
 from visualize.plots.inputs import class_names, classes_of, column_names, examples, models_in
 from visualize.plots.scales import around, grid, span
 from visualize.text import number
@@ -37,7 +37,7 @@ def plot_data(
     canvas = Canvas(1, ax, size=(6.0, 4.8))
     [ax] = canvas.axes
     entries = _draw_examples(ax, points, truth, names)
-    canvas.words(ax, f"{len(points):,} examples", "", *axis_names)
+    canvas.label(ax, f"{len(points):,} examples", "", *axis_names)
     canvas.legend(entries)
     return canvas.finish(title)
 
@@ -74,7 +74,7 @@ def plot_boundary(
     ylim = around(points[:, 1], 0.15) if ylim is None else span("ylim", ylim)
     us, vs = grid(xlim, ylim, _GRID)
     everywhere = np.vstack([points, np.column_stack([us.ravel(), vs.ravel()])])
-    outputs = [quietly(nn.predict, m, everywhere) for _, m in models]
+    outputs = [without_eager_warning(nn.predict, m, everywhere) for _, m in models]
     scored = [_scores(each, list(names), from_logits) for each in outputs]
     names = class_names(sorted({c for _, numbers in scored for c in numbers}), classes)
 
@@ -89,9 +89,9 @@ def plot_boundary(
         panel.plot(*points[wrong].T, markersize=ring, markeredgewidth=ring / 11, zorder=4, **_RING)
         any_wrong |= wrong.any()
         right = f"{(~wrong).sum():,} of {len(wrong):,} right ({number(100 * (~wrong).mean())}%)"
-        canvas.words(panel, label or "Decision boundary", right, *axis_names)
+        canvas.label(panel, label or "Decision boundary", right, *axis_names)
         panel.set(xlim=xlim, ylim=ylim)
-    canvas.legend(entries + [(key(markersize=11, **_RING), "wrong")] * bool(any_wrong))
+    canvas.legend(entries + [(legend_key(markersize=11, **_RING), "wrong")] * bool(any_wrong))
     return canvas.finish(title)
 
 
@@ -132,7 +132,7 @@ def _draw_regions(ax: Any, us: Any, vs: Any, scores: Any, places: list[int]) -> 
         lead = scores[..., k] - np.delete(scores, k, axis=-1).max(axis=-1)
         if lead.max() <= 0:
             continue
-        tints = shades(palette.BACKGROUND, series(place)["color"])([0.08, 0.14, 0.2, 0.26])
+        tints = colour_map(palette.BACKGROUND, series(place)["color"])([0.08, 0.14, 0.2, 0.26])
         ax.contourf(us, vs, lead, np.linspace(0, lead.max(), 5), colors=tints)
         if lead.min() < 0:
             ax.contour(us, vs, lead, [0], colors=palette.INK, linewidths=1.5)
@@ -141,14 +141,16 @@ def _draw_regions(ax: Any, us: Any, vs: Any, scores: Any, places: list[int]) -> 
 def _draw_examples(ax: Any, points: Any, truth: Any, names: dict[int, str]) -> list[Entry]:
     entries = []
     for place, (c, name) in enumerate(names.items()):
-        look = series(place) | {"linestyle": "", "markeredgecolor": palette.BACKGROUND}
+        style = series(place) | {"linestyle": "", "markeredgecolor": palette.BACKGROUND}
         if place % 2:  # hollow and solid markers alternate, for greyscale
-            look |= {"markerfacecolor": palette.BACKGROUND, "markeredgecolor": look["color"]}
+            style |= {"markerfacecolor": palette.BACKGROUND, "markeredgecolor": style["color"]}
         size = _size(points) * (0.8 if place % 2 else 1)
         width = size / (4 if place % 2 else 14)
-        ax.plot(*points[truth == c].T, markersize=size, markeredgewidth=width, zorder=3, **look)
+        ax.plot(*points[truth == c].T, markersize=size, markeredgewidth=width, zorder=3, **style)
         words = f"class {name}" if name == number(c, 16) else name
-        entries.append((key(markersize=7, markeredgewidth=1.4 * (place % 2), **look), words))
+        entries.append(
+            (legend_key(markersize=7, markeredgewidth=1.4 * (place % 2), **style), words)
+        )
     return entries
 
 

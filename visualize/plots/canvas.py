@@ -66,9 +66,9 @@ class Canvas:
         self.muted = palette.FAINT if dark else palette.MUTED
         for panel in self.axes:
             panel.set_facecolor(palette.BACKGROUND)
-            self.dress(panel)
+            self.style(panel)
 
-    def dress(self, ax: Any) -> None:
+    def style(self, ax: Any) -> None:
         """Give the frame and the ticks their look."""
         ax.grid(False)
         ax.set_axisbelow(True)
@@ -76,7 +76,7 @@ class Canvas:
         for side, spine in ax.spines.items():
             spine.set(color=self.muted, visible=side not in ("top", "right"))
 
-    def words(self, ax: Any, title: str = "", note: str = "", x: str = "", y: str = "") -> None:
+    def label(self, ax: Any, title: str = "", note: str = "", x: str = "", y: str = "") -> None:
         """Write a panel's title, a note under the title, and the names of its axes."""
         lines = _wrap(note, _letters(ax), 6)
         if lines:
@@ -95,26 +95,26 @@ class Canvas:
             return
         handles, texts = [handle for handle, _ in entries], [short(t, 70) for _, t in entries]
         blanks = ["·"] * len(texts)  # Matplotlib would drop a label that starts with "_"
-        look: dict[str, Any] = {"labelcolor": palette.INK, "handlelength": 2.4}
+        style: dict[str, Any] = {"labelcolor": palette.INK, "handlelength": 2.4}
         if self._own:
             width, height = self.figure.get_size_inches()
             columns = max(1, int(width / (max(map(len, texts)) * _LETTER + 0.7)))
             rows = math.ceil(len(texts) / columns)
-            look |= {"loc": "outside lower center", "ncols": math.ceil(len(texts) / rows)}
-            legend = self.figure.legend(handles, blanks, frameon=False, fontsize=SMALL, **look)
+            style |= {"loc": "outside lower center", "ncols": math.ceil(len(texts) / rows)}
+            legend = self.figure.legend(handles, blanks, frameon=False, fontsize=SMALL, **style)
             self.figure.set_size_inches(width, height + 0.24 * rows)
         else:
-            look |= {"facecolor": palette.BACKGROUND, "edgecolor": palette.FAINT, "loc": "best"}
+            style |= {"facecolor": palette.BACKGROUND, "edgecolor": palette.FAINT, "loc": "best"}
             if len(texts) > 6 and self.figure.get_layout_engine():  # it would hide the panel
-                look |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 5}
-            legend = self.axes[-1].legend(handles, blanks, framealpha=0.9, fontsize=9, **look)
+                style |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 5}
+            legend = self.axes[-1].legend(handles, blanks, framealpha=0.9, fontsize=9, **style)
         for shown, text in zip(legend.get_texts(), texts, strict=True):
             shown.set(text=text, **AS_TYPED)
 
     def colour_bar(self, ax: Any, shaded: Any, name: str, **options: Any) -> None:
         """A key to the shades of a panel."""
         bar = self.figure.colorbar(shaded, ax=ax, **{"pad": 0.03} | options)
-        self.dress(bar.ax)
+        self.style(bar.ax)
         bar.ax.minorticks_off()
         bar.set_label(short(name, 40), color=self.ink, size=12, **AS_TYPED)
 
@@ -136,12 +136,12 @@ def series(i: int) -> dict[str, Any]:
     return {"color": palette.SERIES[i % len(palette.SERIES)], "marker": MARKERS[i % len(MARKERS)]}
 
 
-def key(**look: Any) -> Any:
+def legend_key(**style: Any) -> Any:
     """A sample of a line or a marker, for the legend alone."""
     from matplotlib.lines import Line2D
 
-    look.setdefault("color", palette.INK)
-    return Line2D([], [], **look)
+    style.setdefault("color", palette.INK)
+    return Line2D([], [], **style)
 
 
 def halo(width: float) -> list[Any]:
@@ -151,14 +151,14 @@ def halo(width: float) -> list[Any]:
     return [withStroke(linewidth=width, foreground=palette.BACKGROUND)]
 
 
-def shades(*colours: str) -> Any:
+def colour_map(*colours: str) -> Any:
     """A colour map that runs through these colours."""
     from matplotlib.colors import LinearSegmentedColormap
 
     return LinearSegmentedColormap.from_list("shades", colours)
 
 
-def rule(ax: Any, axis: str = "both") -> None:
+def grid_lines(ax: Any, axis: str = "both") -> None:
     """Draw a faint grid."""
     ax.grid(True, axis=axis, color=palette.FAINT, alpha=0.45, linewidth=0.7, linestyle="-")
 
@@ -177,9 +177,9 @@ def _title(box: Any, title: object) -> str:
     return "\n".join(_wrap(str(title), int(0.64 * _letters(box)), 3))
 
 
-def _wrap(text: str, letters: int, most_lines: int) -> list[str]:
-    parts = [short(part, 1000) for part in text.splitlines()[:most_lines]]
-    limits: dict[str, Any] = {"max_lines": most_lines, "placeholder": " …"}
+def _wrap(text: str, letters: int, max_lines: int) -> list[str]:
+    parts = [short(part, 1000) for part in text.splitlines()[:max_lines]]
+    limits: dict[str, Any] = {"max_lines": max_lines, "placeholder": " …"}
     return [line for part in parts for line in textwrap.wrap(part, letters, **limits)]
 
 

@@ -15,10 +15,10 @@ from autograd_core.op import NO_ANSWER
 from autograd_core.support.validation import check_int, is_number
 from nn.training.history import DivergenceWarning
 from visualize import palette
-from visualize.plots.canvas import MAX_PANELS, Canvas, Entry, key, rule
+from visualize.plots.canvas import MAX_PANELS, Canvas, Entry, grid_lines, legend_key
 from visualize.plots.functions import Function, argument_names, curve, heights
 from visualize.plots.inputs import labelled
-from visualize.plots.paths import Path, diverges, near, read_paths
+from visualize.plots.paths import Trajectory, diverges, near, read_paths
 from visualize.plots.scales import LARGEST, Span, around, span
 from visualize.text import number
 
@@ -57,13 +57,13 @@ def plot_descent(
         raise TypeError(f"The runs in paths are finished, so {next(iter(options))}= does nothing.")
     runs = read_paths(paths, 1)
     hops = [np.column_stack([run.points, heights(f, run.points[:, 0])]) for run in runs]
-    lost = [diverges(run, hop[0, 1], hop[-1, 1]) for run, hop in zip(runs, hops, strict=True)]
+    diverging = [diverges(run, hop[0, 1], hop[-1, 1]) for run, hop in zip(runs, hops, strict=True)]
     # The runs that stay share a view, to be compared. One that diverges would shrink them in it.
-    staying = [hop for hop, gone in zip(hops, lost, strict=True) if not gone]
+    staying = [hop for hop, diverged in zip(hops, diverging, strict=True) if not diverged]
     shared = _view(f, np.vstack(staying), limits) if staying else None
     views = [
-        shared if shared and not gone else _view(f, _first_hops(hop), limits)
-        for hop, gone in zip(hops, lost, strict=True)
+        shared if shared and not diverged else _view(f, _first_hops(hop), limits)
+        for hop, diverged in zip(hops, diverging, strict=True)
     ]
     slopes = [_numbered(f, hop) for hop in hops]
 
@@ -72,16 +72,16 @@ def plot_descent(
     for i, panel in enumerate(canvas.axes):
         (xs, ys, ylim), (x, y), slope = views[i], hops[i][0], slopes[i][0]
         panel.set(xlim=xs[[0, -1]], ylim=ylim)
-        rule(panel)
+        grid_lines(panel)
         panel.plot(xs, np.clip(ys, -LARGEST, LARGEST), color=palette.INK, linewidth=2)
         reach = 0.2 * np.ptp(xs) * np.array([-1, 1])
         panel.plot(x + reach, y + slope * reach, **_TANGENT)
         _draw_hops(panel, hops[i], slopes[i], panel.get_xlim(), ylim)
-        note = f"slope {number(slope)} at {name} = {number(x)}\n{_end(runs[i], name, lost[i])}"
-        canvas.words(panel, runs[i].label or "Slope and descent", note, name, f"{letter}({name})")
-    entries: list[Entry] = [(key(**_TANGENT), "tangent at the start")]
+        note = f"slope {number(slope)} at {name} = {number(x)}\n{_end(runs[i], name, diverging[i])}"
+        canvas.label(panel, runs[i].label or "Slope and descent", note, name, f"{letter}({name})")
+    entries: list[Entry] = [(legend_key(**_TANGENT), "tangent at the start")]
     if any(len(hop) > 1 for hop in hops):
-        entries.append((key(color=palette.BLUE, marker="o"), "steps"))
+        entries.append((legend_key(color=palette.BLUE, marker="o"), "steps"))
     canvas.legend(entries if len(entries) > 1 else [(entries[0][0], "tangent")])
     return canvas.finish(title)
 
@@ -98,12 +98,12 @@ def _descend(f: Function, name: str, start: Any, lr: Any, steps: int, options: A
             parts = [f"α = {number(rate, 12)}"] * bool(steps)
             parts += [f"{'from' if steps else 'at'} {name} = {number(x, 12)}"] * (len(starts) > 1)
             with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-                run = nn.minimize(partial(_sealed, f), [x], lr=rate, steps=steps, **options)
+                run = nn.minimize(partial(_detached, f), [x], lr=rate, steps=steps, **options)
             runs[", ".join(parts) or "The slope of the tangent"] = run
     return runs
 
 
-def _sealed(f: Function, x: Value) -> Value:
+def _detached(f: Function, x: Value) -> Value:
     """The value and slope of `f`, in a graph of their own: `backward` stays out of the user's."""
     [value], [slope] = curve(f, [x.data])
     tangent: Value = value + slope * (x - x.data)
@@ -167,10 +167,10 @@ def _draw_hops(ax: Any, hops: Any, slopes: dict[int, float], xlim: Span, ylim: S
         if length < 0.065:  # no room for an arrowhead
             continue
         bend = min(0.5, 0.05 / length) * np.sign(here[0] - there[0])  # an arch, over the curve
-        look = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend:f}", "mutation_scale": 13}
+        style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend:f}", "mutation_scale": 13}
         arrow = ax.annotate(
             "", tuple(there), tuple(here), annotation_clip=False, in_layout=False,
-            arrowprops=look | {"color": palette.BLUE, "shrinkB": 3, "linewidth": 1.3},
+            arrowprops=style | {"color": palette.BLUE, "shrinkB": 3, "linewidth": 1.3},
         )  # fmt: skip
         arrow.arrow_patch.set_clip_box(ax.bbox)
 
@@ -190,9 +190,9 @@ def _draw_hops(ax: Any, hops: Any, slopes: dict[int, float], xlim: Span, ylim: S
         Numbering(ax, labels, palette.BLUE)
 
 
-def _end(run: Path, name: str, gone: bool) -> str:
+def _end(run: Trajectory, name: str, diverged: bool) -> str:
     steps = len(run.points) - 1
     if not steps:
-        return "diverges" * gone
+        return "diverges" * diverged
     after = f"{name} = {number(run.points[-1, 0])} after {steps} step{'s' * (steps > 1)}"
-    return f"diverges: {after}" if gone else after
+    return f"diverges: {after}" if diverged else after

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import warnings
 from collections.abc import Callable
@@ -13,7 +12,7 @@ import numpy as np
 import autograd_core
 from autograd_core import Value, grad
 from autograd_core.op import NO_ANSWER
-from autograd_core.support.validation import is_number
+from autograd_core.support.validation import is_number, signature_of
 from nn import EagerWarning
 from visualize.text import display
 
@@ -30,9 +29,7 @@ def argument_names(f: Any, defaults: tuple[str, ...], advice: str = "") -> tuple
     """
     if not callable(f):
         raise TypeError(f"f must be a function of {len(defaults)} Value(s), not {f!r:.60}.")
-    try:
-        signature = inspect.signature(f)
-    except ValueError:  # some built-in functions do not tell
+    if (signature := signature_of(f)) is None:
         return defaults
     try:
         bound = signature.bind(*defaults).arguments
@@ -44,7 +41,7 @@ def argument_names(f: Any, defaults: tuple[str, ...], advice: str = "") -> tuple
     return tuple(map(_in_letters, names)) if len(names) == len(defaults) else defaults
 
 
-def quietly(run: Function, *arguments: Any) -> Any:
+def without_eager_warning(run: Function, *arguments: Any) -> Any:
     """Evaluate a model for a plot. Whether that could be replayed is no concern of the viewer."""
     with warnings.catch_warnings(action="ignore", category=EagerWarning):
         return run(*arguments)
@@ -84,15 +81,15 @@ def replayed(f: Function, us: Any, vs: Any) -> Any:
 
 
 def _each(f: Function, points: Any, blank: Any) -> list[Any]:
-    found, refusal = [], None
+    found, failure = [], None
     for point in points:
         try:
             found.append(f(*map(Value, point)))
         except NO_ANSWER as error:
             found.append(blank)
-            refusal = error
-    if refusal and all(result is blank for result in found):
-        raise refusal  # nothing could be drawn, and this says why
+            failure = error
+    if failure and all(result is blank for result in found):
+        raise failure  # nothing could be drawn, and this says why
     return found
 
 

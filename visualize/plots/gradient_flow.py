@@ -16,7 +16,7 @@ from nn.module import walk
 from nn.serialization.architecture import neurons_of
 from nn.training.surface import replayed_gradient
 from visualize import palette
-from visualize.plots.canvas import Canvas, Entry, key, rule, series
+from visualize.plots.canvas import Canvas, Entry, grid_lines, legend_key, series
 from visualize.plots.inputs import models_in
 from visualize.plots.scales import LARGEST, around, logarithmic
 
@@ -63,24 +63,26 @@ def plot_gradient_flow(
     canvas = Canvas(1, ax)
     [ax] = canvas.axes
     every = np.concatenate(sizes)
-    logarithmic(ax, every[every <= LARGEST], least_decades=3)  # so that a healthy flow looks level
+    logarithmic(ax, every[every <= LARGEST], min_decades=3)  # so that a healthy flow looks level
     entries: list[Entry] = []
     for i, ((label, _), heights) in enumerate(zip(models, sizes, strict=True)):
-        numbers, sound = np.arange(1, len(heights) + 1), heights <= LARGEST
-        [line] = ax.plot(numbers, np.where(sound, heights, np.nan), lw=2, markersize=7, **series(i))
+        numbers, finite = np.arange(1, len(heights) + 1), heights <= LARGEST
+        [line] = ax.plot(
+            numbers, np.where(finite, heights, np.nan), lw=2, markersize=7, **series(i)
+        )
         ax.plot(
-            numbers[~sound], np.ones((~sound).sum()), "x", color=line.get_color(), markersize=9,
+            numbers[~finite], np.ones((~finite).sum()), "x", color=line.get_color(), markersize=9,
             transform=ax.get_xaxis_transform(), clip_on=False, in_layout=False,
         )  # fmt: skip
         entries += [(line, label)] * bool(label)
     if not (every <= LARGEST).all():
-        entries.append((key(linestyle="", marker="x", color=palette.INK), "overflowed"))
+        entries.append((legend_key(linestyle="", marker="x", color=palette.INK), "overflowed"))
     depth = max(map(len, sizes))
     ax.set_xticks(range(1, depth + 1, math.ceil(depth / 16)))
     ax.set_xlim(around([0.7, depth + 0.3], 0.01))
-    rule(ax)
-    note += "\n" + _silent_neurons(found[0]) if len(models) == 1 else ""
-    canvas.words(
+    grid_lines(ax)
+    note += "\n" + _dead_neurons(found[0]) if len(models) == 1 else ""
+    canvas.label(
         ax, "Gradient by layer", note, "layer, from input to output", "size of ∂J/∂w (RMS)"
     )
     canvas.legend(entries)
@@ -137,7 +139,7 @@ def _root_mean_square(numbers: Any) -> float:
     return math.hypot(*numbers.flat) / math.sqrt(numbers.size)  # no square underflows in hypot
 
 
-def _silent_neurons(layers: list[Any]) -> str:
+def _dead_neurons(layers: list[Any]) -> str:
     counts = [int((~g.any(axis=1)).sum()) for g in layers]
     if not any(counts):
         return ""

@@ -9,7 +9,7 @@ import numpy as np
 from autograd_core.support.validation import check_bool, check_choice, is_number
 from nn import History
 from visualize import palette
-from visualize.plots.canvas import Canvas, Entry, key, rule, series, short
+from visualize.plots.canvas import Canvas, Entry, grid_lines, legend_key, series, short
 from visualize.plots.inputs import labelled, run_labels
 from visualize.plots.scales import LARGEST, around, logarithmic
 
@@ -71,12 +71,12 @@ def plot_history(
         if i not in named:
             _draw(ax, first, curve, {"color": palette.FAINT, "linewidth": 1, "zorder": 1.5})
             continue
-        look = series(place := named.index(i))
+        style = series(place := named.index(i))
         if len(curves) == 1 and len(curve) > 30:
-            look["marker"] = "none"
-        line = _draw(ax, first, curve, look | {"linewidth": 2}, place, len(named))
+            style["marker"] = "none"
+        line = _draw(ax, first, curve, style | {"linewidth": 2}, place, len(named))
         if len(validation):
-            colour = look["color"] if len(curves) > 1 else palette.VERMILLION
+            colour = style["color"] if len(curves) > 1 else palette.VERMILLION
             dashed = _draw(
                 ax, first, validation, {"color": colour, "linestyle": "--", "linewidth": 1.8}
             )
@@ -88,9 +88,9 @@ def plot_history(
         elif len(validation):
             entries += [(line, "training"), (dashed, "validation")]
     if len(named) < len(curves):
-        entries.append((key(color=palette.FAINT), f"{len(curves) - len(named)} more runs"))
+        entries.append((legend_key(color=palette.FAINT), f"{len(curves) - len(named)} more runs"))
     if len(curves) > 1 and any(map(len, held_out)):
-        entries.append((key(linestyle="--"), "validation"))
+        entries.append((legend_key(linestyle="--"), "validation"))
     kept = getattr(histories[0], "best_epoch", None)
     if len(curves) == 1 and kept is not None:
         line = ax.axvline(kept + 1, color=palette.MUTED, linestyle=":")
@@ -99,7 +99,7 @@ def plot_history(
     alone = len(curves) == 1
     heading = labels[0] if alone and labels[0] else "Training"
     note = str(findings[0]) if alone and findings[0] else ""
-    canvas.words(ax, heading, note, "epoch" if first else "step", _QUANTITIES[show])
+    canvas.label(ax, heading, note, "epoch" if first else "step", _QUANTITIES[show])
     canvas.legend(entries)
     return canvas.finish(title)
 
@@ -119,16 +119,16 @@ def _curve(run: Any, show: str) -> Any:
 
 def _usual(curves: list[Any], held_out: list[Any], runs: list[Any]) -> Any:
     """The numbers that the scale must hold: all but those of a run that explodes beside others."""
-    sound = [
+    finite = [
         np.concatenate([curve, validation])
         for curve, validation, run in zip(curves, held_out, runs, strict=True)
         if len(curve) and getattr(run, "stop_reason", "") != "diverged" and not _explodes(curve)
     ]
-    if len(curves) == 1 or not sound:
+    if len(curves) == 1 or not finite:
         numbers = np.concatenate([*curves, *held_out])
     else:
-        numbers = np.concatenate([*sound, *(curve[:1] for curve in curves)])
-        if (start := max(abs(curve[0]) for curve in sound)) > 0:
+        numbers = np.concatenate([*finite, *(curve[:1] for curve in curves)])
+        if (start := max(abs(curve[0]) for curve in finite)) > 0:
             numbers = numbers[numbers <= 1000 * start]  # a spike from which the run came back
     return numbers[np.abs(numbers) <= LARGEST]
 
@@ -148,13 +148,13 @@ def _scale(ax: Any, usual: Any, curves: list[Any], log: bool | None, first: int)
     if log and positive.size:
         shown = np.concatenate([usual, rest[(rest > 0) & (rest <= 10 * positive.max())]])
         climb = np.log10(shown.max()) - np.log10(positive[0])
-        logarithmic(ax, shown, most_decades=12 + np.ceil(climb))
+        logarithmic(ax, shown, max_decades=12 + np.ceil(climb))
     else:
         low, high = around(usual, 0.25)
         ax.set_ylim(around([*usual, *np.clip(rest, low, high)], 0.06))
     ax.set_xlim(around([first, first + max(map(len, curves)) - 1], 0.03))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-    rule(ax)
+    grid_lines(ax)
 
 
 def _named(curves: list[Any], is_best: list[bool]) -> list[int]:
@@ -164,7 +164,7 @@ def _named(curves: list[Any], is_best: list[bool]) -> list[int]:
 
 
 def _draw(
-    ax: Any, first: int, curve: Any, look: dict[str, Any], turn: int = 0, runs: int = 1
+    ax: Any, first: int, curve: Any, style: dict[str, Any], turn: int = 0, runs: int = 1
 ) -> Any:
     """One curve. An arrowhead on the edge marks where it leaves for good, or overflows."""
     epochs = first + np.arange(len(curve))
@@ -172,7 +172,7 @@ def _draw(
     every = len(curve) // 8 if len(curve) > 30 else 1
     every = max(every, runs) if len(curve) > runs else every
     shown = np.clip(curve, -LARGEST, LARGEST)
-    [line] = ax.plot(epochs, shown, markevery=(turn * every // runs, every), markersize=6, **look)
+    [line] = ax.plot(epochs, shown, markevery=(turn * every // runs, every), markersize=6, **style)
     low, high = ax.get_ylim()
     inside = np.flatnonzero((curve >= low) & (curve <= high))
     if (gone := inside[-1] + 1 if inside.size else 0) < len(curve):
@@ -183,7 +183,7 @@ def _draw(
             before, at, after = scale(np.array([shown[gone - 1], (low, high)[edge], shown[gone]]))
             share = (at - before) / (after - before)
         ax.plot(
-            [first + gone - 1 + share], [edge], arrow, color=look["color"], markersize=9,
+            [first + gone - 1 + share], [edge], arrow, color=style["color"], markersize=9,
             transform=ax.get_xaxis_transform(), clip_on=False, in_layout=False,
         )  # fmt: skip
     return line

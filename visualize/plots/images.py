@@ -10,7 +10,7 @@ import numpy as np
 from autograd_core.support.validation import check_bool, check_int
 from nn.data import table
 from visualize import palette
-from visualize.plots.canvas import AS_TYPED, Canvas, shades, short
+from visualize.plots.canvas import AS_TYPED, Canvas, colour_map, short
 from visualize.plots.inputs import class_names, classes_of, same_length
 from visualize.text import number
 
@@ -45,7 +45,9 @@ def plot_confusion(
     for part, colour in ((right, palette.BLUE), (~right, "#e8a070")):
         cells = np.ma.masked_where(~part, counts)
         most = max(1, counts[part].max(initial=0))
-        ax.imshow(cells, cmap=shades(palette.BACKGROUND, colour), vmin=0, vmax=most, origin="upper")
+        ax.imshow(
+            cells, cmap=colour_map(palette.BACKGROUND, colour), vmin=0, vmax=most, origin="upper"
+        )
     for row, column in np.argwhere((counts > 0) | right):
         dark = row == column and counts[row, column] > 0.7 * counts[right].max()
         colour = palette.BACKGROUND if dark else palette.INK
@@ -57,7 +59,7 @@ def plot_confusion(
         edges(np.arange(count + 1) - 0.5, -0.5, count - 0.5, color=palette.FAINT, linewidth=0.6)
     hits = int(counts.trace())
     note = f"{hits:,} of {len(truth):,} right ({number(100 * hits / len(truth), 4)}%)"
-    canvas.words(ax, "Confusion matrix", note, "predicted class", "true class")
+    canvas.label(ax, "Confusion matrix", note, "predicted class", "true class")
     return canvas.finish(title)
 
 
@@ -102,11 +104,11 @@ def plot_images(
     columns = math.ceil(count / math.ceil(count / (8 if count <= 48 else 10)))
     width = max(1.15, 4.5 / columns) if title else 1.15
     canvas = Canvas(count, ax, size=(width, 1.3 + 0.2 * len(known)), columns=columns)
-    look = {"cmap": "gray_r", "vmin": images.min(), "vmax": images.max(), "origin": "upper"}
+    style = {"cmap": "gray_r", "vmin": images.min(), "vmax": images.max(), "origin": "upper"}
     for panel in canvas.axes:
         panel.set(xticks=[], yticks=[], frame_on=bool(len(chosen)))
     for panel, i in zip(canvas.axes, chosen, strict=False):
-        panel.imshow(images[i], interpolation="nearest", **look)
+        panel.imshow(images[i], interpolation="nearest", **style)
         words = [short(names[rows[i]], 9) for rows in known.values()]
         if "predicted" in known:
             words = [f"is {word}" for word in words[:-1]] + [f"says {words[-1]}"]

@@ -12,10 +12,10 @@ from autograd_core import Value
 from autograd_core.support.validation import check_choice, check_int
 from nn import Module
 from visualize import palette
-from visualize.plots.canvas import AS_TYPED, Canvas, Entry, key, series, shades, short
-from visualize.plots.functions import argument_names, quietly, replayed
+from visualize.plots.canvas import AS_TYPED, Canvas, Entry, colour_map, legend_key, series, short
+from visualize.plots.functions import argument_names, replayed, without_eager_warning
 from visualize.plots.inputs import listed_names
-from visualize.plots.paths import Path, Trail, diverges, near, read_paths
+from visualize.plots.paths import Trail, Trajectory, diverges, near, read_paths
 from visualize.plots.scales import LARGEST, Span, around, grid, span
 from visualize.text import display, number
 
@@ -74,8 +74,8 @@ def plot_landscape(
     runs = read_paths(paths, 2, params)
     if len(runs) > MAX_PATHS:
         raise ValueError(f"That is {len(runs)} paths, and the limit is {MAX_PATHS}.")
-    lost = [diverges(run, *cost(*run.points[[0, -1]].T)) for run in runs]
-    found = _ranges(runs, lost, centre)
+    diverging = [diverges(run, *cost(*run.points[[0, -1]].T)) for run in runs]
+    found = _ranges(runs, diverging, centre)
     xlim = found[0] if xlim is None else span("xlim", xlim)
     ylim = found[1] if ylim is None else span("ylim", ylim)
     us, vs = grid(xlim, ylim, resolution)
@@ -83,17 +83,22 @@ def plot_landscape(
     costs = np.ma.masked_where(~(np.abs(costs) <= LARGEST), costs)
     if not costs.count():
         raise ValueError("The cost has no finite value in this range. Choose another xlim or ylim.")
-    tracks = [_track(run, gone, xlim, ylim) for run, gone in zip(runs, lost, strict=True)]
+    tracks = [
+        _track(run, diverged, xlim, ylim) for run, diverged in zip(runs, diverging, strict=True)
+    ]
     if kind == "surface":
         tracks = [_on_surface(track, cost, xlim, ylim) for track in tracks]
 
     canvas = Canvas(1, ax, size=(7.2, 5.4), in_3d=kind == "surface")
     [ax] = canvas.axes
     (_surface if kind == "surface" else _contours)(canvas, ax, us, vs, costs)
-    paths_drawn = enumerate(zip(runs, tracks, lost, strict=True))
+    paths_drawn = enumerate(zip(runs, tracks, diverging, strict=True))
     entries = [_draw_path(ax, i, each, alone=len(runs) == 1) for i, each in paths_drawn]
     if runs:
-        entries += [(key(linestyle="", **_START), "start"), (key(linestyle="", **_END), "end")]
+        entries += [
+            (legend_key(linestyle="", **_START), "start"),
+            (legend_key(linestyle="", **_END), "end"),
+        ]
     elif params:
         here = [[*centre, *cost(*np.array(centre)[:, None])]]
         point = np.transpose(here)[: 3 if kind == "surface" else 2]
@@ -103,7 +108,7 @@ def plot_landscape(
         blank = {"facecolor": "none", "edgecolor": palette.FAINT, "hatch": "xx", "zorder": 0}
         entries.append((ax.axvspan(*xlim, linewidth=0, **blank), "no value"))
     ax.set(xlim=xlim, ylim=ylim)
-    canvas.words(ax, "The cost landscape", note, *names)
+    canvas.label(ax, "The cost landscape", note, *names)
     canvas.legend(entries)
     return canvas.finish(title)
 
@@ -129,16 +134,23 @@ def _of_model(
     note = f"with the other {len(others):,} parameters as they are now" * bool(others)
     if len(others) == 1:
         note = f"with {others[0].label or 'the other parameter'} = {number(others[0].data)}"
-    return partial(quietly, cost_surface, model, X, y, loss, tuple(params)), params, note
+    return (
+        partial(without_eager_warning, cost_surface, model, X, y, loss, tuple(params)),
+        params,
+        note,
+    )
 
 
-def _ranges(runs: list[Path], lost: list[bool], centre: list[float]) -> list[Span]:
+def _ranges(runs: list[Trajectory], diverging: list[bool], centre: list[float]) -> list[Span]:
     """Around the paths, but for those that diverge, and never a thin strip."""
     if not runs:
         return [around([c], 0, alone=3.0) for c in centre]
-    kept = 2 if any(not gone for gone in lost) else 4
+    kept = 2 if any(not diverged for diverged in diverging) else 4
     points = np.vstack(
-        [r.points[:kept] if gone else r.points for r, gone in zip(runs, lost, strict=True)]
+        [
+            r.points[:kept] if diverged else r.points
+            for r, diverged in zip(runs, diverging, strict=True)
+        ]
     )
     middles, sizes = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
     sizes = np.maximum(sizes, 0.4 * sizes.max())
@@ -166,13 +178,13 @@ def _levels(costs: Any) -> Any:
 def _bands(costs: Any) -> tuple[Any, dict[str, Any]]:
     from matplotlib.colors import BoundaryNorm
 
-    levels, colours = _levels(costs), shades(palette.BACKGROUND, _HIGH_GROUND)
+    levels, colours = _levels(costs), colour_map(palette.BACKGROUND, _HIGH_GROUND)
     return levels, {"cmap": colours, "norm": BoundaryNorm(levels, colours.N)}
 
 
 def _contours(canvas: Canvas, ax: Any, us: Any, vs: Any, costs: Any) -> None:
-    levels, look = _bands(costs)
-    bands = ax.contourf(us, vs, costs, levels, **look)
+    levels, style = _bands(costs)
+    bands = ax.contourf(us, vs, costs, levels, **style)
     ticks = levels[1:-1] if len(levels) > 2 else [levels.mean()]
     if len(levels) > 2:
         ax.contour(us, vs, costs, ticks, colors=palette.MUTED, linewidths=0.6, linestyles="solid")
@@ -181,11 +193,11 @@ def _contours(canvas: Canvas, ax: Any, us: Any, vs: Any, costs: Any) -> None:
 
 
 def _surface(canvas: Canvas, ax: Any, us: Any, vs: Any, costs: Any) -> None:
-    _, look = _bands(costs)
+    _, style = _bands(costs)
     ax.computed_zorder = False  # paths stay in front of the ground
     ax.plot_surface(
         us, vs, costs.filled(np.nan), rcount=40, ccount=40,
-        edgecolor=palette.MUTED, linewidth=0.2, zorder=1, **look,
+        edgecolor=palette.MUTED, linewidth=0.2, zorder=1, **style,
     )  # fmt: skip
     edges = {-70: costs[0], 20: costs[:, -1], 110: costs[-1], 200: costs[:, 0]}
     azimuth = min(edges, key=lambda side: edges[side].filled(costs.min()).mean())
@@ -204,10 +216,12 @@ def _inside(points: Any, xlim: Span, ylim: Span) -> Any:
     return ((points >= [xlim[0], ylim[0]]) & (points <= [xlim[1], ylim[1]])).all(axis=1)
 
 
-def _track(run: Path, gone: bool, xlim: Span, ylim: Span) -> Any:
+def _track(run: Trajectory, diverged: bool, xlim: Span, ylim: Span) -> Any:
     """What is drawn of a path. One that diverges stops as it leaves, not to cross the others."""
     outside = np.flatnonzero(~_inside(run.points[1:], xlim, ylim))
-    return near(run.points[: outside[0] + 2] if gone and outside.size else run.points, xlim, ylim)
+    return near(
+        run.points[: outside[0] + 2] if diverged and outside.size else run.points, xlim, ylim
+    )
 
 
 def _spaced(track: Any) -> list[int]:
@@ -226,18 +240,18 @@ def _on_surface(track: Any, cost: Cost, xlim: Span, ylim: Span) -> Any:
     return lifted
 
 
-def _draw_path(ax: Any, i: int, each: tuple[Path, Any, bool], alone: bool) -> Entry:
-    run, track, gone = each
-    look = series(i + 1)  # a circle marks the start, and a lone path stands out from the blue
+def _draw_path(ax: Any, i: int, each: tuple[Trajectory, Any, bool], alone: bool) -> Entry:
+    run, track, diverged = each
+    style = series(i + 1)  # a circle marks the start, and a lone path stands out from the blue
     if not alone:
-        look["color"] = series(i)["color"]  # as in `plot_history`
-    look |= {"linestyle": _DASHES[i % 4], "markeredgecolor": palette.INK, "markeredgewidth": 0.5}
-    width, layer = (1.2, 2.5) if gone else (1.8, 3)
+        style["color"] = series(i)["color"]  # as in `plot_history`
+    style |= {"linestyle": _DASHES[i % 4], "markeredgecolor": palette.INK, "markeredgewidth": 0.5}
+    width, layer = (1.2, 2.5) if diverged else (1.8, 3)
     ax.plot(*track.T, color=palette.BACKGROUND, linewidth=width + 1.5, alpha=0.7, zorder=2.2)
     [line] = ax.plot(
-        *track.T, linewidth=width, markersize=5, markevery=_spaced(track), zorder=layer, **look
+        *track.T, linewidth=width, markersize=5, markevery=_spaced(track), zorder=layer, **style
     )
     ax.plot(*track[:1].T, color=palette.INK, markeredgewidth=1.5, zorder=4, **_START)
-    if not gone:
-        ax.plot(*track[-1:].T, color=look["color"], zorder=5, **_END)
-    return line, short(run.label or "path", 50) + ": diverges" * gone
+    if not diverged:
+        ax.plot(*track[-1:].T, color=style["color"], zorder=5, **_END)
+    return line, short(run.label or "path", 50) + ": diverges" * diverged

@@ -28,11 +28,11 @@ class Numbering(Artist):
         super().__init__()
         self.set_in_layout(False)
         self._ax = ax
-        look = {"color": colour, "size": SMALL, "weight": "bold", "path_effects": halo(3)}
+        style = {"color": colour, "size": SMALL, "weight": "bold", "path_effects": halo(3)}
         self._labels = [
             ax.annotate(
                 text, tuple(point), (0, _DISTANCE), textcoords="offset points",
-                ha="center", va="center", zorder=6, in_layout=False, **look,
+                ha="center", va="center", zorder=6, in_layout=False, **style,
             )
             for text, point, _ in labels
         ]  # fmt: skip

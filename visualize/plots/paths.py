@@ -46,7 +46,7 @@ class Trail:
         return f"Trail({len(self.params)} parameters, {len(self.path) - 1} steps)"
 
 
-class Path(NamedTuple):
+class Trajectory(NamedTuple):
     """One row of `points` for the start, and one for each step. `cut` says that it overflowed."""
 
     label: str
@@ -54,7 +54,7 @@ class Path(NamedTuple):
     cut: bool
 
 
-def read_paths(given: Any, width: int, params: Sequence[Value] = ()) -> list[Path]:
+def read_paths(given: Any, width: int, params: Sequence[Value] = ()) -> list[Trajectory]:
     """Paths of `width` coordinates. Of a Trail, they are those of `params`, if there are any."""
     if given is None:
         return []
@@ -71,15 +71,15 @@ def read_paths(given: Any, width: int, params: Sequence[Value] = ()) -> list[Pat
             points = points[:, [_column(run, p) for p in params]]
         if points.shape[1] != width:
             raise ValueError(f"A path needs {width} number(s) a point, not {points.shape[1]}.")
-        sound = np.logical_and.accumulate((np.abs(points) <= LARGEST).all(axis=1))
-        if not sound[0]:
+        finite = np.logical_and.accumulate((np.abs(points) <= LARGEST).all(axis=1))
+        if not finite[0]:
             raise ValueError(f"A path must start at a finite point, not at {rows[0]!r}.")
-        cut = not sound.all() or getattr(run, "stop_reason", "") == "diverged"
-        paths.append(Path(label, points[sound], cut))
+        cut = not finite.all() or getattr(run, "stop_reason", "") == "diverged"
+        paths.append(Trajectory(label, points[finite], cut))
     return paths
 
 
-def diverges(path: Path, first_cost: float, last_cost: float) -> bool:
+def diverges(path: Trajectory, first_cost: float, last_cost: float) -> bool:
     """Whether the path overflowed, or has climbed to a higher cost in growing strides."""
     strides = np.abs(np.diff(path.points, axis=0)).max(axis=1)
     growing = len(strides) > 1 and strides[-1] > 1.001 * strides[0]

@@ -9,13 +9,13 @@ import numpy as np
 import nn
 from autograd_core.support.validation import check_pair
 from visualize import palette
-from visualize.plots.canvas import Canvas, Entry, rule
-from visualize.plots.functions import quietly
+from visualize.plots.canvas import Canvas, Entry, grid_lines
+from visualize.plots.functions import without_eager_warning
 from visualize.plots.inputs import column_names, examples, listed_names, models_in
 from visualize.plots.scales import LARGEST, around
 from visualize.text import number
 
-_LOOKS: dict[str, dict[str, Any]] = {
+_STYLES: dict[str, dict[str, Any]] = {
     "training": {"marker": "o", "color": palette.BLUE},
     "validation": {"marker": "s", "color": palette.VERMILLION, "markerfacecolor": "none"},
 }
@@ -65,22 +65,22 @@ def plot_fit(
         size = float(np.clip(60 / np.sqrt(len(all_targets)), 2, 6))
         for (name, (inputs, targets)), output in zip(sets.items(), outputs, strict=True):
             points = (inputs, targets) if width == 1 else (targets, output)
-            [dots] = panel.plot(*points, linestyle="", markersize=size, alpha=0.85, **_LOOKS[name])
+            [dots] = panel.plot(*points, linestyle="", markersize=size, alpha=0.85, **_STYLES[name])
             entries.append((dots, name if len(sets) > 1 else "examples"))
             error = number(np.mean((output - targets[:, 0]) ** 2))
             errors.append(f"{name}\N{NO-BREAK SPACE}{error}" if len(sets) > 1 else error)
         [drawn] = panel.plot(xs, line, "-" if width == 1 else "--", color=palette.INK, linewidth=2)
         entries.append((drawn, "model" if width == 1 else "a perfect fit"))
         panel.set(xlim=xs[[0, -1]], ylim=around([*all_targets.flat, *np.hstack(outputs)], 0.12))
-        rule(panel)
+        grid_lines(panel)
         note = "mean squared error: " + ", ".join(errors)
-        canvas.words(panel, label or "The fit", note, *names)
+        canvas.label(panel, label or "The fit", note, *names)
     canvas.legend(entries)
     return canvas.finish(title)
 
 
 def _predict(model: Any, inputs: Any) -> Any:
-    outputs = quietly(nn.predict, model, inputs)
+    outputs = without_eager_warning(nn.predict, model, inputs)
     if outputs.ndim != 1:
         raise ValueError(f"plot_fit shows one output, but the model has {outputs.shape[1]}.")
     if not (np.abs(outputs) <= LARGEST).all():

@@ -40,12 +40,10 @@ def grid(xlim: Span, ylim: Span, points: int) -> Any:
     return np.meshgrid(np.linspace(*xlim, points), np.linspace(*ylim, points))
 
 
-def logarithmic(
-    ax: Any, numbers: Any, least_decades: float = 0.7, most_decades: float = 200
-) -> None:
+def logarithmic(ax: Any, numbers: Any, min_decades: float = 0.7, max_decades: float = 200) -> None:
     """Give `ax` a log scale for these sizes. It ends in a short linear foot if any of them is 0.
 
-    Numbers more than `most_decades` below the largest stand in the foot as well.
+    Numbers more than `max_decades` below the largest stand in the foot as well.
     """
     from matplotlib.ticker import LogLocator, NullLocator
 
@@ -53,13 +51,13 @@ def logarithmic(
     high = float(positive.max()) if positive.size else 1.0
     low = float(positive.min()) if positive.size else 1.0
     top = math.ceil(math.log10(high))
-    bottom = max(math.floor(math.log10(low)), top - int(most_decades), -250)
+    bottom = max(math.floor(math.log10(low)), top - int(max_decades), -250)
     decades = max(top - bottom, 1)
     headroom = 10 ** (0.05 * decades)
     if positive.size == numbers.size and low >= 10.0**bottom:
         ax.set_yscale("log")
-        headroom = max(headroom, math.sqrt(10**least_decades * low / high))
-        if least_decades < 2 and high < 100 * low:  # too few powers of ten to serve as ticks
+        headroom = max(headroom, math.sqrt(10**min_decades * low / high))
+        if min_decades < 2 and high < 100 * low:  # too few powers of ten to serve as ticks
             ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             ax.yaxis.set_major_formatter(lambda x, _: number(x))
         ax.set_ylim(low / headroom, high * headroom)
