@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 from autograd_core import Value, maximum, relu, sqrt
 from autograd_core.support.interrupts import uninterrupted
 from autograd_core.support.validation import (
     check_bool,
+    check_int,
     check_list,
     check_non_negative,
     check_number,
+    check_pair,
+    is_number,
+    signature_of,
 )
 
-Snapshot = tuple[list[float], list[Any], int]  # the parameters' numbers, the state, the steps
+
+class Snapshot(NamedTuple):
+    """All that a step changes."""
+
+    numbers: list[float]  # the parameters'
+    state: list[Any]
+    counts: list[int]
+    steps: int
 
 
 class Optimizer:
@@ -24,7 +36,11 @@ class Optimizer:
     lr       the learning rate, α; it may be changed between steps
     state    for each parameter, the numbers that the rule carries from one step to the next
     steps    how many steps it has taken
+    counts   for each parameter, how many of them moved it: a frozen one sits steps out
     """
+
+    # With slots, a misspelt setting such as `optimizer.learning_rate = 0.1` is an error.
+    __slots__ = ("__weakref__", "_lr", "counts", "params", "state", "steps", "weight_decay")
 
     remembers = 0  # how many numbers of state each parameter has; they start at 0
 
@@ -44,6 +60,7 @@ class Optimizer:
         self.lr = lr
         self.weight_decay = check_non_negative("weight_decay", weight_decay)
         self.state: list[Sequence[float]] = [(0.0,) * self.remembers] * len(self.params)
+        self.counts = [0] * len(self.params)
         self.steps = 0
 
     @property
@@ -55,7 +72,7 @@ class Optimizer:
         self._lr = check_non_negative("lr", lr)
 
     def schedule(self, t: Any) -> tuple[Any, ...]:
-        """The factors that depend on the number of the step, t = 1, 2…, and on nothing else."""
+        """The factors that depend only on the number of a parameter's step, t = 1, 2…"""
         return ()
 
     def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
@@ -64,38 +81,82 @@ class Optimizer:
 
     def decayed_update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
         """`update`, after weight decay has added λp to the gradient."""
-        if self.weight_decay:
+        if not is_number(self.weight_decay) or self.weight_decay:
             g = g + self.weight_decay * p
         return self.update(p, g, state, factors)
 
     def step(self) -> None:
         """Move all the parameters at once, from the gradient in their `.grad`."""
-        factors = self.schedule(self.steps + 1)
+        counts = [n + bool(p.requires_grad) for p, n in zip(self.params, self.counts, strict=True)]
+        factors = {t: self.schedule(t) for t in set(counts) if t}
         grads = [check_number(".grad", p.grad) for p in self.params]
         rows = [
-            self.decayed_update(p.data, g, s, factors) if p.requires_grad else (p.data, *s)
-            for p, g, s in zip(self.params, grads, self.state, strict=True)
+            self.decayed_update(p.data, g, s, factors[t]) if p.requires_grad else (p.data, *s)
+            for p, g, s, t in zip(self.params, grads, self.state, counts, strict=True)
         ]
         numbers = [check_number("A parameter's update", row[0]) for row in rows]
-        self._restore((numbers, [row[1:] for row in rows], self.steps + 1))
+        self.restore(Snapshot(numbers, [row[1:] for row in rows], counts, self.steps + 1))
 
     def zero_grad(self) -> None:
         """Forget the last gradient. Without this, `backward` would add the next one to it."""
         for p in self.params:
             p.grad = 0.0
 
-    def _snapshot(self) -> Snapshot:
-        return [p.data for p in self.params], self.state, self.steps
+    def snapshot(self) -> Snapshot:
+        return Snapshot([p.data for p in self.params], self.state, self.counts, self.steps)
 
-    def _restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: Snapshot) -> None:
         """Take on these numbers: all of them, even if Ctrl-C comes half way."""
 
         def write() -> None:
-            numbers, self.state, self.steps = snapshot
+            numbers, self.state, self.counts, self.steps = snapshot
             for p, data in zip(self.params, numbers, strict=True):
-                p.data = float(data)
+                p.data = data
 
         uninterrupted(write)
+
+    def settings(self) -> dict[str, Any]:
+        """Its options as they are now, by the names that the constructor takes."""
+        names = signature_of(type(self)).parameters
+        return {
+            name: getattr(self, name) for name in names if name != "params" and hasattr(self, name)
+        }
+
+    def with_settings(self, **settings: Any) -> Self:
+        """A twin whose settings are not checked, so that its rule can be traced with symbols."""
+        twin = copy.copy(self)
+        for name, setting in settings.items():
+            setattr(twin, "_lr" if name == "lr" else name, setting)
+        return twin
+
+    def state_dict(self) -> dict[str, Any]:
+        """What it takes to carry on a run: plain numbers, in the order of `params`."""
+        return {
+            "kind": type(self).__name__,
+            "settings": self.settings(),
+            "state": [list(row) for row in self.state],
+            "counts": list(self.counts),
+            "steps": self.steps,
+        }
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Carry on from a `state_dict()`, with its settings. A refusal changes nothing."""
+        name = type(self).__name__
+        if saved["kind"] != name:
+            raise ValueError(f"That is the state of {saved['kind']}, and this optimiser is {name}.")
+        state = [tuple(map(float, row)) for row in saved["state"]]
+        counts = [check_int("A count of steps", n, least=0) for n in saved["counts"]]
+        if not len(state) == len(counts) == len(self.params):
+            raise ValueError(
+                f"That state is for {len(state):,} parameters, and {name} has {len(self.params):,}."
+            )
+        if any(len(row) != self.remembers for row in state):
+            raise ValueError(f"{name} keeps {self.remembers} number(s) for each parameter.")
+        steps = check_int("steps", saved["steps"], least=0)
+        checked = type(self)(self.params[:1], **saved["settings"])
+        for option, setting in checked.settings().items():
+            setattr(self, option, setting)
+        self.state, self.counts, self.steps = list(state), counts, steps
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.params)} parameters, lr={self.lr:g})"
@@ -111,6 +172,7 @@ class SGD(Optimizer):
     2.0
     """
 
+    __slots__ = ("dampening", "momentum", "nesterov")
     remembers = 1
 
     def __init__(
@@ -148,6 +210,7 @@ class RMSprop(Optimizer):
     `alpha` is ρ, as in PyTorch.
     """
 
+    __slots__ = ("alpha", "centered", "eps", "momentum")
     remembers = 3
 
     def __init__(
@@ -169,11 +232,11 @@ class RMSprop(Optimizer):
 
     def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
         square, average, velocity = state
-        spread = square = self.alpha * square + (1 - self.alpha) * g * g
+        size = square = self.alpha * square + (1 - self.alpha) * g * g
         if self.centered:
             average = self.alpha * average + (1 - self.alpha) * g
-            spread = relu(square - average * average)  # rounding can take it below 0
-        g = g / (sqrt(spread) + self.eps)
+            size = relu(square - average * average)  # rounding can take it below 0
+        g = g / (sqrt(size) + self.eps)
         if self.momentum:
             g = velocity = self.momentum * velocity + g
         return p - self.lr * g, square, average, velocity
@@ -186,6 +249,7 @@ class Adam(Optimizer):
     θ ← θ − αm̂ / (√ŝ + ε), where m̂ = m / (1 − β₁ᵗ) and ŝ = s / (1 − β₂ᵗ)
     """
 
+    __slots__ = ("amsgrad", "betas", "eps")
     remembers = 3
 
     def __init__(
@@ -197,8 +261,7 @@ class Adam(Optimizer):
         weight_decay: float = 0.0,
         amsgrad: bool = False,
     ) -> None:
-        if not isinstance(betas, (tuple, list)) or len(betas) != 2:
-            raise TypeError(f"betas is a pair, such as (0.9, 0.999), not {betas!r:.60}.")
+        betas = check_pair("betas", betas, "such as (0.9, 0.999)")
         self.betas = tuple(check_non_negative("Each of betas", beta, below=1) for beta in betas)
         self.eps, self.amsgrad = _above_zero("eps", eps), check_bool("amsgrad", amsgrad)
         super().__init__(params, lr, weight_decay)
@@ -210,11 +273,34 @@ class Adam(Optimizer):
     def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
         (beta1, beta2), (average, square, peak) = self.betas, state
         average = beta1 * average + (1 - beta1) * g
-        spread = square = beta2 * square + (1 - beta2) * g * g
+        size = square = beta2 * square + (1 - beta2) * g * g
         if self.amsgrad:
-            spread = peak = maximum(peak, square)
-        step = average * factors[0] / (sqrt(spread * factors[1]) + self.eps)
+            size = peak = maximum(peak, square)
+        step = average * factors[0] / (sqrt(size * factors[1]) + self.eps)
         return p - self.lr * step, average, square, peak
+
+
+class AdamW(Adam):
+    """Adam whose weight decay shrinks θ itself, and stays out of the averages.
+
+    θ ← (1 − αλ)θ, and then Adam's step
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        params: Iterable[Value],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad)
+
+    def decayed_update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
+        return self.update(p * (1 - self.lr * self.weight_decay), g, state, factors)
 
 
 def _above_zero(name: str, given: float) -> float:

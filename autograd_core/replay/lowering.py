@@ -16,7 +16,7 @@ from autograd_core import functions
 from autograd_core import operations as ops
 from autograd_core.op import DomainCheck, Op
 from autograd_core.replay.jit import kernel
-from autograd_core.replay.recording import HELD, NUMBER, Ints, Recording
+from autograd_core.replay.recording import CAPTURED, NUMBER, Ints, Recording
 from autograd_core.replay.symbols import Symbol
 
 BLOCK = -4  # the kind of node that stands for a block's inputs
@@ -50,7 +50,7 @@ class Lowered:
         self.numbers = dict(enumerate(recording.numbers.tolist(), start=first))
         self._known: dict[Any, int] = {}
         self._added: list[tuple[int, ...]] = []  # kind, three operands, turn
-        self._uniform = (self.kinds == HELD) | (self.kinds == NUMBER)
+        self._uniform = (self.kinds == CAPTURED) | (self.kinds == NUMBER)
         self._blocks: dict[bytes, Block] = {}
         self._checks: list[int] = []
         self._turn = 0
@@ -175,7 +175,9 @@ class Lowered:
         kinds, operands = self.kinds, self.operands
         a, b = operands[:, 0], operands[:, 1]
         is_add, is_total = kinds == self._kind(ops.add), kinds == self._kind(ops.total)
-        weighted = (kinds == self._kind(ops.mul)) & ((kinds[a] == HELD) | (kinds[b] == HELD))
+        weighted = (kinds == self._kind(ops.mul)) & (
+            (kinds[a] == CAPTURED) | (kinds[b] == CAPTURED)
+        )
         if not weighted.any():
             return {}
         used = [operands[operands >= 0], recording.outputs, *recording.lists.values()]
@@ -206,9 +208,9 @@ class Lowered:
                     stack += reversed(terms[term].tolist() if term in terms else pairs[term])
                 else:
                     (products if is_product[term] else others).append(term)
-            if len(products) + np.count_nonzero(kinds[others] == HELD) >= 2:
+            if len(products) + np.count_nonzero(kinds[others] == CAPTURED) >= 2:
                 needed[merged[1:] + products] = False
-                first_is_weight = kinds[a[products]] == HELD
+                first_is_weight = kinds[a[products]] == CAPTURED
                 ws = np.where(first_is_weight, a[products], b[products])
                 sums[root] = ws, a[products] + b[products] - ws, others
         return sums

@@ -16,7 +16,7 @@ from autograd_core.replay.jit import kernel
 from autograd_core.replay.jit.elementary import SMALL_POWERS
 from autograd_core.replay.jit.loops import COPY, HANDING, Loop, forward_loop
 from autograd_core.replay.lowering import ROW, Block, Lowered
-from autograd_core.replay.recording import HELD, NUMBER, Ints, Recording
+from autograd_core.replay.recording import CAPTURED, NUMBER, Ints, Recording
 from autograd_core.replay.weights import Weights
 
 _WHOLE_POWERS = [b for b in SMALL_POWERS if b.is_integer()]
@@ -124,7 +124,7 @@ class Program:
         graph, live = self._graph, self._live
         live[[graph.zero, graph.one]] = True
         numbers = np.flatnonzero(live & (graph.kinds == NUMBER))
-        held = np.flatnonzero(live & (graph.kinds == HELD))
+        held = np.flatnonzero(live & (graph.kinds == CAPTURED))
         order = np.flatnonzero(live & ((graph.kinds >= 0) | (graph.kinds == ROW)))
         keys = self._depth[order] * (len(self.loops) + len(graph.blocks)) + self._loop[order]
         self._order = order = order[np.argsort(keys, kind="stable")]

@@ -23,7 +23,9 @@ Floats = NDArray[np.float64]
 
 # The kinds of node that are not operations. A kind from 0 up is a place in `Recording.ops`.
 ARGUMENT = -1  # differs from row to row
-HELD = -2  # a Value that the function closes over: the same for every row, and read at each replay
+CAPTURED = (
+    -2
+)  # a Value that the function closes over: the same for every row, and read at each replay
 NUMBER = -3  # a plain number
 
 
@@ -93,8 +95,8 @@ class Recording:
         own = self.nodes[first:]  # older nodes are held, whatever they were computed from
         used = list(map(attrgetter("op"), own))
         self.ops: list[Op] = [op for op in dict.fromkeys(used) if op is not None]
-        kind_of: dict[Op | None, int] = {None: HELD, **{op: i for i, op in enumerate(self.ops)}}
-        kinds = np.full(n, HELD)
+        kind_of: dict[Op | None, int] = {None: CAPTURED, **{op: i for i, op in enumerate(self.ops)}}
+        kinds = np.full(n, CAPTURED)
         kinds[first:] = np.fromiter(map(kind_of.__getitem__, used), np.int64, len(used))
         kinds[self.arguments] = ARGUMENT
 

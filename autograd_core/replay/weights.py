@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from autograd_core.replay.jit.native import LANES
-from autograd_core.replay.recording import HELD, Floats, Ints, Recording
+from autograd_core.replay.recording import CAPTURED, Floats, Ints, Recording
 
 
 class Weights:
@@ -56,7 +56,7 @@ class Weights:
         nodes = np.concatenate(self._copied)
         places = self.n_trained + np.arange(len(nodes))
         self.length = (self.length // LANES | 1) * LANES + 2 * LANES
-        trained, held = self._number[nodes] >= 0, kinds[nodes] == HELD
+        trained, held = self._number[nodes] >= 0, kinds[nodes] == CAPTURED
         self.copies = np.column_stack([places[trained], self.home[self._number[nodes[trained]]]])
         self._held, self._held_places = nodes[held].tolist(), places[held]
         self._numbers = np.zeros(self.length)

@@ -1,14 +1,17 @@
 """Loading a large library on first use, safely."""
 
+import threading
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-_whole: set[str] = set()
+_loaded: set[str] = set()
 
 
 def call_in_thread(f: Callable[..., Any], *arguments: Any) -> Any:
-    """Call `f` in another thread, so that Ctrl-C ends the wait and not the work."""
+    """Call `f` off the main thread, so that Ctrl-C ends the wait and not the work."""
+    if threading.current_thread() is not threading.main_thread():
+        return f(*arguments)
     from concurrent.futures import ThreadPoolExecutor
 
     worker = ThreadPoolExecutor(1)
@@ -20,6 +23,6 @@ def call_in_thread(f: Callable[..., Any], *arguments: Any) -> Any:
 
 def import_safely(module: str) -> None:
     """Import a module. Numba and Matplotlib cannot be imported again after stopping half way."""
-    if module not in _whole:
+    if module not in _loaded:
         call_in_thread(import_module, module)
-        _whole.add(module)
+        _loaded.add(module)

@@ -8,7 +8,7 @@ from typing import Any
 
 def is_number(x: object) -> bool:
     """Whether `x` is one real number: a float, an int, a bool, a Fraction, a NumPy scalar..."""
-    if type(x) is float or type(x) is int:
+    if isinstance(x, (float, int)):
         return True
     if hasattr(x, "_apply_op"):  # a Value
         return False

@@ -11,7 +11,7 @@ from autograd_core.replay.jit import kernel
 from autograd_core.replay.jit.loops import Update
 from autograd_core.replay.jit.machine import Machines, aligned, width_for
 from autograd_core.replay.program import Program
-from autograd_core.replay.recording import HELD, Floats, Ints, Recording
+from autograd_core.replay.recording import CAPTURED, Floats, Ints, Recording
 from autograd_core.replay.watching import RecordError
 from autograd_core.support.garbage import gc_paused
 from nn import optimizers
@@ -72,7 +72,7 @@ class CompiledEngine(EagerEngine):
             optimizer.decayed_update, optimizer.remembers, len(optimizer.schedule(1))
         )
         weights = self._machines.program.weights
-        numbers, state, steps = optimizer._snapshot()
+        numbers, state, _, steps = optimizer.snapshot()
         table = aligned(4 + optimizer.remembers, weights.length)
         table[0] = weights.read(recording)
         table[0, weights.home] = np.array(numbers)[moving]
@@ -176,12 +176,13 @@ class CompiledEngine(EagerEngine):
         if not self._in_charge:
             return
         state, home, optimizer = self._sound(), self._weights.home, self.optimizer
-        numbers, rows, _ = optimizer._snapshot()
+        numbers, rows, _, _ = optimizer.snapshot()
         found = state.table[0, home].tolist(), zip(*state.table[4:, home].tolist(), strict=True)
         rows = list(rows)
         for i, x, row in zip(self._moving.tolist(), *found, strict=True):
             numbers[i], rows[i] = x, row
-        optimizer._restore((numbers, rows, state.steps_before + state.step))
+        steps = state.steps_before + state.step
+        optimizer.restore(optimizers.Snapshot(numbers, rows, [steps] * len(rows), steps))
 
     def hand_over(self) -> None:
         self.publish()
@@ -206,9 +207,9 @@ class CompiledEngine(EagerEngine):
 def _check_replayable(optimizer: optimizers.Optimizer, recording: Recording) -> None:
     own = [kind for kind in type(optimizer).__mro__[:-1] if kind.__module__ != optimizers.__name__]
     overridden = {name for kind in own for name in vars(kind) if not name.startswith("__")}
-    if overridden or any(map(callable, vars(optimizer).values())):
+    if overridden or any(map(callable, getattr(optimizer, "__dict__", {}).values())):
         raise RecordError(f"Cannot record {type(optimizer).__name__}: it has a rule of its own.")
-    for i in np.flatnonzero(recording.kinds == HELD).tolist():
+    for i in np.flatnonzero(recording.kinds == CAPTURED).tolist():
         node = recording.nodes[i]
         if node.op is not None and node.requires_grad:
             raise RecordError(

@@ -99,11 +99,11 @@ class EagerEngine:
         return cost
 
     def _step(self) -> None:
-        before = self.optimizer._snapshot()
+        before = self.optimizer.snapshot()
         self.optimizer.step()
-        numbers, state, _ = self.optimizer._snapshot()
+        numbers, state, _, _ = self.optimizer.snapshot()
         if not all(map(math.isfinite, [*numbers, *(s for row in state for s in row)])):
-            self.optimizer._restore(before)
+            self.optimizer.restore(before)
             raise Diverged("the next step was not finite")
 
     def finished(self) -> tuple[int, Floats]:

@@ -64,7 +64,7 @@ class Descent:
         self.engine, history, optimizer = engine, self.history, engine.optimizer
         history.optimizer, history.lr = type(optimizer).__name__, optimizer.lr
         history.steps_per_epoch = math.ceil(len(engine.examples) / engine.batch_size)
-        start, self._began = optimizer._snapshot(), time.monotonic()
+        start, self._began = optimizer.snapshot(), time.monotonic()
         try:
             with np.errstate(all="ignore"):  # an overflow is reported as divergence
                 history.stop_reason = self._loop(shuffler)
@@ -79,7 +79,7 @@ class Descent:
             # If the first epoch met a bad example, none of it should count.
             if not (history.cost if self.validation is None else history.validation_cost):
                 self.engine = EagerEngine(engine.loss, engine.examples, optimizer, 1)
-                optimizer._restore(start)
+                optimizer.restore(start)
             raise
         finally:
             self.engine.publish()
@@ -90,7 +90,7 @@ class Descent:
                 self._tick()
                 self._bar.close()
         if self._best is not None and history.stop_reason != "interrupted":
-            optimizer._restore((self._best(), optimizer.state, optimizer.steps))
+            optimizer.restore(optimizer.snapshot()._replace(numbers=self._best()))
         if history.stop_reason == "diverged":
             warnings.warn(
                 f"The run diverged after {len(history.cost)} epoch(s): {trouble}. The parameters "

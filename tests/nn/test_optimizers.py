@@ -10,9 +10,11 @@ from autograd_core import Value
 TORCH = json.loads((Path(__file__).parents[1] / "fixtures/optimizer_paths.json").read_text("utf-8"))
 X, Y = TORCH["X"], TORCH["y"]
 each_case = pytest.mark.parametrize(
-    "case", TORCH["cases"], ids=lambda case: "-".join([case["optimizer"], *case["options"]])
+    "case",
+    [case for case in TORCH["cases"] if not case["fit"]],
+    ids=lambda case: "-".join([case["optimizer"], *case["options"]]),
 )
-each_optimizer = pytest.mark.parametrize("kind", [nn.SGD, nn.RMSprop, nn.Adam])
+each_optimizer = pytest.mark.parametrize("kind", [nn.SGD, nn.RMSprop, nn.Adam, nn.AdamW])
 
 
 def start(case):
