@@ -3,7 +3,7 @@
 from nn.layers import MLP, Layer, Neuron, Sequential
 from nn.losses import bce, cross_entropy, mse
 from nn.module import Module
-from nn.optimizers import SGD, Adam, Optimizer, RMSprop
+from nn.optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
 from nn.preprocessing import MinMaxScaler, one_hot
 from nn.serialization.saving import load, save
 from nn.training.diagnosis import Diagnosis
@@ -15,6 +15,7 @@ __all__ = [
     "MLP",
     "SGD",
     "Adam",
+    "AdamW",
     "Diagnosis",
     "DivergenceWarning",
     "EagerWarning",
