@@ -1,14 +1,22 @@
-"""Finding a Value by its label, which may be typed on a plain keyboard."""
+"""Finding a Value by its name on a worksheet, which may be typed on a plain keyboard."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from autograd_core.checks.reports import listed
 from autograd_core.value import Value
 
 MAX_LISTED = 60
+LONGEST_FORMULA = 40
+
+# Ways to write "the gradient of w": ∂L/∂w, dL/dw, dL_dw, grad w, grad(w), w.grad, ∇w, dw
+_GRADIENT_OF = re.compile(
+    r"[d∂][^/]*/\s*[d∂](.+)|d[^\W_]+_d(.+)|(?i:grad(?:ient)?(?: of| for)?)(.+)"
+    r"|(.+?)[\s._](?i:grad(?:ient)?)|[d∂∇](.+)"
+)
 
 
 def parts(label: str) -> tuple[str, ...]:
@@ -30,45 +38,89 @@ def _spelt(letter: str) -> str:
     return letter
 
 
-_READINGS: list[Callable[[str], object]] = [str, parts, lambda label: "".join(parts(label))]
+def _joined(label: str) -> str:
+    """Without spaces, and without the sign of a product: w · x, w*x and wx are the same."""
+    return re.sub("[·⋅×*]", "", "".join(parts(label)))
+
+
+_READINGS: list[Callable[[str], object]] = [str, parts, _joined, lambda s: _joined(s).casefold()]
 
 
 class Labels:
-    """The labelled Values of a graph. The strictest reading of a label that finds any decides."""
+    """The named Values of a graph. The strictest reading of a name that finds any decides."""
 
-    def __init__(self, order: list[Value]) -> None:
-        self.nodes = [node for node in order if node.label]
-        self.found: defaultdict[tuple[int, object], list[Value]] = defaultdict(list)
-        for node in self.nodes:
-            for way, reading in enumerate(_READINGS):
-                self.found[way, reading(node.label)].append(node)
+    def __init__(self, names: dict[Value, str]) -> None:
+        self.names = names
+        self._indexes: dict[tuple[bool, int], defaultdict[object, list[Value]]] = {}
 
     def find(self, label: str) -> Value:
         if not isinstance(label, str):
             raise TypeError(f"The keys of answers are labels, such as 'w1', not {label!r:.60}.")
-        readings = (self.found[way, reading(label)] for way, reading in enumerate(_READINGS))
-        nodes: list[Value] = next(filter(None, readings), [])
+        nodes: list[Value] = next(filter(None, self._matches(label)), [])
         if not nodes:
             raise ValueError(f"No Value has the label {label!r}. {self._choices()}")
         if len(nodes) > 1:
             raise ValueError(
                 f"The label {label!r} is ambiguous: it fits {len(nodes)} Values "
-                f"({listed([node.label for node in nodes], 4)}). Each needs a label of its own, "
-                f"and a network's are its own only for one example. {self._choices()}"
+                f"({listed([self.names[node] for node in nodes], 4)}). {self._choices()}"
             )
         if not nodes[0].requires_grad:
             raise ValueError(f"{label!r} is data, which gets no gradient. {self._choices()}")
         return nodes[0]
 
+    def _matches(self, label: str) -> Iterator[list[Value]]:
+        """As typed, then without "= w · x" after it, then without "dL/d" before it."""
+        bare = label.partition("=")[0].strip(" \t\r\n\xa0\ufeff:$")
+        inner = _GRADIENT_OF.fullmatch(bare)
+        for text in (label, bare, *filter(None, inner.groups() if inner else ())):
+            for way, reading in enumerate(_READINGS):
+                for aliases in (False, True):
+                    yield self._index(aliases, way).get(reading(text), [])
+
+    def _index(self, aliases: bool, way: int) -> dict[object, list[Value]]:
+        if (aliases, way) not in self._indexes:
+            index = self._indexes[aliases, way] = defaultdict(list)
+            for node, name in self._aliases if aliases else self.names.items():
+                index[_READINGS[way](name)].append(node)
+        return self._indexes[aliases, way]
+
+    @cached_property
+    def _aliases(self) -> list[tuple[Value, str]]:
+        """The label of a node that shares it, and the formula of a node that has none."""
+        found, written = [], dict[Value, str]()
+        for node in sorted(self.names, key=lambda node: node.serial):
+            written[node] = self.names[node]
+            if node.label and node.label != self.names[node]:
+                found.append((node, node.label))
+            elif not node.label and node.op is not None and len(node.args) <= LONGEST_FORMULA:
+                pairs = list(zip(node.parents, node.args, strict=True))
+                short, full = (
+                    node.op.show([f"{x:g}" if v is None else names[v] for v, x in pairs])
+                    for names in (self.names, written)
+                )
+                written[node] = full if len(full) <= LONGEST_FORMULA else self.names[node]
+                found += [(node, text) for text in dict.fromkeys([short, full])]
+        return found
+
     def _choices(self) -> str:
-        labels = list(dict.fromkeys(node.label for node in self.nodes if node.requires_grad))
+        labels = [name for node, name in self.names.items() if node.requires_grad and node.label]
         if not labels:
             return (
-                "Nothing with a gradient has a label yet: use Value(…, label='w') or .named('z')."
+                "Nothing with a gradient has a label yet: use Value(…, label='w') or .named('z'), "
+                "or the names that draw(root, 'worksheet') prints."
             )
         choices = f"The labels are: {listed(labels, MAX_LISTED)}."
-        if fancy := next((label for label in labels if not label.isascii()), None):
-            first, *rest = parts(fancy) or [fancy]
-            if (typed := first + "_".join(rest)).isascii():
-                choices += f" You can type {fancy} as {typed}."
+        fancy = next((label for label in labels if not label.isascii()), None)
+        if fancy and (typed := plain_spelling(fancy)).isascii():
+            choices += f" You can type {fancy} as {typed}."
         return choices
+
+
+def plain_spelling(label: str) -> str:
+    """One way to type a label.
+
+    >>> plain_spelling("w⁽¹⁾₂₁")
+    'w1_21'
+    """
+    first, *rest = parts(label) or [label]
+    return first + "_".join(rest)

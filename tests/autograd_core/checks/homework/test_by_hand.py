@@ -169,3 +169,54 @@ def test_the_report_shows_as_text_and_as_html():
     report = marked(3 * Value(1, "<x>"), {"<x>": -3})
     assert str(report).splitlines()[2].split() == ["<x>", "-3", "3", "wrong"]
     assert "&lt;x&gt;: The sign is wrong." in report._repr_html_()
+
+
+def test_the_report_names_what_was_not_answered():
+    report = check_by_hand(fork(), {"p": 1})
+    assert report.unanswered == ["q", "h", "x"]
+    assert "1 of 1 mark. 3 more are not answered." in str(report)
+    assert "Not answered: q, h, x." in str(report)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "v1",
+        "v₁",
+        "w · x",
+        "w*x",
+        "w x",
+        "v₁ = w · x",
+        "dL/dv1",
+        "∂L/∂(w·x)",
+        "grad v1",
+        "V_1",
+        "dv1",
+    ],
+)
+def test_a_blank_without_a_label_can_be_answered(typed):
+    product = Value(2, "w") * Value(3, "x")
+    assert check_by_hand((product + Value(1, "b")) ** 2, {typed: 14}).nodes == {typed: product}
+
+
+def test_names_do_not_collide():
+    root = (Value(2, "v1") * Value(3, "u")) * Value(5, "u") + Value(1, "out")
+    answers = {"v1": 15, "u#1": 10, "u#2": 6, "v2": 5, "v3": 1, "out": 1}
+    assert check_by_hand(root, answers).unanswered == []
+    assert check_by_hand(2 * Value(1, "a") + 3 * Value(1, "da"), {"a": 2, "da": 3}).passed
+    assert check_by_hand(2 * Value(1, "w") + 3 * Value(1, "W"), {"w": 2, "W": 3}).passed
+
+
+def test_a_wrong_zero_is_never_carried():
+    report = marked(neuron(), {"a": RIGHT["a"], "z": 0, "b": 0, "w1": 0})
+    assert report.marks == {"a": "right", "z": "wrong", "w1": "wrong", "b": "wrong"}
+
+
+def test_work_to_three_figures_on_a_saturated_neuron():
+    def loss():
+        return nn.bce(Value(7.5, "z").sigmoid().named("a"), 1)
+
+    for dz in (-0.000553, 0.999 - 1):
+        assert check_by_hand(loss(), {"a": -1.00, "z": dz}).passed
+    for dz in (-0.0008, 0, -0.0012):
+        assert marked(loss(), {"a": -1.00, "z": dz}).marks["z"] == "wrong"

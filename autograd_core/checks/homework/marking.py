@@ -1,0 +1,126 @@
+"""Following a student's backward pass beside the true one. A mark is earned by working."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from math import isclose, isfinite, isnan
+
+from autograd_core.checks.homework.edges import Edges, readings
+from autograd_core.checks.homework.hints import Hints
+from autograd_core.checks.homework.rounding import Interval, added, rounded
+from autograd_core.checks.homework.worksheet import Worksheet
+from autograd_core.checks.reports import figure, listed
+from autograd_core.support.display import Shown, Table, plural
+from autograd_core.value import Value
+
+Answers = dict[Value, tuple[str, float]]  # the label as it was typed, and the number
+
+
+@dataclass(repr=False)
+class Marking(Shown):
+    """The result of `check_by_hand`. Each dict is keyed by the labels as the student wrote them.
+
+    marks        "right", "wrong" or "carried", from the root backwards
+    answers      the numbers given
+    expected     the true gradients
+    hints        a sentence or two for each answer that is not right
+    nodes        the Values that the labels stand for
+    unanswered   the names of the worksheet's other blanks
+    notes        remarks on answers that belong to no blank
+    """
+
+    marks: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, float] = field(default_factory=dict)
+    expected: dict[str, float] = field(default_factory=dict)
+    hints: dict[str, str] = field(default_factory=dict)
+    nodes: dict[str, Value] = field(default_factory=dict)
+    unanswered: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    figures: int = 3
+
+    @property
+    def score(self) -> int:
+        """How many answers earn their mark: the right ones and the carried ones."""
+        return sum(mark != "wrong" for mark in self.marks.values())
+
+    @property
+    def passed(self) -> bool:
+        return self.score == len(self.marks)
+
+    def table(self) -> Table:
+        rows = []
+        for label, mark in self.marks.items():
+            answer = "–" if isnan(self.answers[label]) else figure(self.answers[label])
+            rows.append([label, answer, f"{self.expected[label] + 0.0:.{self.figures + 1}g}", mark])
+        title = f"{self.score} of {plural(len(self.marks), 'mark')}."
+        notes = [f"{label}: {hint}" for label, hint in self.hints.items()] + self.notes
+        if left := [name for name in self.unanswered if name not in self.marks]:
+            title = f"{title} {len(left):,} more {'is' if len(left) == 1 else 'are'} not answered."
+            notes.append(f"Not answered: {listed(left, 20)}.")
+        headers = ["gradient of", "your answer", "expected", "mark"]
+        return Table(headers, rows, title, "\n".join(notes))
+
+
+def mark(sheet: Worksheet, answers: Answers) -> Marking:
+    """The marks for the answers, on the reading of the sheet that suits them best."""
+    others = readings(sheet)
+    edges = next(others)
+    best = _follow(sheet, edges, answers, set())
+    if filler := _filler(sheet, answers, best):
+        best = _follow(sheet, edges, answers, filler)
+    if set(best.marks.values()) != {"right"}:
+        reports = [best, *(_follow(sheet, other, answers, filler | {0.0}) for other in others)]
+        best = max(reports, key=lambda report: report.score)
+    best.unanswered = [sheet.names[v] for v in reversed(sheet.blanks) if v not in answers]
+    return best
+
+
+def _filler(sheet: Worksheet, answers: Answers, report: Marking) -> set[float]:
+    """The number that was written without working, if there is one.
+
+    It is the sheet's only number, or it fills most of the sheet and is wrong more than once.
+    Through a sum, such a number would follow from itself.
+    """
+    given = [(rounded(x, sheet.figures), k) for v, (k, x) in answers.items() if v is not sheet.root]
+    for number, times in Counter(x for x, _ in given).most_common(1):
+        wrong = sum(x == number and report.marks[label] == "wrong" for x, label in given)
+        only = times == len(given) and (times > 1 or number == 0)
+        if only or (2 * times > len(given) and wrong > 1):
+            return {number}
+    return set()
+
+
+def _follow(sheet: Worksheet, edges: Edges, answers: Answers, filler: set[float]) -> Marking:
+    report, figures = Marking(figures=sheet.figures), sheet.figures
+    true: dict[Value, Interval] = {}
+    theirs: dict[Value, Interval] = {}  # what the student has, or would have, at each node
+    slips: dict[Value, str] = {}  # the wrong answer that has spoilt a node
+    hints = Hints(sheet, edges, true, theirs, answers.keys())
+    for node in reversed(sheet.order):
+        start = Interval.of(float(node is sheet.root), figures)
+        for known in (true, theirs):
+            known[node] = added([start, *(known[e.user].times(e.slope) for e in edges[node])])
+        slip = next((slips[e.user] for e in edges[node] if e.user in slips), None)
+        if node in answers:
+            (label, answer), expected = answers[node], sheet.gradients[node]
+            worked = rounded(answer, figures) not in filler
+            follows = theirs[node].holds(answer)
+            close = answer != 0 and isclose(answer, true[node].exact, rel_tol=20 * 10.0**-figures)
+            right = true[node].holds(answer) and (worked or close)
+            if answer == expected or right or (worked and follows and slip is None):
+                mark, slip = "right", None
+            elif worked and follows and answer != 0 and isfinite(answer):
+                mark = "carried"
+                report.hints[label] = f"This follows correctly from your answer for {slip}."
+            else:
+                repeated = f"This only repeats the mistake at {slip}, and shows no working."
+                report.hints[label] = repeated if follows and slip else hints.at(node, answer)
+                mark, slip = "wrong", label
+            exact = [true[node].exact]
+            theirs[node] = (
+                Interval.behind(answer, figures) if slip else Interval.of(answer, figures, exact)
+            )
+            report.marks[label], report.answers[label] = mark, answer
+            report.expected[label], report.nodes[label] = expected, node
+        if slip is not None:
+            slips[node] = slip
+    return report

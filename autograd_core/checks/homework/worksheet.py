@@ -1,0 +1,148 @@
+"""What a worksheet prints and asks for. Pictures and the marking both take it from here."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import count
+from math import isclose, isfinite
+
+from autograd_core import functions, operations
+from autograd_core.arrays import subscript
+from autograd_core.backward import chain_rule
+from autograd_core.checks.homework.labels import parts
+from autograd_core.checks.homework.rounding import rounded
+from autograd_core.checks.homework.slopes import slopes_from
+from autograd_core.graph import Softmax, gradients, local_slopes, softmax_of, topological_order
+from autograd_core.value import Value
+
+TYPED = 7  # a leaf or constant with at most this many figures was typed, and is printed in full
+MAX_FIGURES = 16
+CANCELLATION = 4  # how far cancelling paths may magnify a rounding before more figures are printed
+
+
+class Worksheet:
+    """The exercise of finding each gradient of `root`, to `figures` significant figures.
+
+    names    the name that each node answers to
+    blanks   the nodes whose gradient is asked for
+
+    >>> z = Value(8.0, "z")
+    >>> sheet = Worksheet((2 * z.sigmoid()).named("L"))
+    >>> [sheet.names[node] for node in sheet.blanks]
+    ['z', 'v₁']
+    >>> sheet.printed(z.sigmoid().data)  # 1.00 would make a(1 − a) zero
+    0.999665
+    """
+
+    def __init__(self, root: Value, figures: int = 3) -> None:
+        self.root, self.figures = root, figures
+        self.order = topological_order(root)
+        outputs = {v.parents[1]: v for v in self.order if v.op is functions.softmax_output}
+        self.softmaxes: list[Softmax] = [s for v in outputs.values() if (s := softmax_of(v))]
+        self.hidden = hidden = self._hidden()
+        self.blanks = [v for v in self.order[:-1] if v.requires_grad and v not in hidden]
+        self.names = self._names(sorted(self.order, key=hidden.__contains__))
+
+    def _hidden(self) -> set[Value]:
+        """What has no box of its own: the a + b in a + b + c, and a softmax's shift."""
+        uses = Counter(v for node in self.order for v in node.parents)
+        found = {v for s in self.softmaxes for v in (s.largest, *s.shifted)}
+        for node in self.order:
+            if node.op in (operations.add, operations.sub):
+                terms = node.parents[: 2 if node.op is operations.add else 1]
+                found.update(v for v in terms if v is not None and v.op is node.op and uses[v] == 1)
+        return {v for v in found if not v.label}
+
+    def _names(self, nodes: list[Value]) -> dict[Value, str]:
+        labels = {node: node.label for node in nodes}
+        uses, seen = Counter(labels.values()), Counter[str]()
+        taken = {"".join(parts(label)) for label in uses if label[:1] in ("v", "o")}
+        spare = (f"v{subscript(i)}" for i in count(1) if f"v{i}" not in taken)
+        names = {}
+        for node, label in labels.items():
+            seen[label] += 1
+            if label:
+                names[node] = label if uses[label] == 1 else f"{label}#{seen[label]}"
+            else:
+                names[node] = "out" if node is self.root and "out" not in taken else next(spare)
+        return names
+
+    @cached_property
+    def _sizes(self) -> dict[Value, float]:
+        """What each gradient would be if no paths cancelled."""
+        live = [v for v in self.order if v.requires_grad]
+        return chain_rule(self.root, live, lambda v: [abs(slope) for slope in local_slopes(v)])
+
+    @cached_property
+    def gradients(self) -> dict[Value, float]:
+        """The answers. What is left of paths that cancel, such as 1e-17, is 0."""
+        found = gradients(self.root)
+        return {v: 0.0 if abs(g) < 1e-13 * self._sizes.get(v, 0.0) else g for v, g in found.items()}
+
+    @cached_property
+    def tolerances(self) -> dict[Value, float]:
+        """For each node, the relative error that the printed numbers may leave in its slopes."""
+        left: dict[Value | None, float] = {}  # the least share of a gradient that cancelling leaves
+        for node, size in self._sizes.items():
+            own = abs(self.gradients[node]) / size if self.gradients[node] else 1.0
+            left[node] = min([1.0, own, *(left.get(v, 1.0) for v in node.parents)])
+        rounding = 5 * 10.0**-self.figures
+        return {node: rounding * min(1, CANCELLATION * left[node]) for node in self._sizes}
+
+    def figures_of(self, x: float) -> int:
+        """With how many significant figures a value or a constant is printed."""
+        return self._figures.get(x, self.figures)
+
+    def printed(self, x: float) -> float:
+        return rounded(x, self.figures_of(x))
+
+    @cached_property
+    def _figures(self) -> dict[float, int]:
+        """Enough figures that each slope, worked out from the printed numbers, is right."""
+        figures: dict[float, int] = {}
+        for x, typed in self._numbers():
+            whole = len(f"{abs(x):.0f}") if abs(x) < 999_999.5 else 0  # 1234.5 is not 1.23e3
+            figures[x] = max(figures.get(x, self.figures), whole)
+            while typed and rounded(x, figures[x]) != x == rounded(x, TYPED):
+                figures[x] += 1
+        shifted = {s.log_total: s.largest for s in self.softmaxes}
+        for node, tolerance in self.tolerances.items():
+            if node.op is functions.logsumexp:  # in exp(z − s), it is the decimals that count
+                top = shifted.get(node)
+                numbers = (*top.args, node.out + top.out) if top else (*node.args, node.out)
+                for x in filter(isfinite, numbers):
+                    figures.setdefault(x, self.figures)
+                    while abs(rounded(x, figures[x]) - x) > tolerance / 2:
+                        figures[x] += 1
+            elif node.op is not None and self.gradients[node]:
+                while coarse := _too_coarse(node, figures, tolerance):
+                    figures.update({x: figures[x] + 1 for x in coarse})
+        return figures
+
+    def _numbers(self) -> Iterator[tuple[float, bool]]:
+        """Each number of the forward pass, and whether it was given rather than computed."""
+        for node in self.order:
+            yield node.out, node.op is None
+            for v, x in zip(node.parents, node.args, strict=True):
+                yield x, v is None or v.op is None
+
+
+def _too_coarse(node: Value, figures: dict[float, int], tolerance: float) -> list[float]:
+    """The numbers that need another figure for this node's slopes."""
+    exact = local_slopes(node)
+
+    def spoil(numbers: Sequence[float], allowed: float) -> bool:
+        short = {x: rounded(x, figures[x]) for x in numbers}
+        return any(
+            v is not None and v.requires_grad and not isclose(found, slope, rel_tol=allowed)
+            for slopes in slopes_from(node, lambda _, x: short.get(x, x))
+            for v, found, slope in zip(node.parents, slopes, exact, strict=True)
+        )
+
+    numbers = filter(isfinite, {node.out, *node.args})
+    inexact = [x for x in numbers if figures[x] < MAX_FIGURES and rounded(x, figures[x]) != x]
+    if not inexact or not all(map(isfinite, exact)) or not spoil(inexact, tolerance):
+        return []
+    if len(inexact) > 12:  # trying each in turn would be slow
+        return inexact
+    return [x for x in inexact if spoil([x], tolerance / len(inexact))] or inexact
