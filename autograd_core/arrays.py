@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from autograd_core.support.validation import check_number, check_text
+from autograd_core.support.validation import check_text
 from autograd_core.value import Value
 
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -28,7 +28,7 @@ def as_values(array: Any, label: str = "") -> Any:
         if isinstance(x, (list, tuple, np.ndarray)) and np.ndim(x):
             raise ValueError("as_values needs rows of one length, but these are ragged.")
         name = label and label + subscript(*(i + 1 for i in index))
-        values[index] = Value(check_number("as_values", x), name)
+        values[index] = Value(x, name)
     return values
 
 

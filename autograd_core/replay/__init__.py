@@ -1,6 +1,7 @@
 """Record a graph once, and replay it over many rows. None of this is needed to learn autodiff.
 
-watching, randomness   run the user's function, and refuse what a replay would get wrong
+reach, state, purity   find what the user's function can get at, and see that it is pure
+watching               run it, and refuse what a replay would get wrong
 recording              the graph, as arrays
 lowering, program      find the matrix products, and schedule the rest as a list of instructions
 symbols, elementary    trace the table's formulas down to machine arithmetic

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, filterfalse
 from operator import attrgetter
 from typing import Any
@@ -13,13 +14,16 @@ from numpy.typing import NDArray
 from autograd_core.backward import topological_order
 from autograd_core.graph import operands
 from autograd_core.op import Op
-from autograd_core.replay.randomness import Generators
-from autograd_core.replay.watching import RecordError, Watch
+from autograd_core.replay.custom import TracedOp
+from autograd_core.replay.purity import Trial
+from autograd_core.replay.watching import RecordError, Watch, blame
 from autograd_core.support.validation import check_list, check_number, is_number
 from autograd_core.value import Value, apply
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+
+MAX_OPERANDS = 50_000_000
 
 # The kinds of node that are not operations. A kind from 0 up is a place in `Recording.ops`.
 ARGUMENT = -1  # differs from row to row
@@ -36,6 +40,9 @@ class Recording:
     operands   three for each node, or −1; `lists` has them for a node that takes any number
     numbers    of the nodes of kind NUMBER
     varied     leaves that `f` closes over, but which are to be further arguments of the replay
+    optional   such leaves too, but only if the graph has them
+
+    Without `requires_grad`, the arguments stand for plain numbers, as the inputs of a model do.
     """
 
     def __init__(
@@ -44,15 +51,23 @@ class Recording:
         example: Sequence[float],
         requires_grad: bool = True,
         varied: Sequence[Value] = (),
+        optional: Sequence[Value] = (),
+        trial: Trial | None = None,
     ) -> None:
-        watch, generators = Watch(), Generators(f)
+        self.trial = trial or Trial(f)
+        watch = Watch(plain=not requires_grad)
         given = [Value(x, requires_grad=requires_grad) for x in example]
-        try:
-            result = watch.run(f, given)
-        except Exception:
-            generators.rewind()
-            raise
-        generators.refuse_draws(lambda: f(*given))
+        self._traced: dict[Op, TracedOp] = {}
+
+        def run(*arguments: Value) -> Any:
+            result = f(*arguments)
+            if isinstance(result, Iterator):  # its code has not run yet
+                result = list(result)
+            for (op, _), numbers in list(watch.customs.items()):
+                self._trace(op, numbers)
+            return result
+
+        result = self.trial.run(lambda: watch.run(run, given))
         self.one_output = isinstance(result, Value) or is_number(result)
         if not self.one_output and not isinstance(result, Iterable):
             raise TypeError(
@@ -69,9 +84,25 @@ class Recording:
         self.began = watch.began
         self.nodes = topological_order(*self.results, *self.given)
         self._serials = _serials(self.nodes)
+        self.given += compress(optional, self.find(optional) >= 0)
         self.arguments, self.outputs = self.find(self.given), self.find(self.results)
         self._read_operations()
         self._refuse_cut_gradients(given, requires_grad)
+
+    def _trace(self, op: Op, numbers: Sequence[float]) -> None:
+        """Learn the formulas of an operation from `define_op`."""
+        advice = f"Write the formulas of {op.name} with this library's functions: exp, log, where…"
+        try:
+            found = self._traced.setdefault(op, TracedOp(op)).trace(numbers)
+            out = op.evaluate(numbers)
+            expected = [out, *op.slopes_at(numbers, out)]
+        except RecordError:
+            raise
+        except Exception as error:
+            cause = error.__cause__ if isinstance(error.__cause__, TypeError) else error
+            raise blame(cause, f"runs only on plain numbers. {advice}") from error
+        if not agree([x.out if isinstance(x, Value) else x for x in found], expected):
+            raise RecordError(f"Cannot record {op.name}: it differs on Values. {advice}")
 
     def _refuse_cut_gradients(self, given: list[Value], requires_grad: bool) -> None:
         cut = any(v.requires_grad != requires_grad for v in given)
@@ -92,10 +123,11 @@ class Recording:
 
     def _read_operations(self) -> None:
         n, first = len(self.nodes), int(np.searchsorted(self._serials, self.began))
-        own = self.nodes[first:]  # older nodes are held, whatever they were computed from
+        own = self.nodes[first:]  # older nodes are captured, whatever they were computed from
         used = list(map(attrgetter("op"), own))
         self.ops: list[Op] = [op for op in dict.fromkeys(used) if op is not None]
         kind_of: dict[Op | None, int] = {None: CAPTURED, **{op: i for i, op in enumerate(self.ops)}}
+        self.ops = [self._traced.get(op, op) for op in self.ops]
         kinds = np.full(n, CAPTURED)
         kinds[first:] = np.fromiter(map(kind_of.__getitem__, used), np.int64, len(used))
         kinds[self.arguments] = ARGUMENT
@@ -103,6 +135,11 @@ class Recording:
         # All the nodes' operands in one array, each node's from `starts` on.
         parents = list(map(attrgetter("parents"), own))
         counts = np.fromiter(map(len, parents), np.int64, len(own))
+        if counts.sum() > MAX_OPERANDS:
+            raise RecordError(
+                f"Cannot record the function: its graph has {counts.sum():,} operands for one "
+                f"example, and the limit is {MAX_OPERANDS:,}."
+            )
         starts = np.cumsum(counts) - counts
         place: dict[Value | None, int] = {**dict(zip(self.nodes, range(n), strict=True)), None: -1}
         flat = np.fromiter(map(place.__getitem__, chain.from_iterable(parents)), np.int64)
@@ -135,6 +172,17 @@ class Recording:
         ]
         return self.ops == other.ops and all(a.tobytes() == b.tobytes() for a, b in pairs)
 
+    def evaluate(self, row: Sequence[float]) -> list[float]:
+        """The results at another row, in the eager engine's arithmetic."""
+        numbers: dict[Value | None, float] = dict(zip(self.given, map(float, row), strict=True))
+        for node in self.nodes:
+            if node.op is not None and node.serial > self.began:
+                args = list(map(numbers.get, node.parents, node.args))
+                numbers[node] = node.op.evaluate(args)
+            elif node not in numbers:
+                numbers[node] = node._data
+        return [numbers[v] for v in self.results]
+
     def rebuild(self, row: Sequence[float]) -> tuple[list[Value], list[Value]]:
         """The same graph, built by the eager engine at another row: its arguments and results."""
         arguments = [Value(x, old.label) for x, old in zip(row, self.given, strict=True)]
@@ -145,6 +193,15 @@ class Recording:
                 new[node] = apply(node.op, *inputs)
                 new[node].tag = node.tag
         return arguments, [new.get(v, v) for v in self.results]
+
+
+def agree(found: Iterable[float], expected: Iterable[float]) -> bool:
+    """Whether two lists of results differ by no more than rounding."""
+    found, expected = list(found), list(expected)
+    return len(found) == len(expected) and all(
+        math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-14) or (a != a and b != b)
+        for a, b in zip(found, expected, strict=True)
+    )
 
 
 def _serials(values: Sequence[Value]) -> Ints:

@@ -8,11 +8,10 @@ engine that students read knows nothing of recording, and pays nothing for it.
 from __future__ import annotations
 
 import linecache
-import os
-import random
 import sys
 import threading
-from collections.abc import Callable, Iterator
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, FrameType
@@ -20,6 +19,7 @@ from typing import Any
 
 from autograd_core.custom import CustomOp
 from autograd_core.op import Op
+from autograd_core.replay.origins import is_ours
 from autograd_core.support.garbage import gc_paused
 from autograd_core.value import Value
 
@@ -28,26 +28,33 @@ class RecordError(Exception):
     """A function does something that a replay of its graph would not repeat."""
 
 
+MAX_NODES = 2_000_000  # in one recording
+
+# A leaf that the function makes from an argument, which is a plain number when it runs eagerly
+LEAF = Op("leaf", lambda x: x, None, shown="{0}")
+
 _READ = (
     "reads the number in a Value (through .data, .grad, `if`, max, min or sorting), and a replay "
     "would keep today's number. Choose with where(x > 0, a, b), maximum or minimum, and compute "
-    "with the Value itself."
+    "with the Value itself. In place of a hand-made softmax, use softmax."
 )
 _KEY = (
-    "uses a Value as an index, a key or an int, and a replay would keep today's choice. "
-    "Choose with where(y == 1, a, b)."
+    "uses a Value as an index, a key or an int, and a replay would keep today's choice. For "
+    "table[token], use nn.Embedding; for probs[target], nn.cross_entropy; and otherwise choose "
+    "with where(y == 1, a, b)."
+)
+_PRINT = (
+    "prints a Value, which a replay would not do. Print in a callback, or use the eager engine."
 )
 _IDENTITY = "compares two Values with == or !=, which tests identity. Write where(a - b == 0, …)."
 _CAUGHT = "fails here, and the error is caught. Guard the operand: log(where(x > 0, x, 1))."
 _FLOAT = (
     "tries to turn a Value into a float, and the error is caught. Use this library's functions."
 )
-DRAW = "draws a random number, and a replay would reuse it. Draw outside, and pass it in as data."
-
-
-def is_ours(module: object) -> bool:
-    """Whether a module's name is that of one of this project's packages."""
-    return str(module).partition(".")[0] in ("autograd_core", "nn", "visualize")
+DRAW = (
+    "draws a random number, and a replay would reuse it. For a mask, use nn.Dropout; otherwise "
+    "draw outside, and pass it in as data."
+)
 
 
 def complaint(code: CodeType, line: int, what: str) -> RecordError:
@@ -73,11 +80,31 @@ def _complaint_here(what: str) -> RecordError:
     return complaint(frame.f_code, frame.f_lineno, what)
 
 
-class Watch:
-    """One run of a function. Values born after `began` are the recording's own."""
+def blame(error: Exception, what: str) -> RecordError:
+    """An error about the last line of the user's that `error` passed through."""
+    frames = [*traceback.walk_tb(error.__traceback__)]
+    own = [at for at in frames if not is_ours(at[0].f_globals.get("__name__"))]
+    frame, line = (own or frames)[-1]
+    return complaint(frame.f_code, line, what)
 
-    def __init__(self) -> None:
+
+def refuse_draw() -> None:
+    """This project's own code calls this before it draws a random number."""
+    if _thread.watch is not None:
+        _thread.watch.refuse(DRAW)
+
+
+class Watch:
+    """One run of a function. Values with a serial number above `began` are the recording's own.
+
+    plain     whether the arguments stand for plain numbers, so that `Value(x)` may wrap one
+    customs   numbers at which each operation from `define_op` ran, for each count of operands
+    """
+
+    def __init__(self, plain: bool = False) -> None:
         self.began = Value(0.0).serial
+        self.plain, self.nodes = plain, 0
+        self.customs: dict[tuple[Op, int], Sequence[float]] = {}
         self.error: RecordError | None = None
 
     def run(self, f: Callable[..., Any], arguments: list[Value]) -> Any:
@@ -107,10 +134,14 @@ def _watched(original: Any, what: str, applies: Callable[..., bool] | None = Non
     def method(*arguments: Any) -> Any:
         watch = _thread.watch
         if watch is not None and (applies is None or applies(watch, *arguments)):
-            watch.refuse(what.format(*arguments[:1]))
+            watch.refuse(what)
         return original(*arguments)
 
     return method
+
+
+def _by_user(watch: Watch, *_: Any) -> bool:
+    return not is_ours(sys._getframe(2).f_globals.get("__name__"))
 
 
 def _hashed_by_user(watch: Watch, v: Value) -> bool:
@@ -136,16 +167,30 @@ def _noted(original: Any, what: str) -> Any:
     return method
 
 
-def _seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
-    if a is None and _thread.watch is not None:
-        _thread.watch.refuse(DRAW)
-    _SEED(generator, a, version)
+def _init(v: Value, data: Any, label: str = "", requires_grad: bool = True) -> None:
+    watch = _thread.watch
+    if watch is not None:
+        watch.nodes += 1
+        if watch.nodes > MAX_NODES:
+            watch.refuse(
+                f"makes more than {MAX_NODES:,} nodes for one example, which is the limit."
+            )
+        if type(data) is Value and watch.plain and data.serial > watch.began:
+            _INIT(v, data._data, label, requires_grad)
+            v.op, v.parents, v.args = LEAF, (data,), (data._data,)
+            return
+    _INIT(v, data, label, requires_grad)
 
 
-_SEED = random.Random.seed
+def _evaluate(op: CustomOp, numbers: Sequence[float], parents: Sequence[Any] = ()) -> float:
+    if parents and _thread.watch is not None:
+        _thread.watch.customs.setdefault((op, len(numbers)), numbers)
+    return _EVALUATE(op, numbers, parents)
+
+
+_INIT, _EVALUATE = Value.__init__, CustomOp.evaluate
 _DATA, _GRAD = vars(Value)["data"], vars(Value)["grad"]
 _WRITE = "writes to .data, which a replay would not do. Change parameters outside the function."
-_CUSTOM = "calls {}, from define_op, whose formulas run only in Python. Use built-in operations."
 _SWAPS: list[tuple[Any, str, Any]] = [
     (Value, "data", property(_watched(_DATA.fget, _READ), _watched(_DATA.fset, _WRITE))),
     (Value, "grad", property(_watched(_GRAD.__get__, _READ), _GRAD.__set__)),
@@ -155,9 +200,10 @@ _SWAPS: list[tuple[Any, str, Any]] = [
     (Value, "__ne__", _watched(Value.__ne__, _IDENTITY, _both_values)),
     (Value, "__float__", _noted(Value.__float__, _FLOAT)),
     (Op, "no_answer", _noted(Op.no_answer, _CAUGHT)),
-    (random.Random, "seed", _seed),
-    (random, "_urandom", _watched(os.urandom, DRAW)),  # SystemRandom, and NumPy without a seed
-    (CustomOp, "evaluate", _watched(CustomOp.evaluate, _CUSTOM, lambda _, op, xs, vs=(): bool(vs))),
+    (Value, "__repr__", _watched(Value.__repr__, _PRINT, _by_user)),
+    (Value, "__format__", _watched(Value.__format__, _PRINT, _by_user)),
+    (Value, "__init__", _init),
+    (CustomOp, "evaluate", _evaluate),
 ]
 _ORIGINALS = [(owner, name, vars(owner).get(name)) for owner, name, _ in _SWAPS]
 _lock = threading.Lock()

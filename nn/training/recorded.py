@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Value
+from autograd_core.replay.origins import is_ours
 from autograd_core.replay.recording import Floats, Recording
 from autograd_core.replay.tape import Tape
-from autograd_core.replay.watching import RecordError, complaint, is_ours
+from autograd_core.replay.watching import RecordError, complaint
 from nn.data import Examples
 from nn.training.eager import Function, number_of
 

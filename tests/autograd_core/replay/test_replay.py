@@ -20,6 +20,7 @@ import autograd_core as ag
 import nn
 from autograd_core import RecordError, Value, grad, record
 from autograd_core.replay.recording import Recording
+from autograd_core.replay.watching import Watch
 
 EDGES = [0.0, 5e-324, 1e-310, 1e-300, 1e-160, 1e-9, 0.5, 1.0, 2.0, 3.0, 25.0, 40.0, 709.7, 745.0]
 EDGES += [math.pi, 1e8, 1e22, 1e160, 1.7e308, math.inf]
@@ -170,7 +171,6 @@ W, RNG, OLD_RNG, OWN_RNG = (
     np.random.RandomState(0),
     random.Random(0),
 )
-CUBE = ag.define_op("cube", lambda x: x**3, lambda x, out: 3 * x * x)
 
 
 class Dropout(nn.Module):
@@ -219,7 +219,7 @@ SLOTTED, MASKS = Slotted(), masks(random.Random(0))
 SURPRISES = {
     "math.sqrt(x)": swallows_the_type_error,
     "SLOTTED.draw()": lambda x: x * SLOTTED.draw(),
-    "yield rng": lambda x: x * next(MASKS),
+    "next(MASKS)": lambda x: x * next(MASKS),
     "default_rng().random()": lambda x: x * np.random.default_rng().random(),
     "random.Random().random()": lambda x: x * random.Random().random(),
     "SystemRandom()": lambda x: x * random.SystemRandom().random(),
@@ -248,7 +248,6 @@ SURPRISES = {
     "OLD_RNG.rand()": lambda x: x * OLD_RNG.rand(),
     "OWN_RNG.random()": lambda x: x * OWN_RNG.random(),
     'self.parts["rng"]': Dropout(),
-    "CUBE(x)": lambda x: CUBE(x),
     "ag.log(-x)": swallows_the_error,
     "x * x.data": swallows_the_refusal,
 }
@@ -287,8 +286,7 @@ def test_a_refused_recording_puts_back_what_it_drew():
 
 def test_a_recording_does_not_watch_other_threads():
     with ThreadPoolExecutor(1) as pool:
-        tape = record(lambda x: x * pool.submit(lambda: Value(3).data).result(), 1)
-    assert tape(2) == 6
+        assert Watch().run(lambda: pool.submit(lambda: Value(3).data).result(), []) == 3
 
 
 def test_an_install_where_no_cache_can_be_written(tmp_path):
