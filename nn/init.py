@@ -5,6 +5,8 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from autograd_core.support.validation import check_choice, check_int
 
 SCHEMES = ("auto", "he", "xavier", "uniform", "zeros")
@@ -60,3 +62,13 @@ def _weights(init: str, n_in: int, n_out: int, rng: random.Random) -> list[float
         return [0.0] * n_in
     limit = math.sqrt(6 / (n_in + n_out)) if init == "xavier" else 1.0
     return [rng.uniform(-limit, limit) for _ in range(n_in)]
+
+
+def normal(shape: tuple[int, ...], rng: random.Random) -> Any:
+    """An array of standard normal numbers."""
+    return np.reshape([rng.gauss(0.0, 1.0) for _ in range(math.prod(shape))], shape)
+
+
+def uniform(shape: tuple[int, ...], limit: float, rng: random.Random) -> Any:
+    """An array of numbers from −limit to limit."""
+    return np.reshape([rng.uniform(-limit, limit) for _ in range(math.prod(shape))], shape)

@@ -7,6 +7,7 @@ when it is numbered, and tells a picture which neuron and layer the Value belong
 from __future__ import annotations
 
 from copy import deepcopy
+from itertools import count
 from typing import Any
 
 from autograd_core import Value
@@ -16,12 +17,21 @@ _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class LayerPlace:
-    """Shared by the neurons of one layer. `number` is None until the layer joins a network."""
+    """Shared by the Values of one layer. `number` is None until the layer joins a network."""
 
-    def __init__(self, size: int, activation: str) -> None:
+    def __init__(self, size: int, activation: str, kind: str = "Layer") -> None:
         self.number: int | None = None
-        self.size = size
-        self.activation = activation
+        self.network: list[LayerPlace] = []  # the layers that it was numbered with
+        self.size, self.activation, self.kind = size, activation, kind
+
+    def label(self, symbol: str, nested: Any, index: tuple[int, ...] = ()) -> Any:
+        """Give each unlabelled Value in nested lists the `symbol`, with its indices below it."""
+        if isinstance(nested, list):
+            for i, item in enumerate(nested, start=1):
+                self.label(symbol, item, (*index, i))
+        elif isinstance(nested, Value) and not nested.tag:
+            nested.tag = Entry(symbol, self, index)
+        return nested
 
 
 class Place:
@@ -30,6 +40,54 @@ class Place:
     def __init__(self) -> None:
         self.layer: LayerPlace | None = None
         self.index: int | None = None
+
+    def parameter(self, data: float, symbol: str, k: int | None = None) -> Value:
+        """A new weight or bias of this neuron."""
+        parameter = Value(data)
+        parameter.tag = Name(symbol, self, k)
+        return parameter
+
+    def label(self, symbol: str, result: Any) -> Any:
+        """Call a result that has no label yet this neuron's "z" or "a"."""
+        if isinstance(result, Value) and not result.tag and result.op is not None:
+            result.tag = Name(symbol, self)
+        return result
+
+
+def number_layers(places: list[LayerPlace]) -> None:
+    """Number a network's layers in order. Those borrowed from another network keep their numbers.
+
+    A network that joins whole is not borrowed from: its layers move up together.
+    """
+    numbers = {place.number for place in places}
+    if None not in numbers and len(numbers) == len(places):
+        return
+    inside = set(places)
+    borrowed = {place for place in places if not inside.issuperset(place.network)}
+    taken, number = {place.number for place in borrowed}, 0
+    for place in places:
+        if place in borrowed:
+            number = max(number, place.number or 0)
+            continue
+        number = next(n for n in count(number + 1) if n not in taken)
+        place.number = number
+        if place.network != places:
+            place.network = places
+
+
+class Entry:
+    """The label of a Value in a layer that is not made of Neurons, such as K⁽¹⁾₂₁₃₃ or h⁽²⁾₅₁."""
+
+    __slots__ = ("index", "layer", "symbol")
+
+    def __init__(self, symbol: str, layer: LayerPlace, index: tuple[int, ...]) -> None:
+        self.symbol, self.layer, self.index = symbol, layer, index
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Entry, (self.symbol, self.layer, self.index)
+
+    def __str__(self) -> str:
+        return notation(self.symbol, self.layer.number, *self.index)
 
 
 class Name:

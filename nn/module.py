@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Self
 
 from autograd_core import Value
+from autograd_core.support.validation import check_bool
+from nn.labels import LayerPlace, number_layers
+from nn.structure import Part, walk
+from nn.summary import Summary, summarise
 
-if TYPE_CHECKING:
-    from nn.summary import Summary
-
-_CONTAINERS = (list, tuple, deque, dict)
+__all__ = ["Call", "Module", "calls", "in_mode", "walk"]
 
 
-class Module:
+class Module(Part):
     """A model, or a part of one. Keep Values and Modules in attributes, and write `forward`.
 
     >>> class Line(Module):
@@ -26,17 +28,26 @@ class Module:
     (7.0, 2)
     """
 
+    _training = True
+
     def forward(self, x: Any) -> Any:
         """The output for one example."""
         raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.forward(*args, **kwargs)
+        output = self.forward(*args, **kwargs)
+        if (log := _calls.get()) is not None:
+            log.append(Call(self, args, kwargs, output))
+        return output
 
     def parameters(self) -> list[Value]:
-        """Each leaf Value that needs a gradient, once, in the order of the attributes."""
-        found = walk(self, Value)
-        return [p for _, p in found if p.op is None and p.requires_grad]
+        """Each leaf Value, frozen or not, once, in the order of the attributes."""
+        self._number_layers()  # a list of layers may have grown
+        return [p for _, p in walk(self, Value) if p.op is None]
+
+    def modules(self) -> list[Module]:
+        """This module, and each one inside it."""
+        return [self, *(module for _, module in walk(self, Module))]
 
     def zero_grad(self) -> None:
         """Forget the last gradient. Without this, `backward` would add the next one to it."""
@@ -45,62 +56,117 @@ class Module:
 
     def summary(self) -> Summary:
         """A table of the weights W, the biases B and their total T, layer by layer."""
-        from nn.summary import summarise
-
+        self._number_layers()
         return summarise(self)
+
+    @property
+    def training(self) -> bool:
+        """True in training mode, where Dropout drops. Setting it sets every module inside too."""
+        return self._training
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        mode = check_bool("training", mode)
+        for module in Module.modules(self):
+            _set_mode(module, mode)
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch to training mode, in which a new model starts. To learn from data, see `fit`."""
+        self.training = check_bool("train(mode) only switches the mode (nn.fit trains): mode", mode)
+        return self
+
+    def eval(self) -> Self:
+        """Switch to evaluation mode."""
+        return self.train(False)
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether any parameter learns. Setting it freezes or thaws them all."""
+        return any(p.requires_grad for p in self.parameters())
+
+    @requires_grad.setter
+    def requires_grad(self, learns: bool) -> None:
+        learns = check_bool("requires_grad", learns)
+        for p in self.parameters():
+            p.requires_grad = learns
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """PyTorch's way to set `requires_grad`."""
+        self.requires_grad = requires_grad
+        return self
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        parts = value[:1] if isinstance(value, (list, tuple)) else [value]
-        if any(isinstance(part, Module) for part in parts):
+        first = value[:1] if isinstance(value, (list, tuple)) else [value]
+        if any(isinstance(part, Module) for part in first):
             self._number_layers()
 
     def _number_layers(self) -> None:
-        from nn.layers import Layer
+        places = (module._layer_place() for module in Module.modules(self))
+        number_layers([place for place in places if place][bool(self._layer_place()) :])
 
-        for number, (_, layer) in enumerate(walk(self, Layer), start=1):
-            layer._place.number = number
-
-
-Path = tuple[Any, ...]  # (the path of the holder, an attribute's name or an item's key), or ()
-
-
-def walk(model: object, kind: type) -> Iterator[tuple[Path, Any]]:
-    """Each `kind` of thing in a model's attributes, lists, dicts and object arrays, once."""
-    seen = {id(model)}
-    stack: list[tuple[Path, Iterator[tuple[Any, Any]]]] = [((), _contents(model))]
-    while stack:
-        path, contents = stack[-1]
-        for key, thing in contents:
-            if id(thing) in seen:
-                continue
-            if isinstance(thing, kind):
-                seen.add(id(thing))
-                yield (path, key), thing
-            elif isinstance(thing, (Module, *_CONTAINERS)) or _is_object_array(thing):
-                seen.add(id(thing))
-                stack.append(((path, key), _contents(thing)))
-                break
-        else:
-            stack.pop()
+    def _layer_place(self) -> LayerPlace | None:
+        """What gives a built-in layer's Values their labels."""
+        return None
 
 
-def dotted(path: Path) -> str:
-    """A path from `walk` in words: 'layers.0.neurons.1.b'."""
-    keys = []
-    while path:
-        path, key = path
-        keys.append(str(key))
-    return ".".join(reversed(keys))
+def _set_mode(module: Module, training: bool) -> None:
+    if training:
+        vars(module).pop("_training", None)  # so that a switch there and back leaves no trace
+    else:
+        vars(module)["_training"] = False
 
 
-def _is_object_array(thing: object) -> bool:
-    return hasattr(thing, "flat") and getattr(thing, "dtype", None) == "O"
+@contextmanager
+def in_mode(model: Any, training: bool) -> Iterator[None]:
+    """Put a Module, or those that a function uses, in one mode. Each gets its own back after."""
+    modules = Module.modules(model) if isinstance(model, Module) else _reachable(model)
+    before = [module._training for module in modules]
+    try:
+        for module in modules:
+            _set_mode(module, training)
+        yield
+    finally:
+        for module, mode in zip(modules, before, strict=True):
+            _set_mode(module, mode)
 
 
-def _contents(thing: Any) -> Iterator[tuple[Any, Any]]:
-    if isinstance(thing, dict):
-        return iter(thing.items())
-    if isinstance(thing, _CONTAINERS):
-        return enumerate(thing)
-    return enumerate(thing.flat) if _is_object_array(thing) else iter(vars(thing).items())
+def _reachable(f: Any) -> list[Module]:
+    import inspect
+
+    f = getattr(f, "__self__", f)
+    held = [f]
+    if inspect.isfunction(f):
+        found = inspect.getclosurevars(f)
+        held = [*found.nonlocals.values(), *found.globals.values()]
+    return [module for _, module in walk(held, Module)]
+
+
+class Call(NamedTuple):
+    """One use of a module: `output = module(*args, **kwargs)`."""
+
+    module: Module
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    output: Any
+
+
+_calls: ContextVar[list[Call] | None] = ContextVar("calls", default=None)
+
+
+@contextmanager
+def calls() -> Iterator[list[Call]]:
+    """A list that gains each call of a module as it returns, so that layers need keep nothing.
+
+    >>> import nn
+    >>> with calls() as log:
+    ...     _ = nn.MLP(2, [3, 2])([1, 2])
+    >>> [len(call.output) for call in log if isinstance(call.module, nn.Layer)]
+    [3, 2]
+    """
+    log: list[Call] = []
+    token = _calls.set(log)
+    try:
+        yield log
+    finally:
+        _calls.reset(token)

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autograd_core import Value
 from autograd_core.support.display import Shown, Table
-from nn.layers import Layer, activation_name
-from nn.module import Module
-from nn.serialization.architecture import Tensor, blocks, joined, neurons_of, tensors
+from nn.structure import Part, Tensor, built_in_layers, joined, tensors
 
 
-class Row(NamedTuple):
+class Count(NamedTuple):
     """A layer, or Values outside any layer. Those have only a name and a total."""
 
     name: str
@@ -30,7 +28,7 @@ class Summary(Shown):
     """What `model.summary()` returns. A shared parameter counts once; `total` includes `frozen`."""
 
     title: str
-    rows: list[Row]
+    rows: list[Count]
     frozen: int
 
     @property
@@ -47,7 +45,7 @@ class Summary(Shown):
 
     def table(self) -> Table:
         headers = ["layer", "inputs", "neurons", "activation", "weights W", "biases B", "total T"]
-        last = Row("total", weights=self.weights, biases=self.biases, total=self.total)
+        last = Count("total", weights=self.weights, biases=self.biases, total=self.total)
         rows = [[_cell(entry) for entry in row] for row in (*self.rows, last)]
         others = self.total - self.weights - self.biases
         notes = [f"T includes {others:,} outside any layer."] if others else []
@@ -59,7 +57,7 @@ def _cell(entry: object) -> str:
     return f"{entry:,}" if isinstance(entry, int) else str(entry or "")
 
 
-def summarise(model: Module) -> Summary:
+def summarise(model: Part) -> Summary:
     """W, B and T for each layer of the model.
 
     >>> from nn import MLP
@@ -67,8 +65,6 @@ def summarise(model: Module) -> Summary:
     >>> summary.weights, summary.biases, summary.total
     (28, 9, 37)
     """
-    if not isinstance(model, Module):
-        raise TypeError(f"A summary needs an nn.Module, not {model!r:.60}.")
     left = tensors(model)
     counted: set[Value] = set()
 
@@ -77,18 +73,29 @@ def summarise(model: Module) -> Summary:
         counted.update(tensor.flat)
         return len(counted) - before
 
-    rows, number = [], 0
-    for name, block in blocks(model).items():
-        weights, biases = (count(left.pop(joined(name, key))) for key in ("weight", "bias"))
-        if isinstance(block, Layer):  # the l of w⁽ˡ⁾, then the user's own name for the layer
-            number += 1
-            name = str(number) if re.fullmatch(r"(layers\.\d+)?", name) else f"{number}: {name}"
-        neurons = neurons_of(block)
-        shape = len(neurons[0].w), len(neurons), activation_name(block.activation)
-        rows.append(Row(name or "neuron", *shape, weights, biases, weights + biases))
+    rows = []
+    for name, layer in built_in_layers(model).items():
+        weights = biases = 0
+        for key in layer._tensors():
+            found = count(left.pop(joined(name, key)))
+            weights, biases = (
+                (weights, biases + found) if "bias" in key else (weights + found, biases)
+            )
+        shape = layer._dimensions()
+        rows.append(Count(_title(name, layer), *shape, weights, biases, weights + biases))
     others: dict[str, int] = {}
     for name, tensor in left.items():
         holder = re.sub(r"^([^.]*(\.\d+(?=\.\D))?)\..*", r"\1", name)  # cells.3.w.0 is in cells.3
         others[holder] = others.get(holder, 0) + count(tensor)
-    rows += [Row(name, total=total) for name, total in others.items()]
+    rows += [Count(name, total=total) for name, total in others.items()]
     return Summary(type(model).__name__, rows, frozen=sum(not p.requires_grad for p in counted))
+
+
+def _title(name: str, layer: Any) -> str:
+    """The l of w⁽ˡ⁾, then the user's own name for the layer, and its kind."""
+    place = layer._layer_place()
+    if place is None:
+        return name or "neuron"
+    words = [] if re.fullmatch(r"(layers\.\d+)?", name) else [name]
+    words += [] if place.kind == "Layer" else [place.kind]
+    return f"{place.number or 1}: {', '.join(words)}".removesuffix(": ")

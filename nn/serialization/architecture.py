@@ -5,26 +5,16 @@ A name is the path of attributes and indices that leads to the thing, such as "l
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
-from autograd_core import Value
 from autograd_core.support.validation import check_int
 from nn.layers import ACTIVATIONS, MLP, Layer, Neuron, Sequential, activation_name, linear
-from nn.module import Module, Path, dotted, walk
+from nn.module import Module
+from nn.structure import Tensor, built_in_layers, joined
 
-Tensor = np.ndarray[Any, Any]  # of Values
 Architecture = dict[str, dict[str, Any]]  # each part's name, and what it is; the model's name is ""
 
 CUSTOM = "custom"  # stands for the user's own code, which no file holds
-
-
-def joined(name: str, key: object) -> str:
-    """The name of something inside the part called `name`."""
-    return f"{name}.{key}" if name else str(key)
 
 
 def neurons_of(block: Layer | Neuron) -> list[Neuron]:
@@ -32,72 +22,9 @@ def neurons_of(block: Layer | Neuron) -> list[Neuron]:
     return block.neurons if isinstance(block, Layer) else [block]
 
 
-def blocks(model: Module) -> dict[str, Layer | Neuron]:
-    """The layers and lone neurons whose parameters make a weight matrix and a bias vector."""
-    kinds: Any = (Layer, Neuron)
-    found = [((), model)] if isinstance(model, kinds) else walk(model, kinds)
-    return {dotted(path): block for path, block in found if _is_regular(block)}
-
-
-def _is_regular(block: Any) -> bool:
-    neurons = neurons_of(block)
-    if not all(isinstance(n, Neuron) for n in neurons) or len({len(n.w) for n in neurons}) != 1:
-        return False
-    return all(isinstance(p, Value) and p.op is None for n in neurons for p in (*n.w, n.b))
-
-
-def tensors(model: Module) -> dict[str, Tensor]:
-    """Every leaf Value of the model, frozen or not, in arrays shaped as PyTorch's would be."""
-    named: list[tuple[str, Tensor]] = []
-    for name, block in blocks(model).items():
-        neurons = neurons_of(block)
-        weights = [w for neuron in neurons for w in neuron.w]
-        named.append((joined(name, "weight"), _tensor(weights, (len(neurons), -1))))
-        named.append((joined(name, "bias"), _tensor([neuron.b for neuron in neurons], (-1,))))
-    named += _loose_tensors(model, taken={p for _, tensor in named for p in tensor.flat})
-    found: dict[str, Tensor] = {}
-    for name, tensor in named:
-        if found.setdefault(name, tensor) is not tensor:
-            raise ValueError(f"Two of the model's parameters are both called {name!r}. Rename one.")
-    return found
-
-
-def _tensor(values: list[Value], shape: tuple[int, ...]) -> Tensor:
-    return np.fromiter(values, dtype=object, count=len(values)).reshape(shape)
-
-
-def _loose_tensors(model: Module, taken: set[Value]) -> list[tuple[str, Tensor]]:
-    """The Values outside any layer. A list, or a list of equal lists, makes one tensor."""
-    groups: dict[str, dict[tuple[int, ...], Value]] = defaultdict(dict)
-    named = []
-    for path, p in walk(model, Value):
-        if p.op is None and p not in taken:
-            name, index = _indexed(path)
-            if groups[name].setdefault(index, p) is not p:
-                named.append((dotted(path), _tensor([p], ())))
-    array_shapes = {dotted(path): array.shape for path, array in walk(model, np.ndarray)}
-    for name, group in groups.items():
-        shape = tuple(max(axis) + 1 for axis in zip(*group, strict=False))
-        if len(set(map(len, group))) == 1 and math.prod(shape) == len(group):
-            if math.prod(array_shapes.get(name, (0,))) == len(group):
-                shape = array_shapes[name]
-            named.append((name, _tensor([group[index] for index in sorted(group)], shape)))
-        else:
-            named += [(".".join([name, *map(str, i)]), _tensor([p], ())) for i, p in group.items()]
-    return named
-
-
-def _indexed(path: Path) -> tuple[str, tuple[int, ...]]:
-    """The path to `table[1][2]` as ("table", (1, 2))."""
-    index: tuple[int, ...] = ()
-    while type(path[1]) is int and path[1] >= 0:
-        path, index = path[0], (path[1], *index)
-    return dotted(path), index
-
-
 def describe(model: Module, parameters: dict[str, Tensor]) -> Architecture:
     """What each part of the model is. `parameters` are its `tensors`."""
-    regular = blocks(model)
+    regular = built_in_layers(model)
     found = {name: _describe_block(block) for name, block in regular.items()}
     parts: list[tuple[str, Any]] = [("", model)]
     for name, part in parts:  # the list grows as it is walked

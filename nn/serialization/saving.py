@@ -17,7 +17,8 @@ from autograd_core import Value
 from autograd_core.support.files import as_path, write_atomically
 from autograd_core.support.interrupts import uninterrupted
 from nn.module import Module
-from nn.serialization.architecture import Architecture, Tensor, build, describe, size, tensors
+from nn.serialization.architecture import Architecture, build, describe, size
+from nn.structure import Tensor, tensors
 
 FORMAT, VERSION = "autograd-core", 1
 

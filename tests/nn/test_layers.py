@@ -112,11 +112,11 @@ def test_the_seed_decides_or_else_random_seed():
 
 def test_parameters_are_found_everywhere_and_once():
     a, b, c, d = (Value(x) for x in range(4))
-    neuron = nn.Neuron(1)
+    neuron, c.requires_grad = nn.Neuron(1), False
     model = nn.Module()
     model.first, model.again, model.me = a, a, model
     model.nested = [(b,), {"c": c, "neuron": neuron}, np.array([[d, a]])]
-    model.not_parameters = [Value(1, requires_grad=False), a * b, 3.0, "text"]
+    model.not_parameters = [a * b, 3.0, "text"]
     assert model.parameters() == [a, b, c, *neuron.w, neuron.b, d]
 
 

@@ -26,7 +26,7 @@ def test_a_users_module_counts_shared_parameters_once_and_tells_of_frozen_ones()
     summary = model.summary()
     totals = [(row.name, row.total) for row in summary.rows]
     assert totals == [("1: first", 3), ("2: second", 1), ("cells.0", 3)]
-    assert summary.total - summary.frozen == len(model.parameters()) == 6
+    assert summary.total == len(model.parameters()) == 7
     assert "1 of the 7 are frozen" in str(summary)
 
 

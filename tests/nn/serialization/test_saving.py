@@ -92,7 +92,7 @@ def test_the_version_1_file_loads():
     numbers = (np.arange(17) - 8) / 7
     assert [p.data for _, p in walk(model, Value)] == numbers.tolist()
     assert not model.layers[0].neurons[1].b.requires_grad
-    assert len(model.parameters()) == 16
+    assert len(model.parameters()) == 17
     hidden = np.tanh(numbers[:9].reshape(3, 3) @ [0.5, -1, 1])
     scores = np.exp(numbers[9:].reshape(2, 4) @ [*hidden, 1])
     assert_allclose([a.data for a in model([0.5, -1])], scores / scores.sum(), rtol=1e-12)
@@ -148,7 +148,7 @@ def altered(change):
         lambda: nn.Sequential(*[nn.MLP(2, [2])] * 2),
         lambda: nn.Sequential(Scaled()),
         lambda: altered(lambda first, second: setattr(first, "w", second.w)),
-        lambda: altered(lambda first, second: setattr(first, "b", 0.0)),
+        lambda: altered(lambda first, second: first.w.__setitem__(0, 0.0)),
         lambda: altered(lambda first, second: setattr(first, "activation", relu)),
         lambda: altered(lambda first, second: setattr(first, "gain", Value(random.random()))),
     ],

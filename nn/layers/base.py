@@ -1,0 +1,107 @@
+"""What the built-in layers share, so that each of their own files can keep to its formula."""
+
+from __future__ import annotations
+
+from difflib import get_close_matches
+from typing import Any, ClassVar
+
+from autograd_core.support.console import for_console
+from nn.labels import LayerPlace
+from nn.layers.activations import activation_name, activation_of
+from nn.layers.parameters import Stored
+from nn.module import Module
+from nn.structure import Tensor
+
+MAX_PARAMETERS = 20_000_000  # in one layer or network; each takes about 250 bytes
+
+# Attributes that steer a layer, here or in PyTorch, Keras or micrograd.
+_STEERING = (
+    *("w", "b", "weight", "bias", "biases", "kernel", "weight_ih", "weight_hh", "bias_ih"),
+    *("bias_hh", "in_proj_weight", "in_proj_bias", "out_proj", "neurons", "layers", "data", "grad"),
+    *("activation", "nonlin", "nonlinearity", "output", "n_in", "n_out", "in_features", "sizes"),
+    *("out_features", "requires_grad", "trainable", "frozen", "training", "p", "dropout", "init"),
+    *("lr", "learning_rate", "stride", "padding", "padding_idx", "dilation", "kernel_size", "eps"),
+    *("heads", "num_heads", "causal", "num_layers", "hidden_size", "bidirectional", "batch_first"),
+)
+
+
+def check_size(parameters: int) -> None:
+    if parameters > MAX_PARAMETERS:
+        raise ValueError(f"That is {parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}.")
+
+
+class BuiltIn(Module):
+    """A module of this library. An assignment to it takes effect, or is refused."""
+
+    _arguments: tuple[str, ...] = ()  # the attributes that rebuild it, as `__init__` names them
+    _options: ClassVar[dict[str, Any]] = {}  # those that it takes by keyword, and their defaults
+    _adjustable: tuple[str, ...] = ("activation",)  # those that may be set later
+    _holds: tuple[str, ...] = ()  # its other attributes
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in (*self._arguments, *self._options):
+            if name not in self._adjustable and hasattr(self, name):
+                raise AttributeError(f"The {name} of {self!r} is fixed. Make a new layer instead.")
+        elif is_built_in(self) and not hasattr(type(self), name) and name not in self._holds:
+            self._check_new_attribute(name, value)  # a subclass may add what its `forward` reads
+        super().__setattr__(name, self._checked(name, value))
+
+    def _check_new_attribute(self, name: str, value: Any) -> None:
+        if name not in vars(self) and get_close_matches(name.lower(), _STEERING, cutoff=0.8):
+            own = [key for key in dir(self) if key in (*_STEERING, "weights")]
+            own = [key for key in own if key in self._adjustable or key not in self._settings()]
+            raise AttributeError(
+                f"{type(self).__name__} never reads {name!r}, so setting it would change nothing. "
+                f"You can set: {', '.join(own)}."
+            )
+
+    def _checked(self, name: str, given: Any) -> Any:
+        """What to store when an attribute is set."""
+        return given
+
+    def _settings(self) -> dict[str, Any]:
+        found = {name: getattr(self, name) for name in (*self._arguments, *self._options)}
+        return {name: activation_name(x) if callable(x) else x for name, x in found.items()}
+
+    def __repr__(self) -> str:
+        settings = self._settings()
+        words = [repr(settings[name]) for name in self._arguments]
+        words += [
+            f"{k}={settings[k]!r}" for k, usual in self._options.items() if settings[k] != usual
+        ]
+        return for_console(f"{type(self).__name__}({', '.join(words)})")
+
+
+def is_built_in(module: object) -> bool:
+    """Whether the class is one of this library's, and not a user's subclass."""
+    return type(module).__module__.startswith("nn.layers.")
+
+
+class Weighted(BuiltIn):
+    """A layer with parameters. It has a number in its network, which its labels show."""
+
+    _holds: tuple[str, ...] = ("place", "_place")
+
+    def _take_place(self, size: int, activation: str = "linear") -> None:
+        kind = next(c for c in type(self).__mro__ if Weighted in c.__bases__).__name__
+        self.place = self._place = LayerPlace(size, activation, kind)
+
+    def _layer_place(self) -> LayerPlace | None:
+        return vars(self).get("place")
+
+    def _checked(self, name: str, given: Any) -> Any:
+        return activation_of(given) if name == "activation" else given
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "activation" and (place := self._layer_place()):
+            place.activation = activation_name(vars(self)[name])
+
+    def _tensors(self) -> dict[str, Tensor]:
+        fields = ((getattr(type(self), name, None), held) for name, held in vars(self).items())
+        return {field.key: held for field, held in fields if isinstance(field, Stored)}
+
+    def _dimensions(self) -> tuple[int, int, str]:
+        """For a summary: the inputs of each weighted sum, how many sums, and their activation."""
+        weights = sum(t.size for key, t in self._tensors().items() if "weight" in key)
+        return weights // self.place.size, self.place.size, self.place.activation

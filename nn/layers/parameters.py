@@ -1,0 +1,201 @@
+"""How `layer.weight` and `layer.weights` are read and set, so that no assignment is lost."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+from autograd_core import Value
+from autograd_core.support.interrupts import uninterrupted
+from autograd_core.support.validation import check_bool, check_number
+from nn.layers.shapes import size_in_words
+from nn.structure import Tensor, as_tensor
+
+
+class _ReadOnly(np.ndarray[Any, Any]):
+    """An array that cannot be changed in place. What is computed from it is an ordinary array."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, array: Any) -> Self:
+        view: Self = array.view(cls)
+        view.flags.writeable = False
+        return view
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else np.asarray(array)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def _in_place(self, other: Any) -> Any:
+        """Python then makes `layer.weights -= step` a subtraction and an assignment."""
+        return NotImplemented
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = _in_place
+
+
+class Numbers(_ReadOnly):
+    """A copy of some parameters' numbers."""
+
+    __slots__ = ()
+
+    def __setitem__(self, index: Any, numbers: Any) -> None:
+        if not self.flags.writeable:
+            raise ValueError(
+                "This array is a copy of the layer's numbers, so a change to it would be lost. "
+                "Write layer.weight[…] = x for some weights, or layer.weights = W for all "
+                "(likewise bias and biases). For an array of your own, call .copy()."
+            )
+        super().__setitem__(index, numbers)
+
+
+class Parameters(_ReadOnly):
+    """A layer's own Values, with PyTorch's `.data`, `.grad` and `.requires_grad`."""
+
+    __slots__ = ()
+
+    def __setitem__(self, index: Any, numbers: Any) -> None:
+        if self.flags.writeable:  # the user's own copy
+            return super().__setitem__(index, numbers)
+        chosen = np.asarray(np.asarray(self)[index], dtype=object)
+        return set_numbers("The parameters", chosen, np.broadcast_to(numbers, chosen.shape))
+
+    @property  # type: ignore[override]
+    def data(self) -> Numbers:
+        return _read(self, "data")
+
+    @data.setter
+    def data(self, numbers: Any) -> None:
+        set_numbers(".data", self, numbers)
+
+    @property
+    def grad(self) -> Numbers:
+        return _read(self, "grad")
+
+    @property
+    def requires_grad(self) -> bool:
+        return any(p.requires_grad for p in self.flat)
+
+    @requires_grad.setter
+    def requires_grad(self, learns: bool) -> None:
+        learns = check_bool("requires_grad", learns)
+        for p in self.flat:
+            p.requires_grad = learns
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        self.requires_grad = requires_grad
+        return self
+
+
+def _read(values: Tensor, field: str) -> Numbers:
+    return Numbers.of(np.array([getattr(p, field) for p in values.flat]).reshape(values.shape))
+
+
+def _shaped(name: str, given: Any, shape: tuple[int, ...]) -> Any:
+    """`given` as an object array of this shape. Axes of length 1 may be left out, or added."""
+    array = np.array(given, dtype=object)
+    if array.ndim and np.squeeze(array).shape != tuple(n for n in shape if n != 1):
+        raise ValueError(
+            f"{name} is {size_in_words(shape)}, but was given {size_in_words(array.shape)}."
+        )
+    return array.reshape(shape) if array.ndim else np.full(shape, array)
+
+
+def set_numbers(name: str, values: Tensor, given: Any) -> None:
+    """Give the Values these numbers: all of them or, after an error, none."""
+    numbers = [check_number(name, x) for x in _shaped(name, given, values.shape).flat]
+
+    def write() -> None:
+        for p, x in zip(values.flat, numbers, strict=True):
+            p.data = x
+
+    uninterrupted(write)
+
+
+def assigned(name: str, values: Tensor, given: Any) -> Tensor:
+    """What a layer holds after an assignment. Numbers go into its Values; Values replace them."""
+    if given is None:
+        raise TypeError(f"{name} cannot be removed. Set it to 0, and its requires_grad to False.")
+    array: Tensor = _shaped(name, given, values.shape)
+    if not all(isinstance(p, Value) for p in array.flat):
+        set_numbers(name, values, array)
+        return values
+    if any(p.op is not None for p in array.flat):
+        raise ValueError(
+            f"{name} was given the result of a calculation, which could not be trained. "
+            "Change the numbers instead, as in p.data -= 0.1 * p.grad."
+        )
+    return array
+
+
+class Stored:
+    """An attribute that holds an array of parameters, saved under PyTorch's `key`."""
+
+    def __init__(self, symbol: str, key: str = "") -> None:
+        self.symbol, self.key = symbol, key
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name, self.key = name, self.key or name
+
+    def __get__(self, layer: Any, owner: type | None = None) -> Any:
+        return self if layer is None else Parameters.of(vars(layer)[self.name])
+
+    def __set__(self, layer: Any, given: Any) -> None:
+        if self.name in vars(layer):
+            values = assigned(f"{layer!r}.{self.name}", vars(layer)[self.name], given)
+        else:
+            numbers = np.asarray(given, dtype=float)
+            values = as_tensor(list(map(Value, numbers.ravel().tolist())), numbers.shape)
+            layer.place.label(self.symbol, values.tolist())
+        vars(layer)[self.name] = values
+
+
+class OfNeurons:
+    """The same for a Layer or a Neuron, whose parameters are in each neuron's `w` or `b`."""
+
+    def __init__(self, field: str) -> None:
+        self.field, self.key = field, {"w": "weight", "b": "bias"}[field]
+
+    def __get__(self, layer: Any, owner: type | None = None) -> Any:
+        if layer is None:
+            return self
+        if not (found := layer._tensors()):
+            raise ValueError(
+                f"{layer!r} has no {self.key} array: its neurons differ in size, or hold something "
+                "other than leaf Values. To set one weight, write neuron.w[k].data = x."
+            )
+        return Parameters.of(found[self.key])
+
+    def __set__(self, layer: Any, given: Any) -> None:
+        values = assigned(f"{layer!r}.{self.key}", self.__get__(layer), given)
+        for neuron, held in zip(getattr(layer, "neurons", [layer]), values.tolist(), strict=True):
+            vars(neuron)[self.field] = held
+
+    @staticmethod
+    def replacement(neuron: Any, field: str, given: Any) -> Any:
+        """What `neuron.w` or `neuron.b` becomes. A list of Values may have another length."""
+        if field == "w" and type(given) is list and given and set(map(type, given)) == {Value}:
+            return given
+        old = np.array(vars(neuron)[field], dtype=object)
+        return assigned(f"{neuron!r}.{field}", old, given).tolist()
+
+
+def numbers_of(name: str) -> Any:
+    """An attribute that gives a copy of the numbers in `layer.<name>`, and sets them."""
+    return property(
+        lambda layer: getattr(layer, name).data,
+        lambda layer, given: setattr(layer, name, given),
+        doc=f"A copy of the numbers in `{name}`. Assign to it to set them.",
+    )
+
+
+def tensors_of(neurons: list[Any]) -> dict[str, Tensor]:
+    """The neurons' weight matrix and bias vector, or nothing if they do not make one."""
+    weights, biases = [w for neuron in neurons for w in neuron.w], [n.b for n in neurons]
+    leaves = all(isinstance(p, Value) and p.op is None for p in (*weights, *biases))
+    if not leaves or len({len(neuron.w) for neuron in neurons}) != 1:
+        return {}
+    return {"weight": as_tensor(weights, (len(neurons), -1)), "bias": as_tensor(biases)}

@@ -1,0 +1,81 @@
+"""One example as nested lists: checking its shape for a layer, and going through it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd_core import Value
+from autograd_core.support.validation import check_list, check_number, is_number
+
+
+def is_nested(x: Any) -> bool:
+    return isinstance(x, (list, tuple, range)) or getattr(x, "ndim", 0) > 0
+
+
+def each(f: Callable[[Any], Any], x: Any) -> Any:
+    """`f` of each number or Value in x, nested as x is."""
+    return [each(f, item) for item in x] if is_nested(x) else f(x)
+
+
+def each_vector(f: Callable[[Any], Any], x: Any) -> Any:
+    """`f` of each innermost list in x."""
+    if is_nested(x) and len(x) and is_nested(next(iter(x))):
+        return [each_vector(f, item) for item in x]
+    return f(x)
+
+
+def shape_of(x: Any) -> tuple[int, ...]:
+    """The lengths of nested lists, outermost first, and () for one Value."""
+    return (len(x), *shape_of(next(iter(x), None))) if is_nested(x) else ()
+
+
+def size_in_words(shape: tuple[int, ...]) -> str:
+    return " × ".join(map(str, shape)) or "one number"
+
+
+def as_array(layer: object, x: Any) -> Any:
+    """An object array of x's Values and floats, once it is known to be regular and not empty."""
+    array = np.array(x, dtype=object)
+    if not set(map(type, array.flat)) <= {Value, float}:
+        for index, item in np.ndenumerate(array):
+            if is_nested(item):
+                lengths = sorted({len(row) if is_nested(row) else 1 for row in array.flat})
+                raise ValueError(
+                    f"{layer!r} needs lists of one length, but got {lengths[0]} and {lengths[-1]}."
+                )
+            if not isinstance(item, Value):
+                array[index] = check_number(repr(layer), item)
+    if not array.size:
+        raise ValueError(f"{layer!r} was given an empty list.")
+    return array
+
+
+def vector(layer: object, x: Any, n: int) -> list[Any]:
+    """One example as a list of the right length. A single input needs no list around it."""
+    if type(x) is not list:
+        x = [x] if isinstance(x, Value) or is_number(x) else check_list(repr(layer), x)
+    if x and type(x[0]) is not Value and is_nested(x[0]):
+        raise ValueError(
+            f"{layer!r} takes one example, a list of {n}, but was given "
+            f"{size_in_words(shape_of(x))}. For many rows, use nn.predict(model, X); for an image, "
+            "put nn.Flatten() first; for a sequence, write [layer(x) for x in xs]."
+        )
+    if len(x) != n:
+        raise ValueError(f"{layer!r} takes {n} input(s), but was given {len(x)}.")
+    inputs: list[Any] = x
+    return inputs
+
+
+def sequence(layer: object, xs: Any, n: int) -> list[list[Any]]:
+    """A list of vectors of length n. If n is 1, a list of numbers will do."""
+    array = as_array(layer, xs)
+    if n == 1 and array.ndim == 1:
+        array = array[:, None]
+    if array.shape[1:] != (n,):
+        raise ValueError(
+            f"{layer!r} takes one sequence, steps × {n}, "
+            f"but was given {size_in_words(array.shape)}."
+        )
+    steps: list[list[Any]] = array.tolist()
+    return steps

@@ -1,0 +1,154 @@
+"""Finding what a model holds: its parts, and its parameters as named arrays.
+
+A name is the path of attributes and indices that leads to the thing, such as "layers.0.weight".
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from autograd_core import Value
+
+Path = tuple[Any, ...]  # (the path of the holder, an attribute's name or an item's key), or ()
+Tensor = np.ndarray[Any, Any]  # of Values
+Opens = Callable[[object], bool]  # whether to look at an object's attributes
+
+_SEQUENCES = (list, tuple, deque)
+
+
+class Part:
+    """The base class of `Module`: an object whose attributes belong to the model."""
+
+    def _tensors(self) -> dict[str, Tensor]:
+        """A built-in layer's parameters, with PyTorch's keys and shapes."""
+        return {}
+
+
+def is_part(thing: object) -> bool:
+    return isinstance(thing, Part)
+
+
+def walk(model: object, kind: Any, opens: Opens = is_part) -> Iterator[tuple[Path, Any]]:
+    """Each `kind` of thing in a model's attributes, lists, dicts and object arrays, once."""
+    seen, skip_values = {id(model)}, not issubclass(Value, kind)
+    stack: list[tuple[Path, Iterator[tuple[Any, Any]]]] = [((), contents(model))]
+    while stack:
+        path, inside = stack[-1]
+        for key, thing in inside:
+            if id(thing) in seen:
+                continue
+            if isinstance(thing, kind):
+                seen.add(id(thing))
+                yield (path, key), thing
+            if isinstance(thing, Value):
+                continue
+            if skip_values and type(thing) is list and set(map(type, thing)) <= {Value, float}:
+                continue  # most of a model is such lists
+            if is_container(thing) or opens(thing):
+                seen.add(id(thing))
+                stack.append(((path, key), contents(thing)))
+                break
+        else:
+            stack.pop()
+
+
+def parts(model: object, kind: Any, opens: Opens = is_part) -> dict[str, Any]:
+    """Each `kind` of thing by name, outermost first. The model's own name is ""."""
+    found = {dotted(path): part for path, part in walk(model, kind, opens)}
+    return {"": model, **found} if isinstance(model, kind) else found
+
+
+def dotted(path: Path) -> str:
+    """A path from `walk` in words: 'layers.0.neurons.1.b'."""
+    keys = []
+    while path:
+        path, key = path
+        keys.append(str(key))
+    return ".".join(reversed(keys))
+
+
+def joined(name: str, key: object) -> str:
+    """The name of something inside the part called `name`."""
+    return f"{name}.{key}" if name else str(key)
+
+
+def is_container(thing: object) -> bool:
+    return isinstance(thing, (*_SEQUENCES, dict)) or _is_object_array(thing)
+
+
+def contents(thing: Any) -> Iterator[tuple[Any, Any]]:
+    """A container's keys and items, or an object's attributes."""
+    if isinstance(thing, dict):
+        return iter(thing.items())
+    if isinstance(thing, _SEQUENCES):
+        return enumerate(thing)
+    return enumerate(thing.flat) if _is_object_array(thing) else iter(vars(thing).items())
+
+
+def _is_object_array(thing: object) -> bool:
+    return isinstance(thing, np.ndarray) and thing.dtype == object
+
+
+def built_in_layers(model: Part, opens: Opens = is_part) -> dict[str, Any]:
+    """The parts that name their own parameters. A Layer speaks for its neurons."""
+    found: dict[str, Any] = {}
+    spoken_for: set[int] = set()
+    for path, part in [((), model), *walk(model, Part, opens)]:
+        if id(part) not in spoken_for and part._tensors():
+            found[dotted(path)] = part
+            spoken_for.update(map(id, getattr(part, "neurons", ())))
+    return found
+
+
+def tensors(model: Part, opens: Opens = is_part) -> dict[str, Tensor]:
+    """Every leaf Value of the model, frozen or not, in arrays shaped as PyTorch's would be."""
+    named = [
+        (joined(name, key), tensor)
+        for name, layer in built_in_layers(model, opens).items()
+        for key, tensor in layer._tensors().items()
+    ]
+    named += _loose_tensors(model, {p for _, tensor in named for p in tensor.flat}, opens)
+    found: dict[str, Tensor] = {}
+    for name, tensor in named:
+        if found.setdefault(name, tensor) is not tensor:
+            raise ValueError(f"Two of the model's parameters are both called {name!r}. Rename one.")
+    return found
+
+
+def as_tensor(values: list[Value], shape: tuple[int, ...] = (-1,)) -> Tensor:
+    return np.fromiter(values, dtype=object, count=len(values)).reshape(shape)
+
+
+def _loose_tensors(model: Part, taken: set[Value], opens: Opens) -> list[tuple[str, Tensor]]:
+    """The Values outside any layer. A list, or a list of equal lists, makes one tensor."""
+    groups: dict[str, dict[tuple[int, ...], Value]] = defaultdict(dict)
+    named = []
+    for path, p in walk(model, Value, opens):
+        if p.op is None and p not in taken:
+            name, index = _indexed(path)
+            if groups[name].setdefault(index, p) is not p:
+                named.append((dotted(path), as_tensor([p], ())))
+    array_shapes = {name: array.shape for name, array in parts(model, np.ndarray, opens).items()}
+    for name, group in groups.items():
+        shape = tuple(max(axis) + 1 for axis in zip(*group, strict=False))
+        if len(set(map(len, group))) == 1 and math.prod(shape) == len(group):
+            if math.prod(array_shapes.get(name, (0,))) == len(group):
+                shape = array_shapes[name]
+            named.append((name, as_tensor([group[index] for index in sorted(group)], shape)))
+        else:
+            for index, p in group.items():
+                named.append((".".join([name, *map(str, index)]), as_tensor([p], ())))
+    return named
+
+
+def _indexed(path: Path) -> tuple[str, tuple[int, ...]]:
+    """The path to `table[1][2]` as ("table", (1, 2))."""
+    index: tuple[int, ...] = ()
+    while type(path[1]) is int and path[1] >= 0:
+        path, index = path[0], (path[1], *index)
+    return dotted(path), index
