@@ -1,6 +1,19 @@
 """Neurons, layers, losses and gradient descent, built on `autograd_core`."""
 
-from nn.layers import MLP, Layer, Neuron, Sequential
+from nn.layers import (
+    MLP,
+    RNN,
+    Attention,
+    Conv2d,
+    Dropout,
+    Embedding,
+    Flatten,
+    Layer,
+    LayerNorm,
+    MaxPool2d,
+    Neuron,
+    Sequential,
+)
 from nn.losses import bce, cross_entropy, mse
 from nn.module import Module
 from nn.optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
@@ -13,14 +26,22 @@ from nn.training.sweep import Sweep, sweep
 
 __all__ = [
     "MLP",
+    "RNN",
     "SGD",
     "Adam",
     "AdamW",
+    "Attention",
+    "Conv2d",
     "Diagnosis",
     "DivergenceWarning",
+    "Dropout",
     "EagerWarning",
+    "Embedding",
+    "Flatten",
     "History",
     "Layer",
+    "LayerNorm",
+    "MaxPool2d",
     "MinMaxScaler",
     "Module",
     "Neuron",
