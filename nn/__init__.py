@@ -18,6 +18,7 @@ from nn.losses import bce, cross_entropy, mse
 from nn.module import Module
 from nn.optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
 from nn.preprocessing import MinMaxScaler, one_hot
+from nn.sequences import pad, sequence_loss
 from nn.serialization.saving import load, save
 from nn.training.diagnosis import Diagnosis
 from nn.training.fit import fit, minimize, predict
@@ -56,7 +57,9 @@ __all__ = [
     "minimize",
     "mse",
     "one_hot",
+    "pad",
     "predict",
     "save",
+    "sequence_loss",
     "sweep",
 ]
