@@ -54,6 +54,13 @@ def column_names(data: Any) -> list[str] | None:
     return list(_fields(data)) or None
 
 
+def dtypes_of(data: Any) -> list[Any]:
+    """The type of each column of a frame, or the one type of an array. Empty for a list."""
+    if hasattr(type(data), "columns"):
+        return list(getattr(data, "dtypes", ()))
+    return [data.dtype] if hasattr(data, "dtype") else []
+
+
 def index_of(data: Any) -> Any:
     """The row labels of a pandas DataFrame or Series. None for anything else."""
     return data.index if hasattr(type(data), "iloc") else None

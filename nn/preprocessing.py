@@ -7,120 +7,114 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from autograd_core.support.validation import check_int, check_number, is_number
-from nn.data import Floats, table
+from autograd_core.support.validation import (
+    check_bool,
+    check_int,
+    check_number,
+    check_pair,
+    is_number,
+)
+from nn.arrays import MAX_CELLS, Floats, dtypes_of
+from nn.scaler import Scaler
 
-MAX_CELLS = 200_000_000  # in a one-hot table; each takes 8 bytes
 
-
-class MinMaxScaler:
+class MinMaxScaler(Scaler):
     """Moves each column's smallest and largest number to the ends of `feature_range`.
 
-    Fit it on the training data only. Other data may then fall outside the range.
-    A constant column goes to the lower end. A flat list is one column, and stays flat.
+    Other data may then fall outside the range. A constant column goes to the lower end.
 
     >>> scaler = MinMaxScaler().fit([[20, 30_000], [60, 90_000]])
     >>> scaler.transform([[30, 120_000]]).tolist()
     [[0.25, 1.5]]
     """
 
+    _statistics = ("data_min_", "data_max_", "unit_")
     data_min_: Floats
     data_max_: Floats
+    unit_: Floats  # max − min, or 1 for a constant column
 
     def __init__(self, feature_range: tuple[float, float] = (0, 1)) -> None:
-        if not isinstance(feature_range, (tuple, list)) or len(feature_range) != 2:
-            raise TypeError(f"feature_range is a pair, such as (-1, 1), not {feature_range!r:.60}.")
-        low, high = (check_number("feature_range", end) for end in feature_range)
+        ends = check_pair("feature_range", feature_range, "such as (-1, 1)")
+        low, high = (check_number("feature_range", end) for end in ends)
         if not 0 < high - low < math.inf:
             raise ValueError(f"feature_range must be finite, lower end first, not {feature_range}.")
-        self.feature_range = low, high
+        plain = type(feature_range) is tuple and {type(end) for end in ends} <= {int, float}
+        self.feature_range = feature_range if plain else (low, high)  # `clone` wants the same tuple
 
-    def fit(self, X: Any, y: Any = None) -> MinMaxScaler:
-        """Find each column's smallest and largest number. `y` is ignored, as in scikit-learn."""
-        rows = table(X, "X")
+    def _measure(self, rows: Floats, constant: NDArray[np.bool_]) -> tuple[Floats, ...]:
         least, most = rows.min(axis=0), rows.max(axis=0)
-        too_wide = np.flatnonzero(most / 2 - least / 2 > np.finfo(float).max / 2)
-        if too_wide.size:
-            raise ValueError(f"Column {too_wide[0]} of X spans more than a float can hold.")
-        self.data_min_, self.data_max_, self._headers = least, most, _headers(X)
-        return self
+        return least, most, np.where(constant, 1.0, most - least)
 
-    def transform(self, X: Any) -> Floats:
-        """x′ = low + (high − low)(x − min) / (max − min), in a new array."""
-        rows, (low, high) = self._rows(X), self.feature_range
-        scaled = rows - self.data_min_  # the one new array: the rest is done in place
-        scaled /= self._span()
-        scaled *= high - low
-        scaled += low
-        return _shaped(scaled, X)
-
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """`fit`, then `transform`."""
-        return self.fit(X).transform(X)
-
-    def inverse_transform(self, X: Any) -> Floats:
-        """Scaled numbers, back in their own units."""
-        rows, (low, high) = self._rows(X), self.feature_range
-        return _shaped(self.data_min_ + (rows - low) / (high - low) * self._span(), X)
-
-    def _span(self) -> Floats:
-        return np.where(self.data_max_ > self.data_min_, self.data_max_ - self.data_min_, 1.0)
-
-    def _rows(self, X: Any) -> Floats:
-        if not hasattr(self, "data_min_"):
-            raise ValueError("This MinMaxScaler has seen no data. Call fit(X_train) first.")
-        rows, headers = table(X, "X"), _headers(X)
-        if rows.shape[1] != len(self.data_min_):
-            advice = " For one example, write [x]." if np.ndim(X) == 1 else ""
-            raise ValueError(
-                f"The scaler was fitted on {len(self.data_min_)} column(s), "
-                f"but X has {rows.shape[1]}.{advice}"
-            )
-        if headers and self._headers and headers != self._headers:
-            raise ValueError(
-                f"The scaler was fitted on the columns {self._headers!r:.200}, "
-                f"but X has {headers!r:.200}."
-            )
-        return rows
+    def _formula(self) -> tuple[Any, Any, float, float]:
+        low, high = self.feature_range
+        return self.data_min_, self.unit_, high - low, low
 
     def __repr__(self) -> str:
         return "MinMaxScaler(feature_range=({:g}, {:g}))".format(*self.feature_range)
 
 
-def _headers(X: Any) -> list[str]:
-    return [header for header in getattr(X, "columns", ()) if isinstance(header, str)]
+class StandardScaler(Scaler):
+    """Gives each column a mean of 0 and a standard deviation of 1. A constant column goes to 0.
 
+    >>> StandardScaler().fit([10, 30]).transform([10, 20, 40]).tolist()
+    [-1.0, 0.0, 2.0]
+    """
 
-def _shaped(rows: Floats, given: Any) -> Floats:
-    return rows[:, 0] if np.ndim(given) == 1 else rows
+    _statistics = ("mean_", "scale_")
+    mean_: Floats
+    scale_: Floats  # the standard deviation (over n, not n − 1), or 1 for a constant column
+
+    def __init__(self, *, with_mean: bool = True, with_std: bool = True) -> None:
+        self.with_mean = check_bool("with_mean", with_mean)
+        self.with_std = check_bool("with_std", with_std)
+
+    def _measure(self, rows: Floats, constant: NDArray[np.bool_]) -> tuple[Floats, ...]:
+        offsets = rows - rows[0]
+        size = np.where(constant, 1.0, np.ptp(offsets, axis=0))
+        offsets /= size  # within ±1, so that the squares neither overflow nor vanish
+        deviation = np.where(constant, 1.0, offsets.std(axis=0) * size)
+        return rows[0] + offsets.mean(axis=0) * size, deviation
+
+    def _formula(self) -> tuple[Any, Any, float, float]:
+        return self.mean_ if self.with_mean else 0.0, self.scale_ if self.with_std else 1.0, 1, 0
+
+    def __repr__(self) -> str:
+        changed = [f"{name}=False" for name, on in self.get_params().items() if not on]
+        return f"StandardScaler({', '.join(changed)})"
 
 
 def one_hot(labels: Any, classes: int | Iterable[Any] | None = None) -> Floats:
     """One row for each label, with 1 in the column of its class and 0 elsewhere.
 
-    A number is a class index, from 0. Text labels take columns in sorted order. To give the
-    training and the test data the same columns, pass `classes`: how many, or a list of them.
+    A number is a class index, from 0. Text labels take columns in sorted order, and a Categorical
+    has a column for each category. Otherwise, to give the training and the test data the same
+    columns, pass `classes`: how many, or a list of them.
 
     >>> one_hot([2, 0]).tolist()
     [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]
     >>> one_hot(["dog", "cat"]).tolist()
     [[0.0, 1.0], [1.0, 0.0]]
     """
-    cells = _labels(labels)
+    categories = _categories(labels)
+    cells = _labels(labels, categories)
+    if classes is None and categories:
+        are_indices = categories[0] == 0 and categories == sorted(filter(_is_index, categories))
+        classes = int(categories[-1]) + 1 if are_indices else categories
     if classes is None and all(isinstance(cell, str) for cell in cells):
         classes = sorted(set(cells))
     if isinstance(classes, (set, frozenset)):
         classes = sorted(classes)
     if np.iterable(classes) and not isinstance(classes, str):
-        names = _labels(list(classes), "classes")
+        names = _labels(list(classes), categories, "classes")
         places = {name: k for k, name in enumerate(names)}
         if len(places) < len(names):
             raise ValueError(f"classes lists a class twice: {names!r:.200}.")
         count, wanted = len(places), f"one of {names!r:.200}"
         columns = [places.get(cell, -1) for cell in cells]
     else:
-        columns = [int(cell) if is_number(cell) and cell % 1 == 0 else -1 for cell in cells]
+        columns = [int(cell) if _is_index(cell) else -1 for cell in cells]
         count = max(0, *columns) + 1 if classes is None else check_int("classes", classes)
         wanted = f"a whole number from 0 to {count - 1}. For other labels, pass classes=[…]"
     for row, column in enumerate(columns):
@@ -138,7 +132,17 @@ def one_hot(labels: Any, classes: int | Iterable[Any] | None = None) -> Floats:
     return rows
 
 
-def _labels(given: Any, name: str = "labels") -> list[Any]:
+def _is_index(label: Any) -> bool:
+    return is_number(label) and label % 1 == 0 and label >= 0
+
+
+def _categories(labels: Any) -> list[Any]:
+    """The categories that a pandas Categorical or a polars Enum declares, used or not."""
+    categories: Any = getattr(next(iter(dtypes_of(labels)), None), "categories", None)
+    return categories.to_list() if hasattr(categories, "to_list") else []
+
+
+def _labels(given: Any, categories: list[Any], name: str = "labels") -> list[Any]:
     array = np.asarray(given, dtype=object)
     if not array.ndim:
         raise TypeError(f"{name} must be a list, array or Series, not {given!r:.60}.")
@@ -147,7 +151,8 @@ def _labels(given: Any, name: str = "labels") -> list[Any]:
     if array.size != len(array):
         raise ValueError(f"{name} must be one column, but has shape {array.shape}.")
     cells: list[Any] = array.ravel().tolist()
+    kinds = (str, *{type(category) for category in categories})
     for row, cell in enumerate(cells):
-        if not (isinstance(cell, str) or (is_number(cell) and abs(cell) < math.inf)):
+        if not (abs(cell) < math.inf if is_number(cell) else isinstance(cell, kinds)):
             raise ValueError(f"{name} has {cell!r:.60} in row {row}, where a class is needed.")
     return cells
