@@ -17,7 +17,7 @@ from nn.layers import (
 from nn.losses import bce, cross_entropy, mse
 from nn.module import Module
 from nn.optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
-from nn.preprocessing import MinMaxScaler, one_hot
+from nn.preprocessing import MinMaxScaler, StandardScaler, one_hot
 from nn.sequences import pad, sequence_loss
 from nn.serialization.saving import load, save
 from nn.training.diagnosis import Diagnosis
@@ -49,6 +49,7 @@ __all__ = [
     "Optimizer",
     "RMSprop",
     "Sequential",
+    "StandardScaler",
     "Sweep",
     "bce",
     "cross_entropy",
