@@ -1,101 +1,123 @@
-"""A network as a lecture draws it: columns of neurons, joined by their weights."""
+"""A network as a lecture draws it: columns of neurons, or else a box for each layer.
+
+example   the user's example, its loss and its classes
+wiring    which neuron feeds which
+wording   what is written in and around the neurons
+columns   where they stand
+tracing   each layer's shapes and sources
+blocks    a box for each layer
+sheet     the page that both kinds are painted on
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from autograd_core import Value
-from autograd_core.graph import gradients
-from autograd_core.support.validation import (
-    check_choice,
-    check_number,
-    check_one_or_many,
-    is_number,
-)
-from nn import Module, Neuron, bce, cross_entropy, mse
-from nn.module import walk
-from visualize.network.painting import Numbers, Painting, heading, is_inactive, lines_of
+from autograd_core.support.validation import check_bool, check_choice
+from nn import Layer, Module, Neuron
+from nn.module import in_mode
+from visualize.network.blocks import draw_blocks
+from visualize.network.columns import Columns
+from visualize.network.example import Loss, class_names, flat, judge, nested_numbers
+from visualize.network.sheet import Sheet
+from visualize.network.tracing import Trace, is_layer, layers_of
 from visualize.network.wiring import Wiring
+from visualize.network.wording import Captions, heading
 from visualize.picture import Picture
-from visualize.text import number, shorten
-
-_USUAL_LOSS: dict[str, Callable[..., Any]] = {"sigmoid": bce, "softmax": cross_entropy}
 
 
 def draw_network(
     model: Module,
     x: Any = None,
     y: Any = None,
-    loss: Callable[[Any, Any], Any] | None = None,
+    loss: Loss | None = None,
     *,
     edges: str = "weights",
+    page: str | None = None,
+    weights: bool = True,
+    classes: Iterable[object] | None = None,
 ) -> Picture:
-    """Draw a model's neurons and weights. No `.grad` is changed.
+    """Draw a model's neurons and weights, or a box for each layer. No `.grad` is changed.
 
-    With an example `x`, each neuron shows its z and a; with a target `y`, also δ = ∂L/∂z.
-    Without `loss`, a sigmoid output takes `bce`, a softmax `cross_entropy`, and any other `mse`.
-    `edges="gradients"` shows ∂L/∂w in place of w: this example's, or without `y` each `.grad`.
+    x        an example: each neuron shows its z and a, and each box its shapes
+    y        its target: each neuron also shows δ = ∂L/∂z
+    loss     by default `bce` for a sigmoid output, `cross_entropy` for a softmax, else `mse`
+    edges    "gradients" shows ∂L/∂w in place of w: this example's, or without `y` each `.grad`
+    page     "slide", "a4" or "letter": the picture has that size
+    weights  False hides the weights and biases
+    classes  a name for each output
 
     >>> draw_network(Neuron(2, "sigmoid", init="zeros"), x=[1, 2], y=1)
     A 2-1 network. L = bce(output, 1) = 0.693, and δ = ∂L/∂z.
     input: 2 values
     neuron: 1 × sigmoid
-      a: z = 0, a = 0.5, δ = −0.5
+      a: z = 0, a = 0.5, δ = −0.5, y = 1
     """
     if not isinstance(model, Module):
         advice = " For the graph of a Value, use draw." if isinstance(model, Value) else ""
         raise TypeError(f"draw_network needs a Module, such as nn.MLP, not {model!r:.60}.{advice}")
-    show_gradients = check_choice("edges", edges, ("weights", "gradients")) == "gradients"
+    gradients = check_choice("edges", edges, ("weights", "gradients")) == "gradients"
+    sheet, weights = Sheet(page), check_bool("weights", weights)
+    names = None if classes is None else class_names(classes)
     if loss is not None and not callable(loss):
         raise TypeError(f"loss must be a function, such as nn.bce, not {loss!r:.60}.")
     if (y is not None and x is None) or (loss is not None and y is None):
         raise ValueError("A loss needs both an example x and its target y.")
-    neurons = [model] if isinstance(model, Neuron) else [n for _, n in walk(model, Neuron)]
-    if not neurons:
+    example = None if x is None else nested_numbers("x", x)
+    layers = layers_of(model)
+    if not any(map(is_layer, layers)):
         name = type(model).__name__
         raise ValueError(f"{name} holds no Neuron or Layer. For its graph, use draw(model(x)).")
 
-    inputs, output = _probe(model, neurons) if x is None else _run(model, _numbers(x, "x"))
-    outputs = [v for v in check_one_or_many("The model's output", output) if isinstance(v, Value)]
+    def captions(output: Any) -> Captions:
+        return Captions(judge(output, y, loss, names), x is not None, gradients, weights)
+
+    with in_mode(model, False):
+        if all(isinstance(layer, (Neuron, Layer)) for layer in filter(is_layer, layers)):
+            return _draw_neurons(model, example, captions, sheet)
+        trace = Trace(model, layers, example)
+        return draw_blocks(trace, captions(trace.output), sheet)
+
+
+def _draw_neurons(
+    model: Module, x: list[Any] | None, captions: Callable[[Any], Captions], sheet: Sheet
+) -> Picture:
+    neurons = [module for module in Module.modules(model) if isinstance(module, Neuron)]
+    inputs, output = _probe(model, neurons) if x is None else _run(model, x)
+    outputs = [v for v in flat(output) if isinstance(v, Value)]
     wiring = Wiring(neurons, inputs, outputs) if outputs else None
     if wiring is None or not any(unit.neuron for column in wiring.columns for unit in column):
         raise ValueError("The model's output must be Values that its neurons have computed.")
-
+    words = captions(output)
     sizes = [str(len(c)) for c in wiring.columns if not c[0].column or any(u.neuron for u in c)]
     shape = "-".join(sizes if len(sizes) <= 9 else [*sizes[:4], "…", *sizes[-4:]])
-    caption, deltas = f"A {shape} network.", {}
-    if y is not None:
-        last = wiring.columns[-1][0]
-        loss = loss or _USUAL_LOSS.get(last.activation if last.neuron else "", mse)
-        root, words = _loss(loss, output, y)
-        caption, deltas = f"{caption} {words}, and δ = ∂L/∂z.", gradients(root)
-
-    def of_parameter(p: Value) -> float:
-        if not show_gradients:
-            return p.data
-        return deltas.get(p, 0.0) if deltas else p.grad
-
-    numbers = Numbers(x is not None, deltas, of_parameter, show_gradients)
-    painting = Painting(wiring, numbers, caption)
-    return Picture(painting.dot, "\n".join([caption, *_in_words(painting)]))
-
-
-def _numbers(given: Any, name: str) -> list[float]:
-    items = [v.data if isinstance(v, Value) else v for v in check_one_or_many(name, given)]
-    found = [check_number(f"{name} is one example, so each item", item) for item in items]
-    if not found:
-        raise ValueError(f"{name} is empty.")
-    for k, item in enumerate(found):
-        if not math.isfinite(item):
-            raise ValueError(f"{name}[{k}] is {item}, and must be a finite number.")
-    return found
+    caption = f"A {shape} network."
+    if words.outcome.sentence:
+        caption += f" {words.outcome.sentence}, and δ = ∂{words.outcome.cost}/∂z."
+    columns = Columns(wiring, words, caption, sheet)
+    lines = [caption]
+    for column in wiring.columns:
+        shown = [unit for unit in column if unit in columns.shown]
+        lines += [": ".join(heading(column))] if shown else []
+        for unit in shown:
+            if unit.neuron and (words.example or words.beside(unit)):
+                known = [line.text for line in words.inside(unit) * words.example]
+                known += ["inactive"] * words.is_inactive(unit)
+                known += filter(None, [" ".join(line.text for line in words.beside(unit))])
+                lines.append(f"  {unit.name('a')}: {', '.join(known)}")
+    return Picture(columns.dot, "\n".join(lines))
 
 
-def _run(model: Module, x: list[float]) -> tuple[list[Value], Any]:
-    inputs = [Value(item) for item in x]  # they take a gradient, so frozen neurons get a δ too
-    return inputs, model(list(inputs))
+def _run(model: Module, x: list[Any]) -> tuple[list[Value], Any]:
+    """The inputs are Values that take a gradient, so that frozen neurons get a δ too."""
+
+    def as_values(items: list[Any]) -> list[Any]:
+        return [as_values(item) if isinstance(item, list) else Value(item) for item in items]
+
+    inputs = as_values(x)
+    return flat(inputs), model(inputs)
 
 
 def _probe(model: Module, neurons: list[Neuron]) -> tuple[list[Value], Any]:
@@ -110,27 +132,3 @@ def _probe(model: Module, neurons: list[Neuron]) -> tuple[list[Value], Any]:
         f"{type(model).__name__} does not run on a made-up example, so give it one: "
         f"draw_network(model, x). It raised: {errors[0]}"
     ) from errors[0]
-
-
-def _loss(loss: Callable[[Any, Any], Any], output: Any, y: Any) -> tuple[Value, str]:
-    """The loss of the example, and a line that says what it is."""
-    targets = _numbers(y, "y")
-    root = loss(output, y if is_number(y) else targets[0] if len(targets) == 1 else targets)
-    if not isinstance(root, Value):
-        raise TypeError(f"The loss must return one Value, not {root!r:.60}.")
-    name = getattr(loss, "__name__", "")
-    name = shorten(name, 24) if name.isidentifier() else "loss"
-    target = number(targets[0]) if len(targets) == 1 else "y"
-    return root, f"L = {name}(output, {target}) = {number(root.data)}"
-
-
-def _in_words(painting: Painting) -> list[str]:
-    lines = []
-    for column in painting.wiring.columns:
-        shown = [unit for unit in column if unit in painting.shown]
-        lines += [": ".join(heading(column))] if shown else []
-        for unit in shown:
-            if unit.neuron and painting.numbers.example:
-                known = lines_of(unit, painting.numbers) + ["inactive"] * is_inactive(unit)
-                lines.append(f"  {unit.name('a')}: {', '.join(known)}")
-    return lines

@@ -13,7 +13,7 @@ from autograd_core.graph import operands, softmax_of, topological_order
 from autograd_core.operations import total, weighted_sum
 from nn import Neuron
 from nn.labels import name_of, notation
-from nn.layers import activation_name, linear
+from nn.layers.activations import activation_name, linear
 
 
 @dataclass(eq=False)
@@ -26,16 +26,20 @@ class Unit:
     neuron: Neuron | None = None
     a: Value | None = None
 
+    @property
+    def output(self) -> Value:
+        return self.value if self.a is None else self.a
+
     def name(self, symbol: str, k: int | None = None) -> str:
         """One of a neuron's symbols, in the lecture's notation."""
         assert self.neuron is not None
-        layer, j = self.neuron._place.layer, self.neuron._place.index
+        layer, j = self.neuron.place.layer, self.neuron.place.index
         return notation(symbol, layer.number if layer else None, j, k)
 
     @property
     def activation(self) -> str:
         assert self.neuron is not None
-        layer = self.neuron._place.layer
+        layer = self.neuron.place.layer
         return layer.activation if layer else activation_name(self.neuron.activation)
 
 
@@ -67,7 +71,7 @@ class Wiring:
         column = 1 + max((self._column_of(x) for x in inputs if x is not None), default=0)
         unit = Unit(z, column, neuron=neuron)
         unit.a = z if neuron.activation is linear else None
-        self._units[z] = self._latest[neuron._place] = unit
+        self._units[z] = self._latest[neuron.place] = unit
         self._depth[z] = column
 
     def _activated_by(self, node: Value, operand: Value | None) -> Unit | None:
@@ -94,8 +98,8 @@ class Wiring:
         pairs = enumerate(zip(inputs, unit.neuron.w, strict=True), start=1)
         return [(self._units[x], k, w) for k, ((x, _), w) in pairs if x is not None]
 
-    def sources(self, unit: Unit) -> list[Unit]:
-        """The nearest units that a Value outside the neurons was computed from."""
+    def feeders(self, unit: Unit) -> list[Unit]:
+        """The nearest units that `unit` was computed from."""
         found, seen = [unit.value], {unit.value}
         for node in found:
             if node is unit.value or node not in self._units:

@@ -6,11 +6,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from pictured import AWKWARD_LABELS, SVG, text, wires
+from paged import check_fits
+from pictured import AWKWARD_LABELS, SVG, boxes, text, wires
 
 import nn
 from autograd_core import Value
 from visualize import draw_network, palette
+
+GRADIENT = palette.VERMILLION
 
 
 def figures(words, symbol):
@@ -51,7 +54,7 @@ def test_edges_show_sign_and_size():
     for w, data in zip(neuron.w, (2, -1, 0.5, 0, float("nan")), strict=True):
         w.data = data
     looks = [wire.look for wire in wires(draw_network(neuron))][:4]
-    inks = [palette.BLUE, palette.VERMILLION, palette.BLUE, palette.FAINT]
+    inks = [palette.BLUE, palette.PURPLE, palette.BLUE, palette.FAINT]
     assert [look["stroke"] for look in looks] == inks
     assert ["stroke-dasharray" in look for look in looks] == [False, True, False, False]
     widths = [float(look.get("stroke-width", 1)) for look in looks]
@@ -80,12 +83,90 @@ def test_frozen_neurons_still_have_a_delta():
     assert figures(str(draw_network(neuron, [1], 1)), "δ") == [-0.5]
 
 
-def test_wide_and_deep_networks_are_elided():
+def test_a_colour_has_one_meaning():
+    model = nn.MLP(2, [3, 1], "tanh", seed=0)
+    for edges, inks in (("weights", {palette.BLUE, palette.PURPLE}), ("gradients", {GRADIENT})):
+        picture = draw_network(model, [1, 2], 1, edges=edges)
+        assert {wire.look["stroke"] for wire in wires(picture)} == inks
+        for line in ET.fromstring(picture.svg).iter(f"{SVG}text"):
+            assert (line.get("fill") == GRADIENT) == line.text.startswith(("δ", "∂"))
+
+
+def test_weights_can_be_hidden():
+    picture = draw_network(nn.MLP(2, [3, 1], seed=0), [1, 2], weights=False)
+    assert not re.search("[wb]⁽|Edges", text(picture))
+    assert len(wires(picture)) == 9
+    assert len({(w.look["stroke"], w.look.get("stroke-width")) for w in wires(picture)}) == 1
+
+
+def test_wide_and_deep_networks_count_what_they_leave_out():
     wide = draw_network(nn.MLP(784, [128, 10], output="softmax", seed=0), [0.5] * 784, 3)
-    deep = draw_network(nn.MLP(2, [3] * 30 + [1], seed=0), [1, 2], 1, edges="gradients")
-    assert all(words in text(wide) for words in ("776 more", "120 more", "x₇₈₄", "b⁽²⁾₅"))
-    assert all(words in text(deep) for words in ("24 more", "layer 31"))
-    assert max(*wide.size, *deep.size) <= 2000
+    inputs, hidden = map(int, re.findall(r"(\d+) more", text(wide)))
+    assert inputs + len(re.findall("x[₀-₉]", text(wide))) == 784
+    assert hidden + len(figures(text(wide), "z")) == 128 + 10
+    assert all(f"class {k}" in text(wide) for k in range(10))
+    deep = text(draw_network(nn.MLP(2, [3] * 30 + [1], seed=0), [1, 2], 1, edges="gradients"))
+    assert int(re.search(r"(\d+) more", deep)[1]) + len(re.findall(r"layer \d", deep)) == 31
+
+
+@pytest.mark.parametrize("page", [None, "slide", "a4", "letter"])
+@pytest.mark.parametrize("sizes", [[1], [4, 4, 1], [5, 7, 3], [40, 10], [12] * 12 + [30]], ids=str)
+def test_any_network_fits_its_page(page, sizes):
+    model = nn.MLP(4, sizes, "tanh", "softmax" if sizes[-1] > 1 else "sigmoid", seed=0)
+    names = [f"a long name for class {k}" for k in range(max(2, sizes[-1]))]
+    example = {"x": [1, -2, 3, 1e-7], "y": sizes[-1] // 2, "classes": names}
+    for options in ({}, example, example | {"edges": "gradients"}):
+        check_fits(draw_network(model, page=page, **options), page)
+
+
+def marked(picture):
+    return [line.strip() for line in str(picture).splitlines() if "target" in line]
+
+
+@pytest.mark.parametrize("y", [1, "dog", [0, 1, 0], np.int64(1), np.eye(3)[1]], ids=repr)
+def test_classes_are_labelled_and_the_target_is_marked(y):
+    layer = nn.Layer(1, 3, "softmax", init="zeros")
+    picture = draw_network(layer, [1], y, classes=np.array(["cat", "dog", "<fox>"]))
+    assert "cat" in text(picture)
+    assert "dog ← target" in text(picture)
+    assert "<fox>" in text(picture)
+    [green] = (b for b in boxes(picture) if b.look.get("stroke") == palette.GREEN)
+    assert figures(" ".join(green.lines), "δ") == [-0.667]
+
+
+def test_the_target_is_never_left_out():
+    model = nn.Layer(2, 100, "linear", seed=0)
+    [line] = marked(draw_network(model, [1, 2], 57, lambda a, y: nn.cross_entropy(a, y, True)))
+    assert line.startswith("a₅₈")
+    assert line.endswith("class 57 ← target")
+
+
+def test_a_target_that_is_no_class():
+    model = nn.Layer(1, 2, "linear", seed=0)
+    assert figures(text(draw_network(model, [1], [0.25, 1])), "y") == [0.25, 1]
+    assert marked(draw_network(model, [1], 1, lambda a, y: (a[0] - y) ** 2 + a[1])) == []
+    assert "y = 0 (no)" in text(draw_network(nn.Neuron(1, "sigmoid"), 1, 0, classes=["no", "yes"]))
+
+
+def test_the_cost_is_called_by_its_label():
+    def cost(a, y):
+        return nn.mse(a, y).named("C")
+
+    words = text(draw_network(nn.Neuron(1), [1], 0, cost, edges="gradients"))
+    assert "C = cost(output, 0)" in words
+    assert "∂C/∂w₁" in words
+    assert "∂L" not in words
+
+
+def test_an_example_keeps_its_shape():
+    class Rows(nn.Module):
+        def __init__(self):
+            self.neuron = nn.Neuron(2, "linear", init="zeros")
+
+        def forward(self, image):
+            return self.neuron([image[0][1], image[1][0]])
+
+    assert titles(draw_network(Rows(), np.eye(2))) == ["input: 4 values", "neuron: 1 × linear"]
 
 
 class Wired(nn.Module):
@@ -147,7 +228,7 @@ def test_no_two_texts_touch_and_the_bytes_repeat(example):
         ({"model": Wired(lambda m, x: 1.0)}, ValueError, "that its neurons have computed"),
         ({"x": [1, 2, 3]}, ValueError, "takes 2 input.* given 3"),
         ({"x": []}, ValueError, "x is empty"),
-        ({"x": [[1, 2], [3, 4]]}, TypeError, "one example"),
+        ({"x": [[1, 2], [3, 4]]}, ValueError, "one example"),
         ({"x": "12"}, TypeError, "x takes a list"),
         ({"x": [1, float("nan")]}, ValueError, r"x\[1\] is nan"),
         ({"x": [1, 2], "y": float("nan")}, ValueError, "is nan"),
@@ -155,6 +236,12 @@ def test_no_two_texts_touch_and_the_bytes_repeat(example):
         ({"x": [1, 2], "loss": nn.mse}, ValueError, "its target y"),
         ({"x": [1, 2], "y": 1, "loss": "mse"}, TypeError, "must be a function"),
         ({"x": [1, 2], "y": 1, "loss": lambda a, y: a.data}, TypeError, "one Value"),
+        ({"page": "slides"}, ValueError, "Did you mean 'slide'"),
+        ({"weights": "no"}, TypeError, "True or False"),
+        ({"classes": ["a", "b", "c"]}, ValueError, "3 names, but the model has 1 output"),
+        ({"classes": ["a", "a"]}, ValueError, "each class once"),
+        ({"classes": "ab"}, TypeError, "classes takes a list"),
+        ({"x": [1, 2], "y": "c", "classes": ["a", "b"]}, ValueError, "not in classes"),
         ({"edges": "gradient"}, ValueError, "Did you mean 'gradients'"),
     ],
 )

@@ -1,0 +1,98 @@
+"""A sheet on which text and lines are pinned where they belong. Graphviz only paints them.
+
+Lengths are in units in which text is 13 high. The whole sheet is then zoomed to its page.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from graphviz import Graph
+
+from autograd_core.support.validation import check_choice
+from visualize import palette
+from visualize.fonts import FONT
+from visualize.graph.layout import measure
+from visualize.text import Line
+
+TEXT, LINE, MARGIN = 13, 17, 14
+LARGEST_TEXT = 22  # points
+PAGES = {"slide": (960, 540, 11), "a4": (595, 842, 9), "letter": (612, 792, 9)}
+
+_BARE = {"shape": "plain", "class": "caption"}
+
+
+class Point(NamedTuple):
+    x: float
+    y: float  # upwards
+
+
+class Sheet:
+    """`width` and `height` are the room on the page, with text as small as it may be there.
+
+    With no page it is the room on a slide, and the picture keeps no more of it than it needs.
+    """
+
+    def __init__(self, page: str | None) -> None:
+        self._cropped = page is None
+        *self._size, smallest = PAGES[
+            "slide" if page is None else check_choice("page", page, PAGES)
+        ]
+        self.width, self.height = (side * TEXT / smallest - 2 * MARGIN - 1 for side in self._size)
+        self._ids = count()
+        self._graph = Graph(
+            strict=True,  # a lane that several edges share is painted once
+            graph_attr={"layout": "neato", "inputscale": "72"}
+            | {"outputorder": "edgesfirst", "bgcolor": palette.BACKGROUND},
+            node_attr={"fontname": FONT, "margin": "0", "fixedsize": "shape"},
+        )
+
+    def text(self, at: Point, lines: Sequence[Line], **look: str) -> None:
+        """Lines of text, centred on a point. `look` can put a shape around them."""
+        rows = "".join(f'<TR><TD HEIGHT="{LINE - 1}">{line.markup()}</TD></TR>' for line in lines)
+        label = rows and f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>'
+        look = {"pos": _pinned(at), **({} if "shape" in look else _BARE), **look}
+        self._graph.node(f"n{next(self._ids)}", f"<{label}>" if label else "", **look)
+
+    def line(self, start: Point, end: Point, **look: str) -> None:
+        ends = [f"p{point.x:.0f}_{point.y:.0f}" for point in (start, end)]
+        for name, point in zip(ends, (start, end), strict=True):
+            self._graph.node(name, "", pos=_pinned(point), **_BARE)
+        self._graph.edge(*ends, headclip="false", tailclip="false", **look)
+
+    def wrap(self, paragraphs: Iterable[str], width: float) -> list[Line]:
+        """Notes for the foot of the sheet, in rows that are no wider than `width`."""
+        rows = []
+        for text in filter(None, paragraphs):
+            spans = widest([Line(text)]) / width
+            letters = len(text) if spans <= 1 else int(0.92 * len(text) / spans)
+            rows += textwrap.wrap(text, letters, break_on_hyphens=False)
+        return [Line(row, palette.MUTED) for row in rows]
+
+    def dot(self, centre: Point, width: float, height: float) -> str:
+        """The source of a picture of this part of the sheet."""
+        width, height = width + 2 * MARGIN, height + 2 * MARGIN
+        most = 1 if self._cropped else LARGEST_TEXT / TEXT
+        zoom = min(most, self._size[0] / width, self._size[1] / height)
+        across, down = (width * zoom, height * zoom) if self._cropped else self._size
+        self.text(centre, [], **_BARE | {"shape": "none"}, **size(across / zoom, down / zoom))
+        self._graph.attr(size=f"{across / 72:.4f},{down / 72:.4f}!", pad="0")
+        return str(self._graph.source)
+
+
+def widest(lines: Iterable[Line]) -> float:
+    """The width of the widest line, with a little to spare for a browser's fonts."""
+    lines = [line for line in lines if line.text]
+    return 1.04 * max(measure(lines).values()) if lines else 0.0
+
+
+def size(width: float, height: float) -> dict[str, str]:
+    """The attributes of a shape of this size."""
+    return {"width": f"{width / 72:.3f}", "height": f"{height / 72:.3f}"}
+
+
+def _pinned(at: Point) -> str:
+    return f"{at.x:.1f},{at.y:.1f}!"
