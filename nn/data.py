@@ -61,7 +61,7 @@ class Examples:
         if y is not None:
             known = like.target_columns if like else _known_targets(model, y)
             targets, self.target_columns = by_name(y, names[1], known, "The training y has")
-            _check_rows(X, y, (len(inputs), len(targets)), names)
+            check_rows(X, y, (len(inputs), len(targets)), names)
             self.y_shape = targets.shape[1:] or (1,)
             self.rows = np.hstack([self.rows, targets.reshape(len(targets), -1)])
         if like and (self.x_shape, self.y_shape) != (like.x_shape, like.y_shape):
@@ -115,7 +115,7 @@ def by_name(data: Any, name: str, known: Names, source: str) -> tuple[Floats, Na
     missing, extra = _without(known, found), _without(found, known)
     faults = [f"lacks {missing!r:.200}"] * bool(missing) + [f"has {extra!r:.200}"] * bool(extra)
     fault = " and ".join(faults) or f"has {found!r:.200}, and a repeated name matches no one column"
-    advice = f"Select or rename its columns, or pass {name}.to_numpy() to go by position."
+    advice = "Select or rename its columns, or use .to_numpy() to go by position."
     if index_of(data) is not None and sorted(map(str, index_of(data))) == sorted(known):
         advice = "For one row of a DataFrame, write df.iloc[[i]]."
     raise ValueError(f"{source} the columns {known!r:.200}, but {name} {fault}. {advice}")
@@ -145,7 +145,7 @@ def _known_targets(model: Any, y: Any) -> Names:
     return known if known and sorted(known) == sorted(column_names(y) or ()) else None
 
 
-def _check_rows(X: Any, y: Any, lengths: tuple[int, int], names: tuple[str, str]) -> None:
+def check_rows(X: Any, y: Any, lengths: tuple[int, int], names: tuple[str, str]) -> None:
     """Rows are paired by position, so refuse indexes that show a mismatch."""
     if lengths[0] != lengths[1]:
         raise ValueError(
@@ -160,13 +160,15 @@ def _check_rows(X: Any, y: Any, lengths: tuple[int, int], names: tuple[str, str]
     if left == right or (count in (left, right) and not reordered):  # 0, 1, 2… labels nothing
         return
     row = next(i for i in count if left[i] != right[i])
+    x_name, y_name = (name.split()[-1] for name in names)
     fault, by_label = "different indexes", ""
     if reordered:
-        fault, by_label = "the same index in another order", "by label, pass y.loc[X.index]; "
+        fault = "the same index in another order"
+        by_label = f"by label, pass {y_name}.loc[{x_name}.index]; "
     raise ValueError(
         f"{names[0]} and {names[1]} have {fault}: row {row} is {left[row]!r:.60} in one and "
         f"{right[row]!r:.60} in the other. To pair the rows {by_label}by position, pass "
-        "y.to_numpy()."
+        f"{y_name}.to_numpy()."
     )
 
 

@@ -128,7 +128,7 @@ def _growing(run: _Run) -> Diagnosis | None:
     rising = run.n > 1 and (np.diff(cost[run.n // 2 - 1 :]) > 0).all()
     steeper = not run.norm[-1] <= 1.01 * run.norm[run.n // 2 - 1]
     blown_up = cost[-1] > 100 * abs(start) > 0 and run.is_loss
-    runs_away = cost[-1] < -1e6 * abs(start) and run.norm[-1] > 1e3 * run.norm[0]
+    runs_away = cost[-1] < -1e6 * abs(start) and not run.norm[-1] <= 1e3 * run.norm[0]
     chance = abs(start) if run.noisy else 0.0  # mini-batches can rise a little by chance
     if (cost[-1] > start + chance and rising and steeper) or blown_up or runs_away:
         return Diagnosis("diverged", run.full_story)
