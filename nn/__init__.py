@@ -21,8 +21,11 @@ from nn.preprocessing import MinMaxScaler, StandardScaler, one_hot
 from nn.sequences import pad, sequence_loss
 from nn.serialization.saving import load, save
 from nn.training.diagnosis import Diagnosis
-from nn.training.fit import fit, minimize, predict
+from nn.training.fit import fit
 from nn.training.history import DivergenceWarning, EagerWarning, History
+from nn.training.interrupts import Interrupted
+from nn.training.minimize import minimize
+from nn.training.predict import predict
 from nn.training.sweep import Sweep, sweep
 
 __all__ = [
@@ -40,6 +43,7 @@ __all__ = [
     "Embedding",
     "Flatten",
     "History",
+    "Interrupted",
     "Layer",
     "LayerNorm",
     "MaxPool2d",

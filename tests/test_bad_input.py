@@ -76,7 +76,8 @@ def calls(model, optimizer):
         "cross_entropy": call(nn.cross_entropy, prediction=[0.5, 0.5], target=1, from_logits=False),
         "fit": call(nn.fit, model=model, **data, loss=nn.bce, optimizer=optimizer, epochs=1,
                     batch_size=2, shuffle=True, seed=0, validation=(X, Y), tol=0, grad_tol=0,
-                    patience=None, callback=None, progress=False, engine="auto"),
+                    patience=None, callback=None, progress=False, schedule=None, clip_norm=1,
+                    metrics=(), engine="auto"),
         "predict": call(nn.predict, model=model, X=X, engine="auto"),
         "minimize": call(nn.minimize, f=square, start=1, optimizer=nn.SGD, steps=1, tol=0, lr=0.1),
         "sweep": call(lambda **k: nn.sweep(**k, lr=[1]), train=lambda lr: history, executor=None),
@@ -111,7 +112,7 @@ def calls(model, optimizer):
 
 # These are handed back to users, who do not call them.
 RESULTS = {"GradientError", "RecordError", "Tape", "Diagnosis", "History", "Sweep", "Explanation"}
-RESULTS |= {"DivergenceWarning", "EagerWarning"}
+RESULTS |= {"DivergenceWarning", "EagerWarning", "Interrupted"}
 
 
 def in_our_words(error):

@@ -215,6 +215,8 @@ class Reach:
         elif constructed:
             own = [vars(base) for base in kind.__mro__ if origin(base.__module__) is Origin.USER]
             self._add_items(kind, [space.get(name) for space in own for name in _CONSTRUCTORS])
+        if issubclass(kind, _SEEDED) and source is not Origin.USER:
+            return {}
         if kind not in self._classes:
             slots = {n: x for n, x in vars(kind).items() if type(x) is MemberDescriptorType}
             self._classes[kind] = slots = slots if "__slots__" in vars(kind) else {}
@@ -226,7 +228,7 @@ class Reach:
             elif source is Origin.USER:
                 self.states.append(state.of_class(kind))
                 self._add_items(kind, [x for name, x in vars(kind).items() if name in _IMPLICIT])
-            if source in (Origin.USER, Origin.UNKNOWN) and not issubclass(kind, _SEEDED):
+            if source in (Origin.USER, Origin.UNKNOWN):
                 named = [(n, x) for n, x in vars(kind).items() if not n.startswith("__")]
                 self._add_attributes(kind, [(n, x) for n, x in named if n not in slots])
         return self._classes[kind]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, compress, filterfalse
 from operator import attrgetter
 from typing import Any
@@ -68,6 +69,7 @@ class Recording:
             return result
 
         result = self.trial.run(lambda: watch.run(run, given))
+        self.run_again = lambda: Watch(watch.plain).run(f, given)
         self.one_output = isinstance(result, Value) or is_number(result)
         if not self.one_output and not isinstance(result, Iterable):
             raise TypeError(
@@ -183,10 +185,24 @@ class Recording:
                 numbers[node] = node._data
         return [numbers[v] for v in self.results]
 
-    def rebuild(self, row: Sequence[float]) -> tuple[list[Value], list[Value]]:
-        """The same graph, built by the eager engine at another row: its arguments and results."""
-        arguments = [Value(x, old.label) for x, old in zip(row, self.given, strict=True)]
-        new = dict(zip(self.given, arguments, strict=True))
+    @cached_property
+    def captured(self) -> list[Value]:
+        """The Values from before the run that the function's own operations use, or it gives."""
+        own = [v for v in self.nodes if v.serial > self.began]
+        used = {*chain.from_iterable(v.parents for v in own), *self.results} - {*self.given}
+        return [v for v in self.nodes if v.serial < self.began and v in used]
+
+    def rebuild(
+        self, row: Sequence[float], cut: Sequence[Value] = ()
+    ) -> tuple[list[Value], list[Value]]:
+        """The same graph, built by the eager engine at another row: its new leaves, and results.
+
+        The leaves are the arguments, and then one in place of each captured Value in `cut`.
+        """
+        old = [*self.given, *cut]
+        numbers = [*row, *(v.data for v in cut)]
+        arguments = [Value(x, v.label) for x, v in zip(numbers, old, strict=True)]
+        new = dict(zip(old, arguments, strict=True))
         for node in self.nodes:
             if node.op is not None and node.serial > self.began:
                 inputs = [x if v is None else new.get(v, v) for v, x in operands(node)]

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from operator import is_
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from autograd_core.derivatives import grad
 from autograd_core.op import NO_ANSWER
+from autograd_core.operations import dot
+from autograd_core.replay.jit import why_unavailable
 from autograd_core.replay.recording import Floats, Recording
-from autograd_core.support.imports import import_safely
+from autograd_core.replay.watching import RecordError
 from autograd_core.support.validation import check_call, check_number, is_number
+from autograd_core.value import Value
 
 if TYPE_CHECKING:
+    from autograd_core.replay.gradient import MeanGradient
     from autograd_core.replay.jit.machine import Machines
 
 
@@ -48,6 +54,7 @@ class Tape:
             raise TypeError("A Tape is made by record(f, *example).")
         self._recording = recording
         self._replays: dict[bool, _Replay] = {}
+        self._gradient: tuple[list[Value], MeanGradient] | None = None
 
     def __call__(self, *xs: Any) -> Any:
         found = self._replay(xs, slopes=False)
@@ -60,34 +67,75 @@ class Tape:
         found = self._replay(xs, slopes=True)
         return found[0], found[1:]
 
+    def backward(self, *xs: Any) -> float:
+        """Add the mean gradient over these points into `.grad` of the Values that `f` closes over.
+
+        Gives the mean value. It does what `mean([f(*point) for point in points]).backward()` does.
+
+        >>> w = Value(3.0)
+        >>> record(lambda x, y: (w * x - y) ** 2, 0, 0).backward([1, 2], [2, 4]), w.grad
+        (2.5, 5.0)
+        """
+        if not self._recording.one_output:
+            raise ValueError("backward needs a function that returns one Value, not a list.")
+        data, shape = self._table(xs)
+        if not len(data):
+            raise ValueError("backward needs at least one row, to take a mean over.")
+        wrt = [v for v in self._recording.captured if v.requires_grad]
+        value, gradient = self.mean_gradient(data, wrt, shape)
+        dot(gradient, wrt).backward()
+        return value
+
+    def mean_gradient(
+        self, data: Floats, wrt: list[Value], shape: tuple[int, ...] = ()
+    ) -> tuple[float, list[float]]:
+        """The mean value over a table's rows, and its gradient for these captured Values."""
+        known = self._gradient
+        if known is None or len(known[0]) != len(wrt) or not all(map(is_, known[0], wrt)):
+            _load_compiler()
+            from autograd_core.replay.gradient import MeanGradient
+
+            known = self._gradient = wrt, MeanGradient(self._recording, self._recording.find(wrt))
+        if found := known[1](data):
+            return found[0], found[1].tolist()
+        means = np.zeros(1 + len(wrt))
+        for i, row in enumerate(data.tolist()):
+            with _at_row(i, shape or (len(data),)):
+                leaves, [result] = self._recording.rebuild(row, wrt)
+            means += np.array([result.data, *grad(result, leaves[len(row) :])]) / len(data)
+        return float(means[0]), means[1:].tolist()
+
     def where_defined(self, *xs: Any) -> Any:
         """As a call, but NaN at a point where an operation has no real answer."""
         found = self._replay(xs, slopes=False, or_nan=True)
         return found[0] if self._recording.one_output else found
 
     def _replay(self, xs: Sequence[Any], slopes: bool, or_nan: bool = False) -> list[Any]:
-        if len(xs) != len(self._recording.given):
-            raise TypeError(
-                f"The tape takes {len(self._recording.given)} argument(s), not {len(xs)}."
-            )
         replay = self._replays.get(slopes) or self._ready(slopes)
         for x in xs:
             if type(x) is not float and not is_number(x):
                 break
         else:
-            return replay.one(xs) or self._eagerly(xs, slopes, or_nan)
-        arrays = np.broadcast_arrays(*(_array(x, i) for i, x in enumerate(xs)))
-        data = np.stack(arrays, axis=-1, dtype=np.float64).reshape(-1, len(xs))
-        shape = arrays[0].shape
+            if len(xs) == len(self._recording.given):
+                return replay.one(xs) or self._eagerly(xs, slopes, or_nan)
+        data, shape = self._table(xs)
 
         def eagerly(i: int) -> list[float]:
-            try:
+            with _at_row(i, shape):
                 return self._eagerly(data[i].tolist(), slopes, or_nan)
-            except NO_ANSWER as error:
-                place = ", ".join(map(str, np.unravel_index(i, shape)))
-                raise type(error)(f"At row {place}: {error}") from None
 
         return [column.reshape(shape).copy() for column in replay.many(data, eagerly).T]
+
+    def _table(self, xs: Sequence[Any]) -> tuple[Floats, tuple[int, ...]]:
+        """The arguments, broadcast, with a row for each point; and the shape of the points."""
+        if len(xs) != len(self._recording.given):
+            raise TypeError(
+                f"The tape takes {len(self._recording.given)} argument(s), not {len(xs)}."
+            )
+        if not xs:
+            return np.zeros((1, 0)), ()
+        arrays = np.broadcast_arrays(*(_array(x, i) for i, x in enumerate(xs)))
+        return np.stack(arrays, axis=-1, dtype=np.float64).reshape(-1, len(xs)), arrays[0].shape
 
     def rows(self, data: Floats, eagerly: Callable[[int], list[float]] | None = None) -> Floats:
         """The outputs for a table with one column for each argument. `eagerly(i)` redoes row i."""
@@ -125,7 +173,7 @@ class _Replay:
     """A tape's program for its values, or for its value and slopes."""
 
     def __init__(self, recording: Recording, slopes: bool) -> None:
-        import_safely("autograd_core.replay.jit.machine")
+        _load_compiler()
         from autograd_core.replay.jit import kernel, machine
         from autograd_core.replay.program import Program
 
@@ -165,6 +213,20 @@ class _Replay:
         for i in np.flatnonzero(found[:, -1]).tolist():
             found[i, :-1] = eagerly(i)
         return found[:, :-1]
+
+
+def _load_compiler() -> None:
+    if reason := why_unavailable():
+        raise RecordError(reason)
+
+
+@contextmanager
+def _at_row(i: int, shape: tuple[int, ...]) -> Iterator[None]:
+    try:
+        yield
+    except NO_ANSWER as error:
+        place = ", ".join(map(str, np.unravel_index(i, shape)))
+        raise type(error)(f"At row {place}: {error}") from None
 
 
 def _array(x: Any, position: int) -> Any:

@@ -18,6 +18,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from autograd_core.custom import CustomOp
+from autograd_core.interop import Interop
 from autograd_core.op import Op
 from autograd_core.replay.origins import is_ours
 from autograd_core.support.garbage import gc_paused
@@ -144,6 +145,11 @@ def _by_user(watch: Watch, *_: Any) -> bool:
     return not is_ours(sys._getframe(2).f_globals.get("__name__"))
 
 
+def _not_for_a_message(watch: Watch, v: Value) -> bool:
+    """The user's own printing has been refused before it comes to read `.grad`."""
+    return sys._getframe(2).f_code is not Interop.__repr__.__code__
+
+
 def _hashed_by_user(watch: Watch, v: Value) -> bool:
     return v.serial > watch.began and not is_ours(sys._getframe(2).f_globals.get("__name__"))
 
@@ -193,7 +199,7 @@ _DATA, _GRAD = vars(Value)["data"], vars(Value)["grad"]
 _WRITE = "writes to .data, which a replay would not do. Change parameters outside the function."
 _SWAPS: list[tuple[Any, str, Any]] = [
     (Value, "data", property(_watched(_DATA.fget, _READ), _watched(_DATA.fset, _WRITE))),
-    (Value, "grad", property(_watched(_GRAD.__get__, _READ), _GRAD.__set__)),
+    (Value, "grad", property(_watched(_GRAD.__get__, _READ, _not_for_a_message), _GRAD.__set__)),
     (Value, "__hash__", _watched(object.__hash__, _KEY, _hashed_by_user)),
     (Value, "__index__", _watched(_no_integer, _KEY)),
     (Value, "__eq__", _watched(Value.__eq__, _IDENTITY, _both_values)),

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +12,18 @@ from autograd_core.replay.jit import kernel
 from autograd_core.replay.jit.loops import Update
 from autograd_core.replay.jit.machine import Machines, aligned, width_for
 from autograd_core.replay.program import Program
-from autograd_core.replay.recording import CAPTURED, Floats, Ints, Recording
+from autograd_core.replay.recording import Floats, Ints, Recording
 from autograd_core.replay.watching import RecordError
 from autograd_core.support.garbage import gc_paused
-from nn import optimizers
-from nn.data import Examples
-from nn.training.eager import Diverged, EagerEngine, number_of, on_row
-from nn.training.history import EagerWarning, History
-from nn.training.recorded import recording_of
+from nn.module import in_mode
+from nn.optimizers import Snapshot
+from nn.training.eager import differentiate
+from nn.training.engine import Diverged, Job, Plan
+from nn.training.rule import Rule, check_replayable
+from nn.training.task import Task, numbers_of
 
 _ROWS_PLANNED = 2**17  # the most example numbers that a plan of several epochs holds
+_requires_grad = attrgetter("requires_grad")
 
 
 class _State(NamedTuple):
@@ -29,7 +32,7 @@ class _State(NamedTuple):
     table: Floats  # a row each for the weights, g, the epoch's g, the last epoch's, and the state
     progress: Ints  # within the current plan
     cost: Floats  # of the epoch so far, and of the step; then the update's check
-    steps_before: int  # the optimiser's, when the plan began
+    steps_before: int  # since the optimiser was read, when the plan began
     epochs_before: int
 
     def copy(self) -> _State:
@@ -42,62 +45,83 @@ class _State(NamedTuple):
         return int(self.progress[kernel.STEP])
 
 
-class CompiledEngine(EagerEngine):
-    """Keeps the weights in an array while it runs. A step that is in doubt is redone eagerly."""
+class _Replay:
+    """A recording, with its program for training these parameters."""
+
+    def __init__(self, recording: Recording, trained: Ints) -> None:
+        self.recording, self.trained = recording, trained
+        self.machines = Machines(Program(recording, trained=trained))
+        self.weights = self.machines.program.weights
+
+
+class CompiledEngine:
+    """An `Engine` that keeps the weights in an array. A step that is in doubt is redone eagerly."""
 
     name = "compiled"
 
-    def __init__(self, eager: EagerEngine, first: Any, history: History, strict: bool) -> None:
-        super().__init__(eager.loss, eager.examples, eager.optimizer, eager.batch_size)
-        self._history, self._strict = history, strict
-        self._steps_per_epoch = -(-len(self.examples) // self.batch_size)
-        self._recording: Recording | None = None
-        self._adopt(recording_of(self.loss, self.examples, [first]))
+    def __init__(self, job: Job, scheduled: bool) -> None:
+        self.job, self._scheduled = job, scheduled
+        self._gradient = np.zeros(len(job.optimizer.params))  # the last epoch's
+        self._epochs_done, self._in_charge = 0, False
+        self._record(None)
+        self._read_optimizer()
 
-    def _adopt(self, recording: Recording) -> None:
-        """Take on a recording, and the model and the optimiser as they stand."""
-        optimizer = self.optimizer
-        _check_replayable(optimizer, recording)
-        moving = np.flatnonzero([p.requires_grad for p in optimizer.params])
-        trained = recording.find(optimizer.params)[moving]
-        known = self._recording is not None and recording.has_the_shape_of(self._recording)
-        if not known or not np.array_equal(trained, self._trained):
-            program = Program(recording, trained=trained)
-            self._machines = Machines(program)
-            self._machine = self._machines.take(width_for(program, self.batch_size))
+    def _record(self, old: _Replay | None) -> None:
+        job, params = self.job, self.job.optimizer.params
+        recording = job.task.record(keyed=True)
+        if job.check_graph:
+            job.check_graph(recording.nodes, recording.began)
+        self._flags = list(map(_requires_grad, [*params, *recording.nodes]))
+        self._moving = np.flatnonzero(self._flags[: len(params)])
+        trained = recording.find(params)[self._moving]
+        if (
+            old
+            and recording.has_the_shape_of(old.recording)
+            and np.array_equal(trained, old.trained)
+        ):
+            old.recording = recording
+        else:
+            self._replay = _Replay(recording, trained)
+            machines = self._replay.machines
+            self._machine = machines.take(width_for(machines.program, job.batch_size))
             rows = min(_ROWS_PLANNED, self._machine.blocks_per_pause * self._machine.width)
-            self.most_epochs = max(1, rows // len(self.examples))
-        self._trained: Ints = trained
-        self._update = Update(
-            optimizer.decayed_update, optimizer.remembers, len(optimizer.schedule(1))
-        )
-        weights = self._machines.program.weights
-        numbers, state, _, steps = optimizer.snapshot()
-        table = aligned(4 + optimizer.remembers, weights.length)
-        table[0] = weights.read(recording)
-        table[0, weights.home] = np.array(numbers)[moving]
-        table[3, weights.home] = self.last_gradient[moving]
-        if steps:
-            table[4:, weights.home] = np.array(state)[moving].T
-        self._recording, self._moving, self._weights = recording, moving, weights
-        self._state = _State(
-            table, np.zeros(3, np.int64), np.zeros(10), steps, len(self._history.cost)
-        )
-        self._epochs, self._in_charge = np.zeros((0, 3)), True
+            self.max_epochs = max(1, rows // len(job.task.examples))
+        self._is_keyed = len(recording.given) > job.task.examples.rows.shape[1]
+        self._evaluators: dict[int, _Replay | None] = {}
 
-    def plan(self, epochs_done: int, epochs: int, orders: Any) -> None:
+    def _read_optimizer(self) -> None:
+        """Take on the parameters and the optimiser as they stand."""
+        optimizer, moving, weights = self.job.optimizer, self._moving, self._replay.weights
+        check_replayable(optimizer, self._replay.recording.trial.reach, self._scheduled)
+        self._read = optimizer.snapshot()
+        self._rule = rule = Rule(optimizer, np.array(self._read.counts)[moving], self._scheduled)
+        self._update = Update(rule, rule.n_state, rule.n_factors, self.job.clip_norm)
+        table = aligned(4 + rule.n_state, weights.length)
+        table[0] = weights.read(self._replay.recording)
+        table[0, weights.home] = np.array(self._read.numbers)[moving]
+        table[3, weights.home] = self._gradient[moving]
+        if self._read.steps:
+            table[4 : 4 + optimizer.remembers, weights.home] = np.array(self._read.state)[moving].T
+        table[4 + optimizer.remembers :, weights.home] = rule.groups
+        self._state = _State(table, np.zeros(3, np.int64), np.zeros(12), 0, self._epochs_done)
+        self._epochs, self._in_charge = np.zeros((0, 4)), True
+
+    def start(self, plan: Plan) -> None:
         state = self._state
-        steps = state.steps_before + state.step
-        self._state = _State(state.table, np.zeros(3, np.int64), state.cost, steps, epochs_done)
-        self._start, self._epochs = self._state.copy(), np.empty((epochs, 3))
-        self._orders = (
-            np.zeros((0, 0), np.int64) if orders is None else np.ascontiguousarray(orders)
+        taken = state.steps_before + state.step
+        self._state = _State(
+            state.table, np.zeros(3, np.int64), state.cost, taken, plan.epochs_before
         )
-        t = steps + 1.0 + np.arange(epochs * self._steps_per_epoch)
-        self._factors = np.column_stack(self.optimizer.schedule(t) or [np.zeros((len(t), 0))])
+        self._start, self._epochs, self._plan = self._state.copy(), np.zeros((plan.epochs, 4)), plan
+        self._orders = np.ascontiguousarray(
+            np.zeros((0, 0), np.int64) if plan.orders is None else plan.orders
+        )
+        self._factors = self._rule.factors(
+            taken, plan.epochs * self.job.steps_per_epoch, plan.rates
+        )
 
     def run(self, epochs: int, tick: Callable[[], None]) -> None:
-        last = epochs * self._steps_per_epoch
+        last = epochs * self.job.steps_per_epoch
         if self._state.step:  # going back to stop sooner
             self._state = self._start.copy()
         safe = self._start
@@ -115,28 +139,34 @@ class CompiledEngine(EagerEngine):
             safe = self._state.copy()
 
     def _descend(self, state: _State, last_step: int) -> int:
-        machine, weights = self._machine, self._weights
-        plan = np.array([self.batch_size, last_step, machine.blocks_per_pause, weights.n_trained])
+        machine, weights = self._machine, self._replay.weights
+        plan = [self.job.batch_size, last_step, machine.blocks_per_pause, weights.n_trained]
+        plan += [self._plan.key] * self._is_keyed
         rule = self._update.address, self._factors, np.array(self._update.numbers)
-        data = self.examples.rows, self._orders
+        data = self.job.task.examples.rows, self._orders
         return int(
             kernel.descend(
-                machine.parts, *state[:3], *data, plan, weights.copies, *rule, self._epochs
+                machine.parts,
+                *state[:3],
+                *data,
+                np.array(plan),
+                weights.copies,
+                *rule,
+                self._epochs,
             )
         )
 
     def _step_eagerly(self, suspects: list[int], tick: Callable[[], None]) -> None:
         """The eager engine finds this step's gradient, or its error. The kernel then takes it."""
         self.publish()
-        state, n = self._state.copy(), len(self.examples)
-        epoch, step = divmod(state.step, self._steps_per_epoch)
-        order = self._orders[epoch].tolist() if len(self._orders) else range(n)
-        batch = order[step * self.batch_size :][: self.batch_size]
+        job, state = self.job, self._state.copy()
+        batch, key = self._plan.batch(state.step, job)
         if suspects:  # this row alone may show an error or a divergence, and much sooner
-            self.differentiate(suspects, tick)
-        state.cost[1] = self.differentiate(batch, tick) * len(batch) / n
-        gradient = np.array([p.grad for p in self.optimizer.params])
-        state.table[1, self._weights.home] = gradient[self._moving]
+            differentiate(job, suspects, key, tick)
+        means = differentiate(job, batch, key, tick) * len(batch) / len(job.task.examples)
+        state.cost[1] = means[0]
+        gradient = np.array([p.grad for p in job.optimizer.params])
+        state.table[1, self._replay.weights.home] = gradient[self._moving]
         state.progress[kernel.DONE] = len(batch)
         if self._descend(state, state.step + 1) == kernel.NOT_FINITE:
             raise Diverged("the next step was not finite")
@@ -144,28 +174,56 @@ class CompiledEngine(EagerEngine):
 
     def finished(self) -> tuple[int, Floats]:
         state = self._sound()
-        return state.epochs_before, self._epochs[: state.step // self._steps_per_epoch]
+        return state.epochs_before, self._epochs[: state.step // self.job.steps_per_epoch]
 
     def _sound(self) -> _State:
         """The current state, unless Ctrl-C came just as an update had spoilt it."""
         return self._start if np.isnan(self._state.cost).any() else self._state
 
-    def cost_of(self, examples: Examples) -> float:
-        table, copies = self._state.table, self._weights.copies
-        table[0, copies[:, 0]] = table[0, copies[:, 1]]
-        outputs = self._machines.program.outputs
-        losses, doubts = self._machines.evaluate(table, examples.rows, outputs, slopes=False).T
-        if doubts.any():
+    def measure(self, task: Task) -> list[float]:
+        if id(task) not in self._evaluators:
+            self._evaluators[id(task)] = self._evaluator(task)
+        replay, table = self._evaluators[id(task)], self._state.table
+        found = np.ones((len(task.examples), 2 + len(task.metrics)))  # the last column is doubt
+        if replay is not None:
+            weights = replay.weights
+            if replay is not self._replay:
+                table = weights.read(replay.recording)[None]
+                table[0, weights.home] = self._state.table[0, self._replay.weights.home]
+            table[0, weights.copies[:, 0]] = table[0, weights.copies[:, 1]]
+            outputs = replay.machines.program.outputs
+            found = replay.machines.evaluate(table, task.examples.rows, outputs, slopes=False)
+        if doubts := np.flatnonzero(found[:, -1]).tolist():
             self.publish()
-        for i in np.flatnonzero(doubts).tolist():
-            losses[i] = number_of(on_row(self.loss, examples, i), "The loss of one example")
-        return float((losses / len(losses)).sum())
+            with in_mode(task.model, False):
+                found[doubts, :-1] = [numbers_of(task.example(i)) for i in doubts]
+        return list((found[:, :-1] / len(found)).sum(axis=0).tolist())
+
+    def _evaluator(self, task: Task) -> _Replay | None:
+        """The replay for these examples in evaluation mode, or None if there can be none."""
+        recording = self._replay.recording
+        reach = recording.trial.reach
+        has_modes = self._is_keyed or "training" in reach.lines
+        is_checked = task is self.job.task or not reach.codes
+        if is_checked and not has_modes:
+            return self._replay
+        self.publish()
+        try:
+            if not has_modes:
+                task.compare(recording, task.spread(recording), None)
+                return self._replay
+            with in_mode(task.model, False):
+                recording = task.record()
+        except RecordError:
+            return None
+        return _Replay(recording, recording.find(self.job.optimizer.params)[self._moving])
 
     def parameters(self) -> Callable[[], list[float]]:
-        moving, numbers = self._moving, self._state.table[0, self._weights.home]
+        read, moving = self._read, self._moving
+        numbers = self._state.table[0, self._replay.weights.home]
 
         def all_numbers() -> list[float]:
-            found = np.array([p.data for p in self.optimizer.params])
+            found = np.array(read.numbers)
             found[moving] = numbers
             return list(found.tolist())
 
@@ -175,44 +233,41 @@ class CompiledEngine(EagerEngine):
     def publish(self) -> None:
         if not self._in_charge:
             return
-        state, home, optimizer = self._sound(), self._weights.home, self.optimizer
-        numbers, rows, _, _ = optimizer.snapshot()
-        found = state.table[0, home].tolist(), zip(*state.table[4:, home].tolist(), strict=True)
-        rows = list(rows)
-        for i, x, row in zip(self._moving.tolist(), *found, strict=True):
-            numbers[i], rows[i] = x, row
-        steps = state.steps_before + state.step
-        optimizer.restore(optimizers.Snapshot(numbers, rows, [steps] * len(rows), steps))
+        state, home, optimizer = self._sound(), self._replay.weights.home, self.job.optimizer
+        taken = state.steps_before + state.step
+        numbers, counts, rows = (
+            np.array(self._read.numbers),
+            np.array(self._read.counts),
+            list(self._read.state),
+        )
+        numbers[self._moving] = state.table[0, home]
+        counts[self._moving] += taken
+        found = zip(*state.table[4 : 4 + optimizer.remembers, home].tolist(), strict=True)
+        for i, row in zip(self._moving.tolist(), found, strict=True):
+            rows[i] = row
+        optimizer.restore(
+            Snapshot(numbers.tolist(), rows, counts.tolist(), self._read.steps + taken)
+        )
 
-    def hand_over(self) -> None:
-        self.publish()
-        self.last_gradient[self._moving] = self._state.table[3, self._weights.home]
-        self._in_charge = False
+    def release(self) -> Floats:
+        if self._in_charge:
+            self.publish()
+            self._gradient[:] = 0.0
+            self._gradient[self._moving] = self._state.table[3, self._replay.weights.home]
+            self._epochs_done = self._state.epochs_before + len(self.finished()[1])
+            self._in_charge = False
+        return self._gradient
 
-    def refreshed(self) -> EagerEngine:
-        try:
-            self._adopt(recording_of(self.loss, self.examples, None))
-        except RecordError as error:
-            if self._strict:
-                raise
-            self._history.engine = EagerEngine.name
-            self._history.engine_reason = EagerWarning.about(error, stacklevel=6)
-            done = len(self._history.cost)
-            eager = EagerEngine(self.loss, self.examples, self.optimizer, self.batch_size, done)
-            eager.last_gradient = self.last_gradient
-            return eager
-        return self
+    def resume(self) -> None:
+        recording = self._replay.recording
+        flags = list(map(_requires_grad, [*self.job.optimizer.params, *recording.nodes]))
+        if flags != self._flags or recording.trial.changed():
+            self._record(self._replay)
+        self._read_optimizer()
 
-
-def _check_replayable(optimizer: optimizers.Optimizer, recording: Recording) -> None:
-    own = [kind for kind in type(optimizer).__mro__[:-1] if kind.__module__ != optimizers.__name__]
-    overridden = {name for kind in own for name in vars(kind) if not name.startswith("__")}
-    if overridden or any(map(callable, getattr(optimizer, "__dict__", {}).values())):
-        raise RecordError(f"Cannot record {type(optimizer).__name__}: it has a rule of its own.")
-    for i in np.flatnonzero(recording.kinds == CAPTURED).tolist():
-        node = recording.nodes[i]
-        if node.op is not None and node.requires_grad:
-            raise RecordError(
-                f"Cannot record the model: it uses {node!r}, a result of {node.op} from before "
-                "this example, which would not follow the parameters. Compute it inside the model."
-            )
+    def verify(self) -> None:
+        recording, task = self._replay.recording, self.job.task
+        if recording.trial.has_users_code:
+            self.publish()
+            row = self._state.epochs_before * 7919 % len(task.examples)  # another one each time
+            task.compare(recording, iter([row]), 0.0)

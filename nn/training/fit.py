@@ -1,36 +1,40 @@
-"""Training a model on data, using it, and descending on a plain function."""
+"""`fit`: training a model on data."""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from autograd_core import Value
-from autograd_core.graph import topological_order
-from autograd_core.support.imports import import_safely
+from autograd_core.replay.purity import reachable
+from autograd_core.replay.watching import RecordError
 from autograd_core.support.validation import (
     check_bool,
     check_call,
     check_choice,
     check_int,
-    check_list,
-    check_one_or_many,
+    check_non_negative,
     check_pair,
-    is_number,
 )
-from nn.data import Examples, Floats, table
-from nn.module import Module
-from nn.optimizers import SGD, Optimizer
-from nn.training.eager import EagerEngine, loss_of_row, number_of, on_row
-from nn.training.history import EagerWarning, History
-from nn.training.loop import Descent
+from nn.data import Examples, remember_columns
+from nn.layers.dropout import Dropout
+from nn.module import Module, in_mode
+from nn.optimizers import Optimizer
+from nn.training.checks import check_function, check_model, check_trains, refuse_stale_values
+from nn.training.eager import EagerEngine
+from nn.training.engine import ENGINES, Engine, Job, replay_if_possible
+from nn.training.history import History
+from nn.training.inspection import inspect_run
+from nn.training.interrupts import Interrupted
+from nn.training.loop import Loop, Settings
+from nn.training.metrics import as_metrics
+from nn.training.schedules import as_schedule
+from nn.training.task import Task, graph_of, work_of
 
-ENGINES = ("auto", "eager", "compiled")
-TINY_JOB = 1_000_000  # units of `_work`: the eager engine is done before the kernel could load
-FEW_ROWS = 12  # recording afresh after a callback costs about as much as this many eager examples
+TINY_JOB = 1_000_000  # units of `work_of`: the eager engine is done before the kernel could load
 
 
 def fit(
@@ -44,6 +48,9 @@ def fit(
     batch_size: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
+    schedule: str | Callable[[float], float] | None = None,
+    clip_norm: float | None = None,
+    metrics: str | Sequence[str] = (),
     validation: tuple[Any, Any] | None = None,
     tol: float | None = None,
     grad_tol: float | None = None,
@@ -54,7 +61,11 @@ def fit(
 ) -> History:
     """Train `model` in place, by descending on the mean of `loss(model(x), y)` over the data.
 
-    batch_size   examples for each step; None is all of them. `shuffle` and `seed` set their order
+    batch_size   examples for each step; None is all of them
+    seed         fixes the order of the examples, if they `shuffle`, and dropout's masks
+    schedule     "linear", "cosine" or a function of step / steps: it multiplies the learning rate
+    clip_norm    a longer gradient is shortened to this before its step
+    metrics      "accuracy" adds `accuracy` and `validation_accuracy` to the history
     validation   (X, y), whose cost is taken after each epoch
     tol          stop once the cost changes by no more than this in an epoch
     grad_tol     stop once the gradient is no longer than this
@@ -65,197 +76,103 @@ def fit(
     engine       "eager" builds each example's graph, "compiled" records one and replays it,
                  and "auto" chooses by the size of the job
 
+    Ctrl-C leaves the model whole, and raises `Interrupted`, which has the history.
+
     >>> import nn
     >>> line = nn.Neuron(1, "linear", seed=0)
     >>> history = fit(line, [0, 1, 2], [1, 3, 5], loss=nn.mse,
-    ...               optimizer=SGD(line.parameters(), lr=0.2), epochs=100)
+    ...               optimizer=nn.SGD(line.parameters(), lr=0.2), epochs=100)
     >>> print(f"{line.w[0]:.3f} x + {line.b:.3f}")
     2.000 x + 1.000
     """
-    _check_model(model)
-    _check_function("loss", loss, ", such as nn.mse")
+    check_model(model)
+    check_function("loss", loss, ", such as nn.mse")
     check_call("loss", loss, 2, "the prediction and the target")
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
             f"optimizer must be like nn.SGD(model.parameters(), lr=0.1), not {optimizer!r:.60}."
         )
     engine = check_choice("engine", engine, ENGINES)
-    examples = _labelled(X, y, ("X", "y"))
+    if clip_norm is not None and not (clip_norm := check_non_negative("clip_norm", clip_norm)):
+        raise ValueError("clip_norm must be above 0. For no clipping, leave it out.")
+    examples, held_out = _examples(X, y, ("X", "y"), model=model), []
+    if validation is not None:
+        pair = check_pair("validation", validation, "(X, y)")
+        held_out = [_examples(*pair, ("the validation X", "the validation y"), like=examples)]
+    task = Task(model, examples, loss, as_metrics(metrics, [examples, *held_out], loss))
     n = len(examples)
     batch_size = n if batch_size is None else min(n, check_int("batch_size", batch_size))
-    seed = None if seed is None else check_int("seed", seed, least=0)
-    descent = Descent(
+    shuffle = check_bool("shuffle", shuffle) and batch_size < n
+    if seed is None:
+        seed = random.getrandbits(64) if shuffle or reachable((model, loss), Dropout) else 0
+    settings = Settings(
         check_int("epochs", epochs, least=0),
         tol=tol,
         grad_tol=grad_tol,
         patience=patience,
-        validation=_validation(validation, examples),
+        validation=replace(task, examples=held_out[0]) if held_out else None,
         callback=callback,
         progress=progress,
+        schedule=as_schedule(schedule),
+        shuffle=shuffle,
+        seed=check_int("seed", seed, least=0),
+        may_fall_back=engine == "auto",
     )
-    shuffler = None
-    if check_bool("shuffle", shuffle) and batch_size < n:
-        shuffler = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
+    loop = _prepare(Job(task, optimizer, batch_size, clip_norm), settings)
+    history, steps_before = loop.history, optimizer.steps
 
-    f = loss_of_row(model, loss, examples)
-    first = on_row(f, examples, 0)
-    number_of(first, "The loss of one example")
-    graph = topological_order(first) if isinstance(first, Value) else []
-    _check_optimizer(optimizer, model, graph)
-    runner = EagerEngine(f, examples, optimizer, batch_size)
-    visits = descent.epochs * (n + len(descent.validation or ()))
-    recording_is_dear = callback is not None and n < FEW_ROWS
-    tiny = visits * _work(graph) < TINY_JOB or recording_is_dear
-    history = descent.history
-
-    def compiled() -> EagerEngine:
+    def compiled() -> Engine:
         from nn.training.compiled import CompiledEngine
 
-        return CompiledEngine(runner, first, history, strict=engine == "compiled")
+        return CompiledEngine(loop.job, scheduled=schedule is not None)
 
-    chosen, history.engine_reason = replay_if_possible(compiled, engine, tiny)
-    runner = chosen or runner
-    history.engine = runner.name
-    descent.spare(graph)
-    return descent.run(runner, shuffler)
-
-
-def predict(model: Callable[[Any], Any], X: Any, *, engine: str = "auto") -> Floats:
-    """The model's outputs for each row of X: shape (n,) for one output, else (n, outputs).
-
-    >>> predict(lambda x: x[0] * x[1], [[1, 2], [3, 4]])
-    array([ 2., 12.])
-    """
-    _check_model(model)
-    engine = check_choice("engine", engine, ENGINES)
-    examples = Examples(X)
-
-    def outputs(*row: Any) -> list[Any]:
-        return check_one_or_many("predict, from the model,", model(list(row)))
-
-    def numbers(results: list[Any]) -> list[float]:
-        return [number_of(result, "Each output of the model") for result in results]
-
-    def eagerly(i: int) -> list[float]:
-        return numbers(on_row(outputs, examples, i))
-
-    def replayed() -> Floats:
-        from nn.training.recorded import predictions
-
-        return predictions(outputs, examples, first, eagerly)
-
-    first = on_row(outputs, examples, 0)
-    work = max((_work(topological_order(v)) for v in first[:1] if isinstance(v, Value)), default=1)
-    found, _ = replay_if_possible(replayed, engine, len(examples) * work < TINY_JOB / 4)
-    if found is None:
-        found = np.array([numbers(first), *map(eagerly, range(1, len(examples)))])
-    result: Floats = found[:, 0] if found.shape[1] == 1 else found
-    return result
-
-
-def minimize(
-    f: Callable[..., Any],
-    start: Iterable[float] | float,
-    *,
-    optimizer: Callable[..., Optimizer] = SGD,
-    steps: int = 100,
-    tol: float | None = None,
-    grad_tol: float | None = None,
-    **options: Any,
-) -> History:
-    """Descend on `f`, which takes one Value for each number in `start`.
-
-    `options`, such as `lr`, go to the optimiser. The history's `.path` begins with `start`.
-
-    >>> minimize(lambda u, v: (u + v - 1) ** 2, [0, 0], lr=0.25, steps=1).path
-    [(0.0, 0.0), (0.5, 0.5)]
-    """
-    _check_function("f", f)
-    _check_function("optimizer", optimizer, " that makes one: write optimizer=nn.Adam, lr=0.1")
-    numbers = table([[start] if is_number(start) else check_list("minimize", start)], "start")[0]  # type: ignore[arg-type]
-    point = [Value(x) for x in numbers]
-    check_call("f", f, len(point), "one for each number in start")
-
-    def visit(history: History) -> None:
-        history.path.append(tuple(p.data for p in point))
-
-    def cost(_: float) -> Any:
-        found = f(*point)
-        if not isinstance(found, Value) and not descent.history.cost:
-            raise TypeError(f"f must compute a Value from its arguments, but gave {found!r:.60}.")
-        descent.spare(topological_order(found) if isinstance(found, Value) else [])
-        return found
-
-    descent = Descent(
-        check_int("steps", steps, least=0), tol=tol, grad_tol=grad_tol, callback=visit
-    )
-    descent.history.engine_reason = "minimize always builds the graph afresh"
-    visit(descent.history)
-    no_data = Examples([0.0], names=("", ""))
-    return descent.run(EagerEngine(cost, no_data, optimizer(point, **options), 1))
-
-
-def replay_if_possible(replay: Callable[[], Any], engine: str, tiny: bool) -> tuple[Any, str]:
-    """What `replay` gives, or None if the eager engine is to do the job; and the reason."""
-    if engine == "eager":
-        return None, "it was asked for"
-    if engine == "auto" and tiny:
-        return None, "the job is tiny"
-    from autograd_core import RecordError
-
-    import_safely("autograd_core.replay.jit.machine")
     try:
-        return replay(), "it was asked for" if engine == "compiled" else "the job is large"
-    except RecordError as error:
-        if engine == "compiled":
-            raise
-        return None, EagerWarning.about(error, stacklevel=4)
+        with in_mode(model, True):
+            visits = settings.epochs * (n + sum(map(len, held_out)))
+            tiny = engine == "auto" and _is_tiny(loop.job, visits)
+            chosen, history.engine_reason = replay_if_possible(compiled, engine, tiny)
+            loop.run(chosen or EagerEngine(loop.job))
+        inspect_run(history, model, loss, examples, optimizer)
+    except KeyboardInterrupt:
+        history.stop_reason = "interrupted"
+        raise Interrupted(history) from None
+    finally:
+        if optimizer.steps > steps_before:
+            remember_columns(model, examples.columns, examples.target_columns)
+    return history
 
 
-def _work(graph: list[Value]) -> int:
-    """A measure of the eager engine's time on one example, from its graph alone."""
-    return 20 + sum(6 + (len(v.args) if len(v.args) > 2 else 0) for v in graph if v.op is not None)
-
-
-def _check_model(model: Any) -> None:
-    _check_function("model", model)
-    check_call("model", model, 1, "the list of one example's inputs")
-
-
-def _check_function(name: str, given: Any, example: str = "") -> None:
-    if not callable(given) or (isinstance(given, type) and issubclass(given, Module)):
-        kind = "a Module or a function" if name == "model" else "a function"
-        raise TypeError(f"{name} must be {kind}{example}, not {given!r:.60}.")
-
-
-def _labelled(X: Any, y: Any, names: tuple[str, str]) -> Examples:
+def _examples(X: Any, y: Any, names: tuple[str, str], **known: Any) -> Examples:
     if y is None:
         raise TypeError(f"{names[1]} is None, but a loss needs a target for each example.")
-    return Examples(X, y, names)
+    return Examples(X, y, names, **known)
 
 
-def _validation(given: Any, training: Examples) -> Examples | None:
-    if given is None:
-        return None
-    found = _labelled(
-        *check_pair("validation", given, "(X, y)"), ("the validation X", "the validation y")
-    )
-    shapes = [(e.n_in, e.rows.shape[1] - e.n_in) for e in (found, training)]
-    if shapes[0] != shapes[1]:
-        raise ValueError(
-            "The validation X and y have {} and {} column(s), but X and y have {} and {}.".format(
-                *shapes[0], *shapes[1]
-            )
-        )
-    return found
+def _prepare(job: Job, settings: Settings) -> Loop:
+    """The loop, with what must happen at the first graph and around the user's callback."""
+    loop, task, callback = Loop(job, settings), job.task, settings.callback
+
+    def check_graph(graph: list[Value], began: int) -> None:
+        refuse_stale_values((task.model, task.loss), graph, began)
+        if not loop.history.cost:
+            check_trains(job.optimizer, task.model, graph)
+        loop.preserve_grads(graph)
+
+    def call_back(history: History) -> None:
+        remember_columns(task.model, task.examples.columns, task.examples.target_columns)
+        callback(history)  # type: ignore[misc]
+        if isinstance(task.model, Module) and not task.model.training:
+            task.model.train()
+
+    job.check_graph, settings.callback = check_graph, callback and call_back
+    return loop
 
 
-def _check_optimizer(optimizer: Optimizer, model: Any, graph: list[Value]) -> None:
-    moved = {p for p in optimizer.params if p.requires_grad}
-    if not moved.isdisjoint(graph):
-        return
-    if moved.isdisjoint(model.parameters() if isinstance(model, Module) else ()):
-        raise ValueError(
-            "The loss depends on none of the optimiser's parameters, so training would change "
-            "nothing. Was the optimiser made for another model? Make it from model.parameters()."
-        )
+def _is_tiny(job: Job, visits: int) -> bool:
+    """Whether the eager engine would soon be done with this many examples."""
+    work = 20 + len(job.optimizer.params)
+    if visits * work < TINY_JOB:
+        with suppress(RecordError):  # no trial is possible, so that guess stands
+            results = job.task.trial().run(lambda: job.task.example(0, 0.0), pure=False)
+            work = work_of(graph_of(results))
+    return visits * work < TINY_JOB

@@ -3,93 +3,117 @@
 from __future__ import annotations
 
 import math
-import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from autograd_core import Value
 from autograd_core.op import NO_ANSWER
+from autograd_core.replay.watching import RecordError
 from autograd_core.support.validation import check_bool, check_call, check_int, check_non_negative
-from nn.data import Examples, Floats
-from nn.training.eager import Diverged, EagerEngine
-from nn.training.history import DivergenceWarning, History
+from nn.arrays import Floats
+from nn.training.eager import EagerEngine
+from nn.training.engine import Diverged, Engine, Job, Plan
+from nn.training.history import DivergenceWarning, EagerWarning, History
+from nn.training.interrupts import Interrupted
+from nn.training.progress import Progress
+from nn.training.schedules import Schedule
+from nn.training.task import Task
 
-QUIET_SECONDS = 2.0  # a run that ends sooner than this shows no progress bar
 
+@dataclass
+class Settings:
+    """When to stop, and what to do on the way. `fit` describes each."""
 
-class Descent:
-    """One run of gradient descent: what it is to do, and how far it has come."""
+    epochs: int
+    tol: float | None = None
+    grad_tol: float | None = None
+    patience: int | None = None
+    validation: Task | None = None
+    callback: Callable[[History], object] | None = None
+    progress: bool | None = None
+    schedule: Schedule | None = None
+    shuffle: bool = False
+    seed: int = 0
+    may_fall_back: bool = True  # to the eager engine
 
-    def __init__(
-        self,
-        epochs: int,
-        *,
-        tol: float | None = None,
-        grad_tol: float | None = None,
-        patience: int | None = None,
-        validation: Examples | None = None,
-        callback: Callable[[History], object] | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.epochs = epochs
-        self.tol = None if tol is None else check_non_negative("tol", tol)
-        self.grad_tol = None if grad_tol is None else check_non_negative("grad_tol", grad_tol)
-        self.patience = None if patience is None else check_int("patience", patience)
-        if patience is not None and validation is None:
+    def __post_init__(self) -> None:
+        for name, check in _CHECKS.items():
+            if getattr(self, name) is not None:
+                setattr(self, name, check(name, getattr(self, name)))
+        if self.patience is not None and self.validation is None:
             raise ValueError("patience watches the validation cost. Pass validation=(X, y) too.")
-        if callback is not None and not callable(callback):
-            raise TypeError(f"callback must be a function of the history, not {callback!r:.60}.")
-        if callback is not None:
-            check_call("callback", callback, 1, "the history")
-        self.validation, self.callback = validation, callback
-        self.progress = None if progress is None else check_bool("progress", progress)
-        self.history = History()
-        self._noted = 0  # the epochs that are wholly done with
-        self._best: Callable[[], list[float]] | None = None
-        self._bar: Any = None
-        self._grads: dict[Value, float] = {}
+        if self.callback is not None:
+            if not callable(self.callback):
+                raise TypeError(
+                    f"callback must be a function of the history, not {self.callback!r:.60}."
+                )
+            check_call("callback", self.callback, 1, "the history")
 
-    def spare(self, graph: list[Value]) -> None:
+
+_CHECKS: dict[str, Callable[[str, object], object]] = {
+    "tol": check_non_negative,
+    "grad_tol": check_non_negative,
+    "patience": check_int,
+    "progress": check_bool,
+}
+
+
+class Loop:
+    """One run of gradient descent, and how far it has come."""
+
+    def __init__(self, job: Job, settings: Settings) -> None:
+        self.job, self.settings, optimizer = job, settings, job.optimizer
+        self.history = History(
+            optimizer=type(optimizer).__name__, lr=optimizer.lr, steps_per_epoch=job.steps_per_epoch
+        )
+        self._grads: dict[Value, float] = {}
+        self._progress = Progress(settings.epochs, settings.progress)
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self._done = 0  # the epochs that are wholly done with
+        self._best: Callable[[], list[float]] | None = None
+        self._shuffler = (
+            np.random.default_rng(self.settings.seed) if self.settings.shuffle else None
+        )
+
+    def preserve_grads(self, graph: list[Value]) -> None:
         """Have these leaves end with the `.grad` that they have now, unless they are trained."""
         for node in graph:
             if node.op is None and node.requires_grad:
                 self._grads.setdefault(node, node.grad)
 
-    def run(self, engine: EagerEngine, shuffler: np.random.Generator | None = None) -> History:
-        """Descend until a rule says stop. With a `shuffler`, each epoch takes a new order."""
-        self.engine, history, optimizer = engine, self.history, engine.optimizer
-        history.optimizer, history.lr = type(optimizer).__name__, optimizer.lr
-        history.steps_per_epoch = math.ceil(len(engine.examples) / engine.batch_size)
-        start, self._began = optimizer.snapshot(), time.monotonic()
+    def run(self, engine: Engine) -> History:
+        """Descend until a rule says stop."""
+        self.engine, history, optimizer = engine, self.history, self.job.optimizer
+        history.engine, self._start = engine.name, optimizer.snapshot()
+        undo = False
         try:
             with np.errstate(all="ignore"):  # an overflow is reported as divergence
-                history.stop_reason = self._loop(shuffler)
+                history.stop_reason = self._loop()
         except Diverged as cause:
-            history.stop_reason = "diverged"
+            history.stop_reason, trouble = "diverged", cause
             self._note_epochs()
-            trouble = cause
         except KeyboardInterrupt:
             history.stop_reason = "interrupted"
             self._note_epochs()
-        except Exception:
-            # If the first epoch met a bad example, none of it should count.
-            if not (history.cost if self.validation is None else history.validation_cost):
-                self.engine = EagerEngine(engine.loss, engine.examples, optimizer, 1)
-                optimizer.restore(start)
+            raise Interrupted(history) from None
+        except Exception:  # if the first epoch met a bad example, none of it should count
+            undo = not (history.validation_cost if self.settings.validation else history.cost)
             raise
         finally:
             self.engine.publish()
+            if undo:
+                optimizer.restore(self._start)
             for leaf, grad in self._grads.items():
                 leaf.grad = grad
             optimizer.zero_grad()
-            if self._bar is not None:
-                self._tick()
-                self._bar.close()
-        if self._best is not None and history.stop_reason != "interrupted":
+            self._progress.close(history.cost)
+        if self._best is not None:
             optimizer.restore(optimizer.snapshot()._replace(numbers=self._best()))
         if history.stop_reason == "diverged":
             warnings.warn(
@@ -100,44 +124,69 @@ class Descent:
             )
         return history
 
-    def _loop(self, shuffler: np.random.Generator | None) -> str:
-        watched = self.validation is not None or self.callback is not None
-        rows = np.arange(len(self.engine.examples))
-        if self.history.steps_per_epoch > 1 and self.epochs > 1:
-            with suppress(*NO_ANSWER):  # training reports it, if it is still so at that row's turn
-                self.history.start_cost = self.engine.cost_of(self.engine.examples)
-        while self._noted < self.epochs:
-            engine = self.engine
-            # A fast engine runs many epochs at a time, though never many more than it has run.
-            count = 1 if watched else min(engine.most_epochs, 256 + 4 * self._noted)
-            count = min(count, self.epochs - self._noted)
-            orders = shuffler and shuffler.permuted(np.tile(rows, (count, 1)), axis=1)
-            engine.plan(self._noted, count, orders)
-            reason = self._run_plan(count)
-            if self.validation is not None:
-                reason = self._validate(self.validation) or reason
-            self._noted = len(self.history.cost)
-            if self.callback is not None:
-                engine.hand_over()
-                gradient = engine.last_gradient.tolist()
-                for p, g in zip(engine.optimizer.params, gradient, strict=True):
+    def _loop(self) -> str:
+        settings, reason, next_check = self.settings, None, 16
+        self._take_start_cost()
+        while self._done < settings.epochs and not reason:
+            reason = self._run(self._plan())
+            if settings.validation is not None:
+                reason = self._validate(settings.validation) or reason
+            self._done = len(self.history.cost)
+            is_last = reason or self._done == settings.epochs
+            if is_last or self._done >= next_check:
+                next_check = 16 * self._done
+                if not self._can_go_on(self.engine.verify) and settings.callback is None:
+                    self._start_again()
+                    return self._loop()
+            if settings.callback is not None:
+                gradient = self.engine.release().tolist()
+                for p, g in zip(self.job.optimizer.params, gradient, strict=True):
                     p.grad = g if p.requires_grad else 0.0
-                self.callback(self.history)
-                if not reason and self._noted < self.epochs:
-                    self.engine = engine.refreshed()
-            if reason:
-                return reason
-        return "epochs"
+                settings.callback(self.history)
+                if not is_last:
+                    self._can_go_on(self.engine.resume)
+        return reason or "epochs"
 
-    def _run_plan(self, count: int) -> str | None:
+    def _take_start_cost(self) -> None:
+        """In mini-batches, the first epoch's cost is not the cost at the start."""
+        if self.job.steps_per_epoch == 1 or self.settings.epochs < 2:
+            return
+        task = replace(self.job.task, on_graph=None)
+        # Training reports a bad row, if it is still so at its turn.
+        with suppress(RecordError, *NO_ANSWER):
+            if isinstance(self.engine, EagerEngine):  # the model may have state
+                found = task.trial().run(lambda: self.engine.measure(task), pure=False)
+            else:
+                found = self.engine.measure(self.job.task)
+            self.history.start_cost = found[0]
+
+    def _plan(self) -> Plan:
+        """A fast engine runs many epochs at a time, though never many more than it has run."""
+        settings, n, steps = self.settings, len(self.job.task.examples), self.job.steps_per_epoch
+        watched = settings.validation is not None or settings.callback is not None
+        count = 1 if watched else min(self.engine.max_epochs, 256 + 4 * self._done)
+        count = min(count, settings.epochs - self._done)
+        orders = rates = None
+        if self._shuffler is not None:
+            orders = self._shuffler.permuted(np.tile(np.arange(n), (count, 1)), axis=1)
+        if settings.schedule is not None:
+            taken = np.arange(self._done * steps, (self._done + count) * steps)
+            rates = settings.schedule(taken / float(settings.epochs * steps))
+        # A second fit with the same optimiser goes on to new masks.
+        epoch = self._start.steps // steps + self._done
+        return Plan(self._done, count, orders, rates, settings.seed * _SCATTER % 2**50 + epoch * n)
+
+    def _run(self, plan: Plan) -> str | None:
         """Run the planned epochs. If a rule says that fewer would do, go back and run those."""
+        self.engine.start(plan)
+        count = plan.epochs
         try:
             self.engine.run(count, self._tick)
         except (Diverged, *NO_ANSWER):
-            if self._first_stop(self._note_epochs()) is None:
+            if self._first_stop(*self._note_epochs()) is None:
                 raise
             count += 1  # the trouble lies past the stop
-        stop = self._first_stop(self._note_epochs())
+        stop = self._first_stop(*self._note_epochs())
         if stop is None:
             return None
         needed, reason = stop
@@ -149,7 +198,7 @@ class Descent:
     def _note_epochs(self) -> tuple[Floats, Floats]:
         """Write the plan's finished epochs into the history. Doing so twice does no harm."""
         history, (before, rows) = self.history, self.engine.finished()
-        cost, square, overlap = rows.T
+        cost, square, overlap, metric = rows.T
         with np.errstate(all="ignore"):
             norm = np.sqrt(square)
             last = np.concatenate([history.grad_norm[before - 1 : before] or [0.0], norm])
@@ -157,42 +206,58 @@ class Descent:
         history.cost[before:] = cost.tolist()
         history.grad_norm[before:] = norm.tolist()
         history.grad_cosine[before:] = np.where(np.isfinite(cosine), cosine, 0.0).tolist()
+        if self.job.task.metrics:
+            history.accuracy[before:] = metric.round(12).tolist()  # so that all right is exactly 1
         return cost, norm
 
-    def _first_stop(self, epochs: tuple[Floats, Floats]) -> tuple[int, str] | None:
+    def _first_stop(self, cost: Floats, norm: Floats) -> tuple[int, str] | None:
         """After how many of these epochs a small change or a small gradient stops the run."""
-        (cost, norm), stops = epochs, []
-        if self.grad_tol is not None:
-            stops += [(i + 1, "grad_tol") for i in np.flatnonzero(norm <= self.grad_tol)[:1]]
-        if self.tol is not None:
-            last = self.history.cost[self._noted - 1] if self._noted else math.inf
+        tol, grad_tol, stops = self.settings.tol, self.settings.grad_tol, []
+        if grad_tol is not None:
+            stops += [(i + 1, "grad_tol") for i in np.flatnonzero(norm <= grad_tol)[:1]]
+        if tol is not None:
+            last = self.history.cost[self._done - 1] if self._done else math.inf
             change = abs(np.diff(cost, prepend=last))
-            stops += [(i + 1, "tol") for i in np.flatnonzero(change <= self.tol)[:1]]
+            stops += [(i + 1, "tol") for i in np.flatnonzero(change <= tol)[:1]]
         return min(stops, default=None)
 
-    def _validate(self, validation: Examples) -> str | None:
-        history = self.history
-        costs = history.validation_cost
-        costs.append(self.engine.cost_of(validation))
-        if self.patience is None:
+    def _validate(self, validation: Task) -> str | None:
+        history, patience = self.history, self.settings.patience
+        cost, *metrics = self.engine.measure(validation)
+        history.validation_accuracy += [round(metric, 12) for metric in metrics]
+        costs, best = history.validation_cost, history.best_epoch
+        costs.append(cost)
+        if patience is None:
             return None
-        best = history.best_epoch
-        if best is None or costs[-1] < costs[best] or math.isnan(costs[best]):
+        if best is None or cost < costs[best] or math.isnan(costs[best]):
             history.best_epoch, self._best = len(costs) - 1, self.engine.parameters()
             return None
-        return "patience" if len(costs) - 1 - best >= self.patience else None
+        return "patience" if len(costs) - 1 - best >= patience else None
+
+    def _can_go_on(self, check: Callable[[], None]) -> bool:
+        """Whether the engine passes this check. If not, the eager one takes its place."""
+        try:
+            check()
+        except RecordError as error:
+            if not self.settings.may_fall_back:
+                raise
+            self.engine = EagerEngine(self.job, self._done, self.engine.release())
+            self.history.engine = self.engine.name
+            self.history.engine_reason = EagerWarning.about(error, stacklevel=6)
+            return False
+        return True
+
+    def _start_again(self) -> None:
+        """Forget the epochs of an engine that has been found wrong."""
+        self.job.optimizer.restore(self._start)
+        self.engine, self.history.best_epoch = EagerEngine(self.job), None
+        for curve in vars(self.history).values():
+            if isinstance(curve, list):
+                curve.clear()
+        self._rewind()
 
     def _tick(self) -> None:
-        if self._bar is None:
-            long_run = time.monotonic() - self._began > QUIET_SECONDS
-            if not (long_run if self.progress is None else self.progress):
-                return
-            with warnings.catch_warnings(action="ignore"):  # about widgets that it can do without
-                from tqdm.auto import tqdm
+        self._progress.update(self.history.cost)
 
-            self._bar = tqdm(
-                total=self.epochs, initial=self._noted, unit="epoch", miniters=0, smoothing=0
-            )
-        if self.history.cost:
-            self._bar.set_postfix_str(f"cost {self.history.cost[-1]:.4g}", refresh=False)
-        self._bar.update(len(self.history.cost) - self._bar.n)
+
+_SCATTER = 0x9E3779B97F4A7C15  # so that the keys of seed 1 do not follow on from those of seed 0

@@ -1,9 +1,8 @@
-"""The cost as a landscape over a model's parameters: its heights, and its slope."""
+"""The cost as a landscape over a model's parameters: its heights, and its gradient."""
 
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,11 +10,14 @@ import numpy as np
 
 from autograd_core import Value
 from autograd_core.op import NO_ANSWER
-from nn.data import Examples, Floats
-from nn.optimizers import SGD
-from nn.training.eager import loss_of_row, number_of, on_row
-from nn.training.fit import fit, replay_if_possible
-from nn.training.history import DivergenceWarning
+from autograd_core.replay.purity import leave_no_trace
+from autograd_core.replay.tape import Tape
+from autograd_core.replay.watching import RecordError
+from nn.arrays import Floats
+from nn.data import Examples
+from nn.module import in_mode
+from nn.training.engine import replay_if_possible
+from nn.training.task import Task
 
 _AT_A_TIME = 2**18  # numbers in the table that one replay is given
 
@@ -39,21 +41,16 @@ def cost_surface(
     """
     if len(set(params)) != len(settings) or len(params) != len(settings):
         raise ValueError("A cost surface needs different parameters, and an array for each.")
-    examples = Examples(X, y)
-    f = loss_of_row(model, loss, examples)
+    task = Task(model, Examples(X, y, model=model), loss)
     grids = np.broadcast_arrays(*settings)
     points = np.stack(grids, axis=-1, dtype=np.float64).reshape(-1, len(params))
-    first = on_row(f, examples, 0)
+    n, columns = task.examples.rows.shape
 
     def replayed() -> Floats:
-        from autograd_core.replay.tape import Tape
-        from nn.training.recorded import recording_of
-
-        tape = Tape(recording_of(f, examples, [first], varied=params))
-        n, columns = examples.rows.shape
+        tape = Tape(task.record(varied=params))
         size = min(len(points), max(1, _AT_A_TIME // (n * (columns + len(params)))))
         data = np.empty((size, n, columns + len(params)))
-        data[:, :, :columns] = examples.rows
+        data[:, :, :columns] = task.examples.rows
         costs = []
         for start in range(0, len(points), size):
             part = points[start : start + size]
@@ -63,52 +60,48 @@ def cost_surface(
         return np.concatenate(costs)
 
     def eagerly(point: list[float]) -> float:
-        for p, x in zip(params, point, strict=True):
-            p.data = x
-        try:
-            losses = [f(*examples.numbers(i)) for i in range(len(examples))]
-        except NO_ANSWER:
-            return math.nan
-        return sum(number_of(one, "The loss of one example") / len(losses) for one in losses)
-
-    found, _ = replay_if_possible(replayed, "auto", tiny=len(points) * len(examples) < 200)
-    if found is None:
         before = [p.data for p in params]
         try:
-            found = np.array([eagerly(point) for point in points.tolist()])
+            for p, x in zip(params, point, strict=True):
+                p.data = x
+            with leave_no_trace((model, loss)):
+                return task.means()[0]
+        except NO_ANSWER:
+            return math.nan
         finally:
             for p, x in zip(params, before, strict=True):
                 p.data = x
-    surface: Floats = found.reshape(grids[0].shape)
-    return surface
+
+    with in_mode(model, False):
+        with leave_no_trace((model, loss)):
+            task.example(0)  # a mistake in the model is an error, and not a blank landscape
+        found, _ = replay_if_possible(replayed, "auto", tiny=len(points) * n < 200)
+        if found is None:
+            found = np.array([eagerly(point) for point in points.tolist()])
+    return found.reshape(grids[0].shape)
 
 
-def replayed_gradient(
+def cost_gradient(
     model: Callable[[Any], Any],
     X: Any,
     y: Any,
     loss: Callable[[Any, Any], Any],
     params: list[Value],
 ) -> Floats | None:
-    """The gradient of the cost, or None if it cannot be recorded or is not finite.
+    """The gradient of the cost by replay, or None if there can be none. No `.grad` is changed.
 
-    It is what a callback sees after one compiled epoch at a rate of 0. No `.grad` is changed.
+    >>> from nn import mse
+    >>> w = Value(0.0)
+    >>> cost_gradient(lambda x: w * x[0], [1, 2], [2, 4], mse, [w])
+    array([-10.])
     """
-    from autograd_core import RecordError
-
-    found: list[float] = []
-    before = [p.grad for p in params]
+    task = Task(model, Examples(X, y, model=model), loss)
     try:
-        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-            history = fit(
-                model, X, y, loss=loss, optimizer=SGD(params, lr=0), epochs=1, progress=False,
-                engine="compiled", callback=lambda _: found.extend(p.grad for p in params),
-            )  # fmt: skip
+        with in_mode(model, False):
+            gradient = Tape(task.record()).mean_gradient(task.examples.rows, params)[1]
     except RecordError:
         return None
-    finally:
-        for p, grad in zip(params, before, strict=True):
-            p.grad = grad
-    if history.stop_reason == "interrupted":
-        raise KeyboardInterrupt
-    return np.array(found) if found else None
+    return np.array(gradient)
+
+
+replayed_gradient = cost_gradient

@@ -7,13 +7,14 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, as_completed
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
 
 from autograd_core.support.display import Shown, Table
 from nn.training.history import DivergenceWarning, History
+from nn.training.interrupts import Interrupted
 
 MAX_RUNS = 100_000
 
@@ -109,7 +110,7 @@ def _was_cut_short(history: History) -> bool:
 
 
 def _is_sound(history: History) -> bool:
-    return bool(history.cost) and history.diagnose().verdict != "diverged"
+    return bool(history.cost) and not history.diverged
 
 
 def _outcome(history: History) -> str:
@@ -128,7 +129,7 @@ def sweep(train: Train, *, executor: Executor | None = None, **grid: Any) -> Swe
     """Call `train(**settings)`, which returns a History, for each combination in the grid.
 
     Each setting is a list of values to try, or a single one. With an `executor` the runs go side
-    by side. Ctrl-C stops the sweep and keeps the runs so far.
+    by side. Ctrl-C raises `Interrupted`, whose `.sweep` has the runs so far.
 
     >>> from nn import minimize
     >>> def train(lr):
@@ -145,14 +146,19 @@ def sweep(train: Train, *, executor: Executor | None = None, **grid: Any) -> Swe
         )
     plan = _combinations(grid)
     ended: dict[int, History] = {}  # by place in the plan
-    with _quietly(), suppress(KeyboardInterrupt):
-        if executor is None:
-            _one_by_one(train, plan, ended)
-        else:
-            _side_by_side(train, plan, ended, executor)
+    interrupted = False
+    try:
+        with _quietly():
+            if executor is None:
+                _one_by_one(train, plan, ended)
+            else:
+                _side_by_side(train, plan, ended, executor)
+    except KeyboardInterrupt:
+        interrupted = True
     runs = [Run(plan[i], h) for i, h in sorted(ended.items()) if h.cost or not _was_cut_short(h)]
-    interrupted = len(ended) < len(plan) or any(map(_was_cut_short, ended.values()))
-    return Sweep(runs, len(plan), interrupted)
+    if interrupted or any(map(_was_cut_short, ended.values())):
+        raise Interrupted(sweep=Sweep(runs, len(plan), interrupted=True))
+    return Sweep(runs, len(plan))
 
 
 def _combinations(grid: dict[str, Any]) -> list[Settings]:
@@ -200,8 +206,8 @@ def _run(train: Train, settings: Settings, caller: int) -> History:
             history = train(**settings)
         if not isinstance(history, History):
             raise TypeError(f"train must return the History of its run, not {history!r:.60}.")
-    except KeyboardInterrupt:
-        return History(stop_reason="interrupted")
+    except KeyboardInterrupt as stop:
+        return getattr(stop, "history", None) or History(stop_reason="interrupted")
     except (OverflowError, FloatingPointError):
         return History(stop_reason="diverged")
     except Exception as error:

@@ -217,12 +217,6 @@ def test_what_a_callback_changes_is_seen(changed):
     )
 
 
-def with_a_stale_value():
-    model = Custom(lambda m, x: m.doubled * x[0])
-    model.doubled = 2 * model.b
-    return model
-
-
 def custom(forward):
     return lambda: Custom(forward)
 
@@ -239,7 +233,6 @@ UNRECORDABLE = {
     "math": (custom(lambda m, x: m.b * math.exp(x[0])), nn.mse),
     "dropout": (custom(lambda m, x: m.b * x[0] * (m.rng.random() > 0.5)), nn.mse),
     "a type": (custom(lambda m, x: m.b * (2 if isinstance(x[0], float) else 3)), nn.mse),
-    "a stale Value": (with_a_stale_value, nn.mse),
     "a branch on the target": (linear, lambda a, y: a * a if y == 1 else a),
     "a key": (linear, lambda a, y: {0: 1, 1: 3}.get(y) * (a - y) ** 2),
     "an index": (linear, lambda a, y: [1, 3][y] * (a - y) ** 2),

@@ -28,7 +28,11 @@ def parabola(engine, lr, start=3.0, **settings):
     theta = Value(start)
     optimizer = nn.SGD([theta], lr=lr)
     settings = {"epochs": 5000, "progress": False, "engine": engine, **settings}
-    history = nn.fit(lambda x: theta, [0], [1], loss=nn.mse, optimizer=optimizer, **settings)
+    try:
+        history = nn.fit(lambda x: theta, [0], [1], loss=nn.mse, optimizer=optimizer, **settings)
+        assert history.stop_reason != "interrupted"
+    except nn.Interrupted as stop:
+        history = stop.history
     return history, theta.data, optimizer.steps
 
 
@@ -90,17 +94,17 @@ def test_ctrl_c_keeps_the_training_and_its_history(engine, delay):
     def loss(a, y):  # a slope of 1 for ever
         return a
 
-    original = nn.training.loop.Descent._loop
+    original = nn.training.loop.Loop._loop
 
-    def loop(self, shuffler):
+    def loop(self):
         timer.start()
-        return original(self, shuffler)
+        return original(self)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(nn.training.loop.Descent, "_loop", loop)
-        history = nn.fit(
-            model, [0], [0], loss=loss, optimizer=optimizer, epochs=10**10, engine=engine
-        )
+        patch.setattr(nn.training.loop.Loop, "_loop", loop)
+        with pytest.raises(nn.Interrupted) as stop:
+            nn.fit(model, [0], [0], loss=loss, optimizer=optimizer, epochs=10**10, engine=engine)
+    history = stop.value.history
     assert history.stop_reason == "interrupted"
     assert theta[0].data == theta[1].data == -optimizer.steps < 0
     assert optimizer.steps - len(history.cost) in (0, 1)
@@ -166,7 +170,7 @@ def test_the_seed_decides_the_batches(engine):
 def test_a_bar_shows_on_long_runs_only(capsys, monkeypatch):
     fitted()
     assert capsys.readouterr().err == ""
-    monkeypatch.setattr("nn.training.loop.QUIET_SECONDS", -1)
+    monkeypatch.setattr("nn.training.progress.QUIET_SECONDS", -1)
     fitted(progress=False)
     assert capsys.readouterr().err == ""
     fitted()
@@ -188,7 +192,7 @@ def test_other_values_keep_their_gradients(engine):
         (np.asfortranarray(np.array(X, np.uint8)), np.array(Y)[:, None]),
         (tuple(map(tuple, X)), [[y] for y in Y]),
         (np.array(X, object), tuple(Y)),
-        (pd.DataFrame(X, index=[9, 7, 5, 3, 1]), pd.Series(Y, index=list("abcde"))),
+        (pd.DataFrame(X, index=[9, 7, 5, 3, 1]), pd.Series(Y, index=[9, 7, 5, 3, 1])),
         (pd.DataFrame(X).astype({0: "Int64", 1: bool}), pd.DataFrame({"y": Y}).astype("Float64")),
         ([np.array(row) for row in X], pd.Series(Y, dtype="category")),
     ],
@@ -218,7 +222,6 @@ def changed(row, column, cell):
         ({"X": pd.DataFrame(changed(3, 1, None), dtype="Int64")}, ValueError, "row 3, column 1"),
         ({"X": np.ma.masked_equal(X, 3)}, ValueError, "row 4, column 0"),
         ({"X": [*X[:4], [1]]}, ValueError, "ragged at row 4, column 1"),
-        ({"X": np.zeros((5, 2, 2))}, ValueError, "Flatten"),
         ({"X": np.zeros((5, 3))}, ValueError, "takes 2 input.*given 3"),
         ({"X": [], "y": []}, ValueError, "X is empty"),
         ({"X": "data.csv"}, TypeError, "X must be a list"),

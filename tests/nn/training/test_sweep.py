@@ -83,7 +83,9 @@ def interrupted_outside_fit(lr):
     ("train", "kept"), [(interrupted_in_fit, [0.01, 0.3]), (interrupted_outside_fit, [0.01])]
 )
 def test_ctrl_c_stops_the_sweep_and_keeps_its_rows(train, kept):
-    result = nn.sweep(train, lr=[0.01, 0.3, 0.2])
+    with pytest.raises(nn.Interrupted) as stop:
+        nn.sweep(train, lr=[0.01, 0.3, 0.2])
+    result = stop.value.sweep
     assert (rates(result), result.interrupted) == (kept, True)
     assert result.best.settings == {"lr": 0.01}
     assert f"Interrupted: {len(kept)} of 3" in str(result)
@@ -104,8 +106,10 @@ def test_ctrl_c_while_waiting_cancels_the_runs_that_have_not_begun(monkeypatch):
 
     monkeypatch.setitem(nn.sweep.__globals__, "as_completed", one_then_ctrl_c)
     with ThreadPoolExecutor(1) as pool:
-        result = nn.sweep(train, executor=pool, lr=[0.1, 0.2, 0.3])
+        with pytest.raises(nn.Interrupted) as stop:
+            nn.sweep(train, executor=pool, lr=[0.1, 0.2, 0.3])
         release.set()
+    result = stop.value.sweep
     assert (rates(result), result.interrupted) == ([0.1], True)
     assert 0.3 not in begun
 

@@ -1,0 +1,58 @@
+"""Mistakes in setting up a run, which would otherwise train nothing, or the wrong thing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from autograd_core import Value
+from autograd_core.replay.reach import Reach
+from autograd_core.support.validation import check_call
+from nn.module import Module
+from nn.optimizers import Optimizer
+
+
+def check_model(model: Any) -> None:
+    check_function("model", model)
+    check_call("model", model, 1, "the list of one example's inputs")
+
+
+def check_function(name: str, given: Any, example: str = "") -> None:
+    if not callable(given) or (isinstance(given, type) and issubclass(given, Module)):
+        kind = "a Module or a function" if name == "model" else "a function"
+        raise TypeError(f"{name} must be {kind}{example}, not {given!r:.60}.")
+
+
+def check_trains(optimizer: Optimizer, model: Any, graph: list[Value]) -> None:
+    """Refuse an optimiser that could move nothing in this graph, nor in the model."""
+    moved = {p for p in optimizer.params if p.requires_grad}
+    if not moved:
+        raise ValueError(
+            "Each of the optimiser's parameters is frozen, so training would change nothing. "
+            "Set requires_grad = True on those that are to learn."
+        )
+    if moved.isdisjoint(graph) and moved.isdisjoint(
+        model.parameters() if isinstance(model, Module) else ()
+    ):
+        raise ValueError(
+            "The loss depends on none of the optimiser's parameters, so training would change "
+            "nothing. Was the optimiser made for another model? Make it from model.parameters()."
+        )
+
+
+def refuse_stale_values(f: Any, graph: list[Value], began: int) -> None:
+    """Refuse a result that was computed once, before the example, and that `f` still holds.
+
+    No optimiser can move it, and it does not follow the parameters that it came from. A result that
+    `f` has since replaced, such as a hidden state, is no mistake.
+    """
+    old = [v for v in graph if v.op is not None and v.serial < began and v.requires_grad]
+    reach = Reach(f) if old else None
+    used = {parent for v in graph if v.serial > began for parent in v.parents} if old else set()
+    for node in old:
+        if reach and node in used and (name := reach.name_of(node)):
+            raise ValueError(
+                f"`{name}` holds the result of {node.op}, {node.data:.4g}, which was computed once "
+                "and would not change in training. For a parameter, do the arithmetic inside the "
+                "brackets: Value(0.5 * 0.1). For a term that depends on parameters, compute it "
+                "inside the model or the loss. For a constant, use .detach()."
+            )
