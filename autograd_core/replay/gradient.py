@@ -17,7 +17,7 @@ class MeanGradient:
     def __init__(self, recording: Recording, wrt: Ints) -> None:
         self._recording, self._wrt = recording, wrt
         self._machines = Machines(Program(recording, trained=wrt))
-        self._stay = Update(lambda p, g, state, factors: (p,), 0, 0)
+        self._stay = Update(lambda p, g, state, factors: (p * 1.0,), 0, 0)
 
     def __call__(self, rows: Floats) -> tuple[float, Floats] | None:
         """The mean value and gradient, or None if the eager engine must find them."""

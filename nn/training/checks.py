@@ -6,9 +6,30 @@ from typing import Any
 
 from autograd_core import Value
 from autograd_core.replay.reach import Reach
-from autograd_core.support.validation import check_call
+from autograd_core.support.validation import check_call, check_pair
+from nn.data import Examples
 from nn.module import Module
 from nn.optimizers import Optimizer
+
+
+def training_examples(
+    model: Any, X: Any, y: Any, loss: Any, validation: Any
+) -> tuple[Examples, Examples | None]:
+    """The training examples and any held out, once the model and the loss have been checked."""
+    check_model(model)
+    check_function("loss", loss, ", such as nn.mse")
+    check_call("loss", loss, 2, "the prediction and the target")
+    examples = _labelled(X, y, ("X", "y"), model=model)
+    if validation is None:
+        return examples, None
+    pair = check_pair("validation", validation, "(X, y)")
+    return examples, _labelled(*pair, ("the validation X", "the validation y"), like=examples)
+
+
+def _labelled(X: Any, y: Any, names: tuple[str, str], **known: Any) -> Examples:
+    if y is None:
+        raise TypeError(f"{names[1]} is None, but a loss needs a target for each example.")
+    return Examples(X, y, names, **known)
 
 
 def check_model(model: Any) -> None:

@@ -13,17 +13,15 @@ from autograd_core.replay.purity import reachable
 from autograd_core.replay.watching import RecordError
 from autograd_core.support.validation import (
     check_bool,
-    check_call,
     check_choice,
     check_int,
     check_non_negative,
-    check_pair,
 )
-from nn.data import Examples, remember_columns
+from nn.data import remember_columns
 from nn.layers.dropout import Dropout
 from nn.module import Module, in_mode
 from nn.optimizers import Optimizer
-from nn.training.checks import check_function, check_model, check_trains, refuse_stale_values
+from nn.training.checks import check_trains, refuse_stale_values, training_examples
 from nn.training.eager import EagerEngine
 from nn.training.engine import ENGINES, Engine, Job, replay_if_possible
 from nn.training.history import History
@@ -85,9 +83,7 @@ def fit(
     >>> print(f"{line.w[0]:.3f} x + {line.b:.3f}")
     2.000 x + 1.000
     """
-    check_model(model)
-    check_function("loss", loss, ", such as nn.mse")
-    check_call("loss", loss, 2, "the prediction and the target")
+    examples, held_out = training_examples(model, X, y, loss, validation)
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
             f"optimizer must be like nn.SGD(model.parameters(), lr=0.1), not {optimizer!r:.60}."
@@ -95,11 +91,9 @@ def fit(
     engine = check_choice("engine", engine, ENGINES)
     if clip_norm is not None and not (clip_norm := check_non_negative("clip_norm", clip_norm)):
         raise ValueError("clip_norm must be above 0. For no clipping, leave it out.")
-    examples, held_out = _examples(X, y, ("X", "y"), model=model), []
-    if validation is not None:
-        pair = check_pair("validation", validation, "(X, y)")
-        held_out = [_examples(*pair, ("the validation X", "the validation y"), like=examples)]
-    task = Task(model, examples, loss, as_metrics(metrics, [examples, *held_out], loss))
+    task = Task(
+        model, examples, loss, as_metrics(metrics, [e for e in (examples, held_out) if e], loss)
+    )
     n = len(examples)
     batch_size = n if batch_size is None else min(n, check_int("batch_size", batch_size))
     shuffle = check_bool("shuffle", shuffle) and batch_size < n
@@ -110,7 +104,7 @@ def fit(
         tol=tol,
         grad_tol=grad_tol,
         patience=patience,
-        validation=replace(task, examples=held_out[0]) if held_out else None,
+        validation=replace(task, examples=held_out) if held_out else None,
         callback=callback,
         progress=progress,
         schedule=as_schedule(schedule),
@@ -128,7 +122,7 @@ def fit(
 
     try:
         with in_mode(model, True):
-            visits = settings.epochs * (n + sum(map(len, held_out)))
+            visits = settings.epochs * (n + len(held_out or ()))
             tiny = engine == "auto" and _is_tiny(loop.job, visits)
             chosen, history.engine_reason = replay_if_possible(compiled, engine, tiny)
             loop.run(chosen or EagerEngine(loop.job))
@@ -140,12 +134,6 @@ def fit(
         if optimizer.steps > steps_before:
             remember_columns(model, examples.columns, examples.target_columns)
     return history
-
-
-def _examples(X: Any, y: Any, names: tuple[str, str], **known: Any) -> Examples:
-    if y is None:
-        raise TypeError(f"{names[1]} is None, but a loss needs a target for each example.")
-    return Examples(X, y, names, **known)
 
 
 def _prepare(job: Job, settings: Settings) -> Loop:
