@@ -3,9 +3,10 @@
 from typing import Any
 
 from autograd_core import Value, functions, mean, operations, primitives, sigmoid, softmax
-from autograd_core.graph import as_seen
+from autograd_core.graph import as_seen, softmax_of
 from autograd_core.support.validation import check_bool, check_one_or_many
 from nn import loss_operations as ops
+from nn.layers.shapes import is_nested
 
 
 def mse(prediction: Any, target: Any) -> Any:
@@ -50,10 +51,7 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
     >>> round(cross_entropy([0.25, 0.75], 0), 4)
     1.3863
     """
-    ps, ts = (
-        check_one_or_many("cross_entropy", prediction),
-        check_one_or_many("cross_entropy", target),
-    )
+    ps, ts = _outputs("cross_entropy", prediction), _outputs("cross_entropy", target)
     from_logits = check_bool("from_logits", from_logits)
     _check_order("cross_entropy", ps, ts, from_logits)
     if len(ps) < 2:
@@ -67,38 +65,58 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
     if from_logits:
         _check_logits("cross_entropy", ps, functions.softmax_output)
         if not any(isinstance(v, Value) for v in (*ps, *ts)):
-            return cross_entropy([Value(z) for z in ps], ts, from_logits=True)._data
+            return cross_entropy([Value(z) for z in ps], ts, from_logits=True).out
         ps = softmax([z if isinstance(z, Value) else Value(z, requires_grad=False) for z in ps])
-    if all(isinstance(p, Value) and p.op is functions.softmax_output for p in ps):
+    if _are_one_softmax(ps):
         zs, log_totals = zip(*map(as_seen, ps), strict=True)
-        log_total = log_totals[0]
-        one_softmax = all(other is log_total for other in log_totals)
-        if one_softmax and len(set(map(id, ps))) == len(ps) == len(log_total.inputs):
-            return ops.cross_entropy_of_softmax([*ps, *zs, *ts, log_total])
+        if all(log_total is log_totals[0] for log_total in log_totals):
+            return ops.cross_entropy_of_softmax([*ps, *zs, *ts, log_totals[0]])
     return ops.cross_entropy_of_probabilities([*ps, *ts])
+
+
+def _are_one_softmax(ps: list[Any]) -> bool:
+    """Whether these are all the outputs of one softmax, each once."""
+    found = softmax_of(ps[0]) if isinstance(ps[0], Value) else None
+    if found is None or not len(set(map(id, ps))) == len(ps) == len(found.shifted):
+        return False
+    op = functions.softmax_output
+    return all(isinstance(p, Value) and p.op is op and p.parents[1] is found.log_total for p in ps)
 
 
 def _one_hot(index: Any, classes: int) -> list[Any]:
     """A class index as comparisons, not as a place in a list, so that it can be recorded."""
     ts = [primitives.equal(index, float(k)) for k in range(classes)]
-    found = index._data if isinstance(index, Value) else index
-    if found not in range(classes):
+    if not any(map(_number, ts)):
+        padding = " To leave out padding, see nn.sequence_loss." if _number(index < 0) else ""
         raise ValueError(
-            f"cross_entropy got the class index {found:g}, but the prediction has {classes} "
-            f"classes, so the index must be a whole number from 0 to {classes - 1}."
+            f"cross_entropy got the class index {index:g}, but the prediction has {classes} "
+            f"classes, so the index must be a whole number from 0 to {classes - 1}.{padding}"
         )
     return ts
 
 
+def _number(x: Any) -> Any:
+    """For the wording of an error. A replay relies on the operations' own domain checks."""
+    return x.out if isinstance(x, Value) else x
+
+
+def _outputs(loss: str, given: Any) -> list[Any]:
+    outputs = check_one_or_many(loss, given)
+    if outputs and is_nested(outputs[0]):
+        raise ValueError(
+            f"{loss} takes the outputs of one example, not a table of rows. For the steps of a "
+            f"sequence, use nn.sequence_loss(nn.{loss}); for an image, end with nn.Flatten()."
+        )
+    return outputs
+
+
 def _pairs(loss: str, prediction: Any, target: Any) -> list[tuple[Any, Any]]:
-    predictions, targets = check_one_or_many(loss, prediction), check_one_or_many(loss, target)
+    predictions, targets = _outputs(loss, prediction), _outputs(loss, target)
     if len(predictions) != len(targets) or not targets:
         raise ValueError(
             f"{loss} needs one target for each prediction, and at least one, but got "
             f"{len(predictions)} prediction(s) and {len(targets)} target(s)."
         )
-    if getattr(predictions[0], "ndim", 0) or getattr(targets[0], "ndim", 0):
-        raise ValueError(f"{loss} takes the outputs of one example, not a table of rows.")
     return list(zip(predictions, targets, strict=True))
 
 
@@ -111,7 +129,7 @@ def _check_order(loss: str, predictions: list[Any], targets: list[Any], from_log
     learned = [t for t in targets if isinstance(t, Value) and t.requires_grad]
     if not learned or any(isinstance(p, Value) and p.op is not None for p in predictions):
         return
-    labels = all((p._data if isinstance(p, Value) else p) in (0, 1) for p in predictions)
+    labels = all(_number(p == 0) or _number(p == 1) for p in predictions)
     fixed = not any(isinstance(p, Value) and p.requires_grad for p in predictions)
     computed = any(t.op is not None for t in learned)
     if (labels and not from_logits) + fixed + computed >= 2:  # a logit may well be 0 or 1
