@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core.replay.watching import refuse_draw
 from autograd_core.support.validation import check_choice, check_int
 
 SCHEMES = ("auto", "he", "xavier", "uniform", "zeros")
@@ -20,9 +21,10 @@ def generator(seed: Any) -> random.Random:
     """The source of a model's randomness. Without a seed, `random.seed` decides."""
     if isinstance(seed, random.Random):
         return seed
-    return random.Random(
-        random.getrandbits(64) if seed is None else check_int("seed", seed, least=0)
-    )
+    if seed is None:
+        refuse_draw()
+        seed = random.getrandbits(64)
+    return random.Random(check_int("seed", seed, least=0))
 
 
 def starting_points(

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, Self
 
 from autograd_core import Value
+from autograd_core.replay.purity import reachable
 from autograd_core.support.validation import check_bool
 from nn.labels import LayerPlace, number_layers
 from nn.structure import Part, walk
@@ -120,7 +121,9 @@ def _set_mode(module: Module, training: bool) -> None:
 @contextmanager
 def in_mode(model: Any, training: bool) -> Iterator[None]:
     """Put a Module, or those that a function uses, in one mode. Each gets its own back after."""
-    modules = Module.modules(model) if isinstance(model, Module) else _reachable(model)
+    modules = Module.modules(model) if isinstance(model, Module) else []
+    if not (modules and training):  # a Module wakes only its own parts, and not a teacher it reads
+        modules += reachable(model, Module)
     before = [module._training for module in modules]
     try:
         for module in modules:
@@ -129,17 +132,6 @@ def in_mode(model: Any, training: bool) -> Iterator[None]:
     finally:
         for module, mode in zip(modules, before, strict=True):
             _set_mode(module, mode)
-
-
-def _reachable(f: Any) -> list[Module]:
-    import inspect
-
-    f = getattr(f, "__self__", f)
-    held = [f]
-    if inspect.isfunction(f):
-        found = inspect.getclosurevars(f)
-        held = [*found.nonlocals.values(), *found.globals.values()]
-    return [module for _, module in walk(held, Module)]
 
 
 class Call(NamedTuple):

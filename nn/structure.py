@@ -24,6 +24,8 @@ _SEQUENCES = (list, tuple, deque)
 class Part:
     """The base class of `Module`: an object whose attributes belong to the model."""
 
+    _is_layer = False  # whether it is a built-in layer with parameters, or a subclass of one
+
     def _tensors(self) -> dict[str, Tensor]:
         """A built-in layer's parameters, with PyTorch's keys and shapes."""
         return {}
@@ -96,13 +98,11 @@ def _is_object_array(thing: object) -> bool:
 
 def built_in_layers(model: Part, opens: Opens = is_part) -> dict[str, Any]:
     """The parts that name their own parameters. A Layer speaks for its neurons."""
-    found: dict[str, Any] = {}
-    spoken_for: set[int] = set()
-    for path, part in [((), model), *walk(model, Part, opens)]:
-        if id(part) not in spoken_for and part._tensors():
-            found[dotted(path)] = part
-            spoken_for.update(map(id, getattr(part, "neurons", ())))
-    return found
+    if model._is_layer:
+        found = {"": model}
+    else:
+        found = parts(model, Part, lambda x: opens(x) and not (isinstance(x, Part) and x._is_layer))
+    return {name: part for name, part in found.items() if part._tensors()}
 
 
 def tensors(model: Part, opens: Opens = is_part) -> dict[str, Tensor]:

@@ -81,6 +81,7 @@ class Weighted(BuiltIn):
     """A layer with parameters. It has a number in its network, which its labels show."""
 
     _holds: tuple[str, ...] = ("place", "_place")
+    _is_layer = True
 
     def _take_place(self, size: int, activation: str = "linear") -> None:
         kind = next(c for c in type(self).__mro__ if Weighted in c.__bases__).__name__

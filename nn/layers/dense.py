@@ -52,6 +52,7 @@ class Neuron(BuiltIn):
     weights, biases = numbers_of("weight"), numbers_of("bias")
     _arguments = ("n_in", "activation")
     _holds = ("place", "_place", "w", "b")
+    _is_layer = True
 
     @property
     def n_in(self) -> int:

@@ -12,6 +12,7 @@ from autograd_core import Value
 from autograd_core.op import Op
 from autograd_core.primitives import floor, where
 from autograd_core.support.validation import check_non_negative, check_number
+from nn.init import generator
 from nn.layers.base import BuiltIn
 from nn.layers.shapes import each
 
@@ -31,7 +32,7 @@ class Dropout(BuiltIn):
     def forward(self, x: Any) -> Any:
         if not self.training or self.p == 0:
             return x
-        source = _current.get() or Masks(random.getrandbits(52))
+        source = _current.get() or Masks(generator(None).getrandbits(52))
         return each(lambda xi: xi * source.draw(self.p), x)
 
     _arguments = _adjustable = ("p",)
