@@ -11,9 +11,7 @@ from html import escape
 
 import numpy as np
 
-from autograd_core.support.display import plural
-from nn.data import Floats
-from nn.training.history import History
+from nn.training.evidence import Curves, Record, from_to, jitter_of, unit_of
 
 ADVICE = {
     "diverged": "Lower the learning rate, or scale the inputs.",
@@ -47,83 +45,29 @@ class Diagnosis:
         return f"<p><strong>{verdict}:</strong>{rest}</p>"
 
 
-def diagnose(history: History) -> Diagnosis:
-    """What happened in a run. Also `history.diagnose()`.
+def diagnose(history: Record) -> Diagnosis:
+    """What happened in a run. Users call it as `history.diagnose()`.
 
     >>> from nn import minimize
     >>> [diagnose(minimize(lambda t: (t - 1) ** 2, [3.8], lr=lr)).verdict for lr in (0.1, 0.9, 1)]
     ['converged', 'overshooting', 'cycling']
     """
-    if not isinstance(history, History):
-        raise TypeError(f"diagnose reads the History from fit or minimize, not {history!r:.60}.")
     if history.stop_reason == "diverged" or not np.isfinite(history.cost).all():
-        count = f"{len(history.cost):,} {_unit(history)}(s)"
+        count = f"{len(history.cost):,} {unit_of(history)}(s)"
         return Diagnosis("diverged", f"after {count}, the numbers were no longer finite")
     if not history.cost:
         raise ValueError("This history has no finished epoch, so there is nothing to diagnose.")
     with np.errstate(all="ignore"):
-        run = _Run(history)
+        run = Curves(history)
         if run.n == 1 and history.stop_reason != "grad_tol" and run.norm[0]:
             return Diagnosis("falling", f"one {run.unit} is too few to show a trend")
-        for check in (_growing, _overfitting, _jumping, _bouncing, _leapt, _at_rest):
+        for check in (_growing, _overfitting, _jumping, _bouncing, _spiked, _flat):
             if found := check(run):
                 return found
         return _moving(run)
 
 
-def _unit(history: History) -> str:
-    return "step" if history.path else "epoch"
-
-
-class _Run:
-    """A history as arrays, and the measures that the checks share."""
-
-    def __init__(self, history: History) -> None:
-        self.history, self.unit = history, _unit(history)
-        self.cost = cost = np.array(history.cost, dtype=float)
-        self.n = n = len(cost)
-        # A history made by hand may hold no gradients. NaN then fails every test on them.
-        self.norm, self.cosine = (
-            np.array(series, dtype=float) if len(series) == n else np.full(n, np.nan)
-            for series in (history.grad_norm, history.grad_cosine)
-        )
-        self.noisy = history.steps_per_epoch > 1
-        self.is_loss = not history.path and cost.min() >= 0  # so 0 is the best that it can be
-        self.window = w = max(1, n // 5)
-        # The first epoch's mean may already be far from where mini-batches began, either way.
-        known = history.start_cost is not None and np.isfinite(history.start_cost)
-        self.start = start = np.float64(history.start_cost if known else cost[0])
-        self.end = cost[-w:].mean()
-        self.before = cost[-2 * w : -w].mean() if n > 1 else self.end
-        self.drop = min(start, cost[0]) - self.end  # the fall that is both real and on the curve
-        self.late_drop = self.before - self.end
-        self.jitter = _jitter(cost[-2 * w :])
-        self.noise = 2.5 * self.jitter * np.sqrt(2 / w) if self.noisy else 0.0  # in late_drop
-        self.gradient_left = self.norm[-w:].min() / self.norm.max()
-        self.gradient_trend = np.median(self.norm[-w:]) / np.median(self.norm[n // 2 :][:w])
-        self.high = self.is_loss and cost[-1] > 0.1 * start
-        self.story = f"the cost went from {_change(start, cost[-1])} in {self.count(n)}"
-        if known:  # a plot of the history begins with this number, and not with the start
-            self.story += f" (the first epoch averaged {cost[0]:.3g})"
-        gradient = f", and the gradient's length from {_change(self.norm[0], self.norm[-1])}"
-        self.full_story = self.story + (gradient if history.grad_norm else "")
-
-    def count(self, n: int) -> str:
-        return plural(n, self.unit)
-
-
-def _jitter(series: Floats) -> float:
-    """The standard deviation of a series about its own trend."""
-    return float(np.median(abs(np.diff(series, 2))) / 1.65) if len(series) > 2 else 0.0
-
-
-def _change(first: float, last: float) -> str:
-    """Two numbers, with enough digits to tell them apart."""
-    digits = next((d for d in range(3, 9) if f"{first:.{d}g}" != f"{last:.{d}g}"), 3)
-    return f"{first:.{digits}g} to {last:.{digits}g}"
-
-
-def _growing(run: _Run) -> Diagnosis | None:
+def _growing(run: Curves) -> Diagnosis | None:
     cost, start = run.cost, run.start
     rising = run.n > 1 and (np.diff(cost[run.n // 2 - 1 :]) > 0).all()
     steeper = not run.norm[-1] <= 1.01 * run.norm[run.n // 2 - 1]
@@ -131,11 +75,11 @@ def _growing(run: _Run) -> Diagnosis | None:
     runs_away = cost[-1] < -1e6 * abs(start) and not run.norm[-1] <= 1e3 * run.norm[0]
     chance = abs(start) if run.noisy else 0.0  # mini-batches can rise a little by chance
     if (cost[-1] > start + chance and rising and steeper) or blown_up or runs_away:
-        return Diagnosis("diverged", run.full_story)
+        return Diagnosis("diverged", run.full_summary)
     return None
 
 
-def _overfitting(run: _Run) -> Diagnosis | None:
+def _overfitting(run: Curves) -> Diagnosis | None:
     validation = np.array(run.history.validation_cost[: run.n])
     if len(validation) < 3:
         return None
@@ -146,27 +90,30 @@ def _overfitting(run: _Run) -> Diagnosis | None:
     rise = np.median(late) - validation[best]
     margin = 0.0 if run.history.stop_reason == "patience" else 0.05 * abs(validation[best])
     trained = run.cost[best + 1] - np.median(run.cost[-len(late) :])
-    if rise > max(margin, 5 * _jitter(validation[best:])) and trained > 2 * run.jitter * run.noisy:
+    if (
+        rise > max(margin, 5 * jitter_of(validation[best:]))
+        and trained > 2 * run.jitter * run.noisy
+    ):
         return Diagnosis(
             "overfitting",
             f"since epoch {best + 1:,}, the validation cost rose from "
-            f"{_change(validation[best], validation[-1])} while the training cost fell from "
-            f"{_change(run.cost[best + 1], run.cost[-1])}",
+            f"{from_to(validation[best], validation[-1])} while the training cost fell from "
+            f"{from_to(run.cost[best + 1], run.cost[-1])}",
         )
     return None
 
 
-def _jumping(run: _Run) -> Diagnosis | None:
+def _jumping(run: Curves) -> Diagnosis | None:
     """Steps that are too long, from the cost alone: mini-batch gradients turn at any rate."""
     level = abs(run.end)
     large = min(0.1 * max(run.drop, level), max(0.05 * run.drop, 0.25 * level))
     if run.noisy and run.n > 5 and run.jitter > large:
         jumps = f"it still jumps by about {run.jitter:.2g} from one epoch to the next"
-        return Diagnosis("cycling", f"{run.story}, and {jumps}")
+        return Diagnosis("cycling", f"{run.summary}, and {jumps}")
     return None
 
 
-def _bouncing(run: _Run) -> Diagnosis | None:
+def _bouncing(run: Curves) -> Diagnosis | None:
     """Steps that are too long. Bounces too small to matter, at the very bottom, do not count."""
     cost, steepness, visible = run.cost, run.norm / run.norm.max(), 1e-3 * np.ptp(run.cost)
     matters = ((cost - cost.min() >= visible) & ~(steepness < 1e-3)) | (steepness > 0.05)
@@ -186,22 +133,22 @@ def _bouncing(run: _Run) -> Diagnosis | None:
     earlier, later = (half.max(initial=cost[-1]) for half in np.array_split(cost[first - 1 :], 2))
     gaining = run.drop > 0 and earlier - later > (0.05 if rises.any() else 1e-3) * np.ptp(cost)
     verdict = "overshooting" if settled or gaining else "cycling"
-    return Diagnosis(verdict, f"{run.story}, and {evidence} from {run.unit} {first + 1:,} on")
+    return Diagnosis(verdict, f"{run.summary}, and {evidence} from {run.unit} {first + 1:,} on")
 
 
-def _leapt(run: _Run) -> Diagnosis | None:
-    """One wild step can switch every ReLU off, after which the run looks calm."""
+def _spiked(run: Curves) -> Diagnosis | None:
+    """One huge step can switch every ReLU off, after which the run looks calm."""
     top = run.cost.max()
-    # An epoch's mean waters down the leap of one mini-batch, so a smaller one counts there.
-    watered_down = run.noisy and top > 1.5 * run.start and run.end > 0.5 * run.start
-    if run.high and (top > 10 * run.start or watered_down):
-        return Diagnosis("overshooting", f"{run.story}, by way of a leap to {top:.3g}")
+    # An epoch's mean averages out the spike of one mini-batch, so a smaller one counts there.
+    averaged_out = run.noisy and top > 1.5 * run.start and run.end > 0.5 * run.start
+    if run.high and (top > 10 * run.start or averaged_out):
+        return Diagnosis("overshooting", f"{run.summary}, after a spike to {top:.3g}")
     if run.noisy and run.is_loss and run.end > 1.1 * run.start + run.noise:
-        return Diagnosis("overshooting", f"{run.story}, so the steps do more harm than good")
+        return Diagnosis("overshooting", f"{run.summary}, so the steps do more harm than good")
     return None
 
 
-def _at_rest(run: _Run) -> Diagnosis | None:
+def _flat(run: Curves) -> Diagnosis | None:
     """The cost has stopped moving: at the bottom, or on the way there."""
     stopped = run.history.stop_reason in ("tol", "grad_tol") and run.gradient_left < 0.1
     vanished = run.gradient_left < 1e-3 or not run.norm[-1]
@@ -216,36 +163,36 @@ def _at_rest(run: _Run) -> Diagnosis | None:
     cosines = run.cosine[1:][run.norm[1:] > 1e-6 * run.norm[0]]
     if run.high and cosines.size > 2 and (cosines > 1 - 1e-12).all():
         only_bias = "the gradient never changed direction, as when only the last bias can learn"
-        return Diagnosis("plateau", f"{run.story}, and {only_bias}")
+        return Diagnosis("plateau", f"{run.summary}, and {only_bias}")
     # Near a minimum the gradient keeps shrinking. On a plateau it stays small, and points one way.
     steady = not run.noisy and (run.cosine[run.n // 2 :] > 0).all()
     stalled = steady and run.gradient_trend > 0.8 and run.gradient_left > 1e-7 and not stopped
     if (stalled and (run.high or not run.is_loss)) or (run.high and run.end > 0.98 * run.start):
-        return Diagnosis("plateau", run.full_story)
+        return Diagnosis("plateau", run.full_summary)
     if run.noisy and abs(run.late_drop) <= run.noise:
         noise = f"the mini-batches' noise of about {run.jitter:.2g}"
-        return Diagnosis("converged", f"{run.story}, and is now level to within {noise}")
-    return Diagnosis("converged", run.full_story)
+        return Diagnosis("converged", f"{run.summary}, and is now level to within {noise}")
+    return Diagnosis("converged", run.full_summary)
 
 
-def _moving(run: _Run) -> Diagnosis:
+def _moving(run: Curves) -> Diagnosis:
     """The cost is still changing. If its pace has not, the steps are short for this landscape."""
     change = run.cost[-1] - run.cost[-run.window - 1]
     way = "rose" if change > 0 else "fell"
     late = f"{way} by {abs(change):.2g} in the last {run.count(run.window)}"
     if run.drop <= 0 or run.late_drop < 0:
-        return Diagnosis("overshooting", f"{run.story}, and {late}")
+        return Diagnosis("overshooting", f"{run.summary}, and {late}")
     fall = run.cost[0] - run.end
     pace = (run.late_drop / run.window) / (fall / (run.n - (run.window + 1) / 2))
     if run.is_loss and pace < 0.5 and run.late_drop < 0.003 * run.end and run.high:
-        return Diagnosis("plateau", f"{run.story}, and {late}")
+        return Diagnosis("plateau", f"{run.summary}, and {late}")
     if pace > 0.7 and not (run.is_loss and fall > 0.3 * run.cost[0]):
         # A step is rate × gradient. Blame whichever of the two is unusually small.
         if run.norm.max() < 0.01 <= (run.history.lr or 0):
-            return Diagnosis("plateau", run.full_story)
-        return Diagnosis("too slow", f"{run.story}, and the slope is about as steep as at first")
+            return Diagnosis("plateau", run.full_summary)
+        return Diagnosis("too slow", f"{run.summary}, and the slope is about as steep as at first")
     validation, w = run.history.validation_cost, max(2, run.window)
     if len(validation) > w and min(validation[-w:]) > 0.99 * min(validation[:-w]) > 0:
         level = "But the validation cost has stopped falling, so more epochs may not help."
-        return Diagnosis("falling", f"{run.story}, and {late}", level)
-    return Diagnosis("falling", f"{run.story}, and {late}")
+        return Diagnosis("falling", f"{run.summary}, and {late}", level)
+    return Diagnosis("falling", f"{run.summary}, and {late}")

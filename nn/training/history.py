@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from autograd_core.support.console import for_console
-
-if TYPE_CHECKING:
-    from nn.training.diagnosis import Diagnosis
+from nn.training.diagnosis import Diagnosis, diagnose
 
 
 @dataclass(repr=False)
@@ -60,8 +57,6 @@ class History:
 
     def diagnose(self) -> Diagnosis:
         """What happened, in a sentence with its evidence. Its `.verdict` is the short form."""
-        from nn.training.diagnosis import diagnose
-
         return diagnose(self)
 
     def __repr__(self) -> str:

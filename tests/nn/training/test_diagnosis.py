@@ -138,8 +138,6 @@ def test_any_history_gets_a_verdict(rows, steps_per_epoch, kept, start):
 def test_mistakes_are_named():
     with pytest.raises(ValueError, match="no finished epoch"):
         nn.History().diagnose()
-    with pytest.raises(TypeError, match="History"):
-        diagnose([3.0, 2.0])
 
 
 def test_longer_training_is_advised_only_while_the_validation_cost_falls():

@@ -1,0 +1,76 @@
+"""What a diagnosis goes by: the curves of a run, and what was found in its data and model."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+import numpy as np
+
+from autograd_core.support.display import plural
+from nn.arrays import Floats
+
+
+class Record(Protocol):
+    """The part of a `History` that a diagnosis reads."""
+
+    cost: list[float]
+    validation_cost: list[float]
+    grad_norm: list[float]
+    grad_cosine: list[float]
+    path: list[tuple[float, ...]]
+    stop_reason: str
+    steps_per_epoch: int
+    lr: float | None
+    start_cost: float | None
+
+
+def unit_of(history: Record) -> str:
+    return "step" if history.path else "epoch"
+
+
+class Curves:
+    """A history as arrays, and the measures that the checks share."""
+
+    def __init__(self, history: Record) -> None:
+        self.history, self.unit = history, unit_of(history)
+        self.cost = cost = np.array(history.cost, dtype=float)
+        self.n = n = len(cost)
+        # A history made by hand may hold no gradients. NaN then fails every test on them.
+        self.norm, self.cosine = (
+            np.array(series, dtype=float) if len(series) == n else np.full(n, np.nan)
+            for series in (history.grad_norm, history.grad_cosine)
+        )
+        self.noisy = history.steps_per_epoch > 1
+        self.is_loss = not history.path and cost.min() >= 0  # so 0 is the best that it can be
+        self.window = w = max(1, n // 5)
+        # The first epoch's mean may already be far from where mini-batches began, either way.
+        known = history.start_cost is not None and np.isfinite(history.start_cost)
+        self.start = start = np.float64(history.start_cost if known else cost[0])
+        self.end = cost[-w:].mean()
+        self.before = cost[-2 * w : -w].mean() if n > 1 else self.end
+        self.drop = min(start, cost[0]) - self.end  # the fall that is both real and on the curve
+        self.late_drop = self.before - self.end
+        self.jitter = jitter_of(cost[-2 * w :])
+        self.noise = 2.5 * self.jitter * np.sqrt(2 / w) if self.noisy else 0.0  # in late_drop
+        self.gradient_left = self.norm[-w:].min() / self.norm.max()
+        self.gradient_trend = np.median(self.norm[-w:]) / np.median(self.norm[n // 2 :][:w])
+        self.high = self.is_loss and cost[-1] > 0.1 * start
+        self.summary = f"the cost went from {from_to(start, cost[-1])} in {self.count(n)}"
+        if known:  # a plot of the history begins with this number, and not with the start
+            self.summary += f" (the first epoch averaged {cost[0]:.3g})"
+        gradient = f", and the gradient's length from {from_to(self.norm[0], self.norm[-1])}"
+        self.full_summary = self.summary + (gradient if history.grad_norm else "")
+
+    def count(self, n: int) -> str:
+        return plural(n, self.unit)
+
+
+def jitter_of(series: Floats) -> float:
+    """The standard deviation of a series about its own trend."""
+    return float(np.median(abs(np.diff(series, 2))) / 1.65) if len(series) > 2 else 0.0
+
+
+def from_to(first: float, last: float) -> str:
+    """Two numbers, with enough digits to tell them apart."""
+    digits = next((d for d in range(3, 9) if f"{first:.{d}g}" != f"{last:.{d}g}"), 3)
+    return f"{first:.{digits}g} to {last:.{digits}g}"
