@@ -9,7 +9,7 @@ import numpy as np
 
 from nn.arrays import Floats as Floats
 from nn.arrays import as_array, column_names, index_of
-from nn.whole import Whole
+from nn.whole import as_cell
 
 Names = list[str] | None
 
@@ -75,7 +75,7 @@ class Examples:
 
     def numbers(self, i: int) -> list[Any]:
         """Row i as Python floats. Those that are whole can also index a list."""
-        return [Whole(cell) if cell.is_integer() else cell for cell in self.rows[i].tolist()]
+        return list(map(as_cell, self.rows[i].tolist()))
 
     def split(self, row: Sequence[Any]) -> tuple[list[Any], Any]:
         """A row as (x, y), each as nested lists in its own shape. One target comes alone."""

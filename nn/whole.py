@@ -6,10 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 
+def as_cell(number: float) -> float:
+    """A number from the data, as a model or a loss gets it."""
+    return Whole(number) if number.is_integer() else number
+
+
 def _stays_whole(operator: Callable[..., Any]) -> Callable[..., Any]:
     def method(*operands: Any) -> Any:
         result = operator(*operands)
-        return Whole(result) if type(result) is float and result.is_integer() else result
+        return as_cell(result) if type(result) is float else result
 
     return method
 

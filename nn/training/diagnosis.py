@@ -2,6 +2,7 @@
 
 The cost alone cannot tell: on (θ − 1)², α = 0.1 and α = 0.9 give the same curve. So the checks
 also read the gradient's length, and whether it turns back. The first check that fits decides.
+The result is then held against what a constant prediction costs, and given its likely cause.
 """
 
 from __future__ import annotations
@@ -23,15 +24,25 @@ ADVICE = {
     "too slow": "Raise the learning rate.",
     "falling": "Train for longer.",
 }
+FIXES = {
+    "unscaled inputs": "Scale the inputs, as with nn.StandardScaler, and train a new model.",
+    "equal neurons": 'Start from random weights (init="auto"): equal neurons get equal gradients.',
+    "dead neurons": 'Start again with a lower learning rate, or use "leaky_relu" or "tanh".',
+    "saturated neurons": "Start again with smaller weights or a lower learning rate, and check "
+    "that the output can reach the targets.",
+    "vanishing gradients": 'Use "relu", fewer layers, or Adam.',
+}
+TOO_HIGH = ("diverged", "cycling", "overshooting")
 
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
-    """A `verdict`, the `evidence` for it, and `advice`. It prints as a sentence."""
+    """A `verdict`, its `evidence`, the likely `cause` or "", and `advice`. It prints as text."""
 
     verdict: str
     evidence: str
     own_advice: str = ""  # where the verdict's usual advice would mislead
+    cause: str = ""
 
     @property
     def advice(self) -> str:
@@ -52,26 +63,81 @@ def diagnose(history: Record) -> Diagnosis:
     >>> [diagnose(minimize(lambda t: (t - 1) ** 2, [3.8], lr=lr)).verdict for lr in (0.1, 0.9, 1)]
     ['converged', 'overshooting', 'cycling']
     """
+    with np.errstate(all="ignore"):
+        return _with_cause(_verdict(history), history)
+
+
+def _verdict(history: Record) -> Diagnosis:
     if history.stop_reason == "diverged" or not np.isfinite(history.cost).all():
         count = f"{len(history.cost):,} {unit_of(history)}(s)"
         return Diagnosis("diverged", f"after {count}, the numbers were no longer finite")
     if not history.cost:
         raise ValueError("This history has no finished epoch, so there is nothing to diagnose.")
-    with np.errstate(all="ignore"):
-        run = Curves(history)
-        if run.n == 1 and history.stop_reason != "grad_tol" and run.norm[0]:
-            return Diagnosis("falling", f"one {run.unit} is too few to show a trend")
-        for check in (_growing, _overfitting, _jumping, _bouncing, _spiked, _flat):
-            if found := check(run):
-                return found
-        return _moving(run)
+    run = Curves(history)
+    if run.n == 1 and history.stop_reason != "grad_tol" and run.norm[0]:
+        return Diagnosis("falling", f"one {run.unit} is too few to show a trend")
+    checks = _at_bottom, _growing, _overfitting, _jumping, _bouncing, _spiked, _flat
+    found = next(filter(None, (check(run) for check in checks)), None) or _moving(run)
+    if found.verdict in ("diverged", "overfitting") or not (run.learnt_nothing or run.held_back):
+        return found
+    return _against_baselines(found, run)
+
+
+def _against_baselines(found: Diagnosis, run: Curves) -> Diagnosis:
+    """A run that a trivial model matches has not converged, however flat its curve is."""
+    findings, evidence, advice = run.findings, found.evidence, found.own_advice
+    stuck = found.verdict == "converged" or (findings.layers and found.verdict not in TOO_HIGH)
+    verdict = "plateau" if stuck else found.verdict
+    if stuck:
+        evidence, advice = run.summary, ""
+    if run.learnt_nothing:
+        state = "is not yet ahead" if verdict in ("falling", "too slow") else "has learnt nothing"
+        evidence += f". It {state}: a constant prediction costs {findings.constant_cost:.3g}"
+        if verdict == "plateau":
+            advice = "Try Adam, another start or a larger model, and check that X can predict y."
+    elif findings.linear_cost is not None and not findings.layers:
+        evidence += f". One layer can reach {findings.linear_cost:.3g}"
+    return Diagnosis(verdict, evidence, advice)
+
+
+def _with_cause(found: Diagnosis, history: Record) -> Diagnosis:
+    findings, too_high = history.findings, found.verdict in TOO_HIGH
+    inputs, layers = findings.inputs, findings.layers
+    if found.verdict in ("converged", "overfitting"):
+        return found
+    if found.verdict == "falling" and not findings.held_back(history.cost[-1]):
+        return found
+    fault = layers or (None if too_high else inputs)
+    if inputs and inputs.large and not (layers and layers.cause == "equal neurons"):
+        fault = inputs  # which is what kills or saturates the neurons
+    if fault is None:
+        return found
+    advice = FIXES[fault.cause]
+    if too_high:
+        advice = (
+            "Scale the inputs, or lower the learning rate."
+            if fault is inputs
+            else ADVICE["cycling"]
+        )
+    seen = fault.evidence + (f", and {layers.evidence}" if layers and layers is not fault else "")
+    evidence = f"{found.evidence}. {seen[0].upper()}{seen[1:]}"
+    return Diagnosis(found.verdict, evidence, advice, fault.cause)
+
+
+def _at_bottom(run: Curves) -> Diagnosis | None:
+    """A run that begins at a minimum has no fall to show, only rounding errors and noise."""
+    solved = run.findings.share_left(max(run.start, run.end)) < 1e-4 and not _growing(run)
+    level = np.ptp([run.start, *run.cost]) < 0.005 * abs(run.end) and run.at_rest
+    if run.findings.at_minimum or ((solved or level) and not _overfitting(run)):
+        return Diagnosis("converged", f"{run.summary}, having begun at the bottom")
+    return None
 
 
 def _growing(run: Curves) -> Diagnosis | None:
     cost, start = run.cost, run.start
     rising = run.n > 1 and (np.diff(cost[run.n // 2 - 1 :]) > 0).all()
     steeper = not run.norm[-1] <= 1.01 * run.norm[run.n // 2 - 1]
-    blown_up = cost[-1] > 100 * abs(start) > 0 and run.is_loss
+    blown_up = cost[-1] > 100 * abs(start) > 0 and run.is_loss and not run.sound
     runs_away = cost[-1] < -1e6 * abs(start) and not run.norm[-1] <= 1e3 * run.norm[0]
     chance = abs(start) if run.noisy else 0.0  # mini-batches can rise a little by chance
     if (cost[-1] > start + chance and rising and steeper) or blown_up or runs_away:
@@ -156,6 +222,8 @@ def _flat(run: Curves) -> Diagnosis | None:
     slight = 0.005 * abs(run.drop)
     if run.is_loss and run.end > 0.01 * run.start:
         slight = min(slight, 0.02 * run.end)
+    if run.at_rest and abs(run.drop) < 0.02 * abs(run.end):  # it resumed near the bottom
+        return Diagnosis("converged", run.full_summary)
     if not (stopped or vanished or nearly_zero or abs(run.late_drop) <= max(slight, run.noise)):
         return None
     if not run.norm.any() and (run.start or not run.is_loss):
@@ -167,7 +235,8 @@ def _flat(run: Curves) -> Diagnosis | None:
     # Near a minimum the gradient keeps shrinking. On a plateau it stays small, and points one way.
     steady = not run.noisy and (run.cosine[run.n // 2 :] > 0).all()
     stalled = steady and run.gradient_trend > 0.8 and run.gradient_left > 1e-7 and not stopped
-    if (stalled and (run.high or not run.is_loss)) or (run.high and run.end > 0.98 * run.start):
+    unmoved = run.high and run.end > 0.98 * run.start
+    if (stalled and (run.high or not run.is_loss)) or (unmoved and not (run.sound and run.noisy)):
         return Diagnosis("plateau", run.full_summary)
     if run.noisy and abs(run.late_drop) <= run.noise:
         noise = f"the mini-batches' noise of about {run.jitter:.2g}"

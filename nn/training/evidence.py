@@ -2,12 +2,58 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from autograd_core.support.display import plural
 from nn.arrays import Floats
+
+
+class Fault(NamedTuple):
+    """A likely cause of a poor run, in a word or two and with its evidence."""
+
+    cause: str
+    evidence: str
+    large: bool = False  # whether it can make the steps too long
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What was measured after a run. None where it was not, or could not be.
+
+    constant_cost   the cost of the best prediction that ignores the inputs
+    perfect_cost    the cost of predicting each target exactly
+    linear_cost     with unscaled inputs: a cost that one layer reaches on scaled ones
+    inputs, layers  a fault in them
+    at_minimum      whether `minimize` stayed within a tiny step of a minimum
+    """
+
+    constant_cost: float | None = None
+    perfect_cost: float = 0.0
+    linear_cost: float | None = None
+    inputs: Fault | None = None
+    layers: Fault | None = None
+    at_minimum: bool = False
+
+    def share_left(self, cost: float) -> float:
+        """`cost` on a scale from 0 for a perfect prediction to 1 for a constant, or else NaN."""
+        if self.constant_cost is None or self.constant_cost <= self.perfect_cost:
+            return np.nan
+        return (cost - self.perfect_cost) / (self.constant_cost - self.perfect_cost)
+
+    def learnt_nothing(self, cost: float) -> bool:
+        return self.share_left(cost) > 0.98
+
+    def held_back(self, cost: float) -> bool:
+        """Whether a fault that was found has left the cost well above what it could be."""
+        left = self.share_left(cost)
+        if self.layers or not self.inputs:
+            return bool(self.layers)
+        if self.linear_cost is None:
+            return left > 0.75
+        return left > 1.1 * self.share_left(self.linear_cost) + 0.03
 
 
 class Record(Protocol):
@@ -22,6 +68,7 @@ class Record(Protocol):
     steps_per_epoch: int
     lr: float | None
     start_cost: float | None
+    findings: Findings
 
 
 def unit_of(history: Record) -> str:
@@ -54,6 +101,14 @@ class Curves:
         self.noise = 2.5 * self.jitter * np.sqrt(2 / w) if self.noisy else 0.0  # in late_drop
         self.gradient_left = self.norm[-w:].min() / self.norm.max()
         self.gradient_trend = np.median(self.norm[-w:]) / np.median(self.norm[n // 2 :][:w])
+        self.findings, self.final = history.findings, min(self.end, cost[-1])
+        self.learnt_nothing = self.findings.learnt_nothing(self.final)
+        self.held_back = self.findings.held_back(self.final)
+        # A run that clearly beats a constant is not stuck, however little it has moved itself.
+        self.sound = self.findings.share_left(self.final) < 0.95 and not self.held_back
+        # On scaled inputs the curvature is about 1, so what is left to gain is about g².
+        small_gradient = np.median(self.norm[-w:]) ** 2 < 2e-3 * abs(self.end)
+        self.at_rest = self.sound and small_gradient and not self.findings.inputs
         self.high = self.is_loss and cost[-1] > 0.1 * start
         self.summary = f"the cost went from {from_to(start, cost[-1])} in {self.count(n)}"
         if known:  # a plot of the history begins with this number, and not with the start

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from autograd_core.support.console import for_console
 from nn.training.diagnosis import Diagnosis, diagnose
+from nn.training.evidence import Findings
 
 
 @dataclass(repr=False)
@@ -29,6 +30,7 @@ class History:
     steps_per_epoch   1 for batch descent, more for mini-batches
     best_epoch        with `patience`: the index of the epoch whose parameters the model keeps
     optimizer, lr     the optimiser's name, and its learning rate at the start
+    findings          what `diagnose` knows of the data and the model, such as `.constant_cost`
     """
 
     cost: list[float] = field(default_factory=list)
@@ -46,7 +48,7 @@ class History:
     start_cost: float | None = None
     accuracy: list[float] = field(default_factory=list)
     validation_accuracy: list[float] = field(default_factory=list)
-    input_scale: float | None = None
+    findings: Findings = field(default_factory=Findings, compare=False)
 
     @property
     def diverged(self) -> bool:

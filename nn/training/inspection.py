@@ -1,21 +1,105 @@
-"""A look at the data and the model after a run, for the diagnosis."""
+"""A look at the data and the model after a run, for what the curves cannot tell the diagnosis."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from autograd_core import Value, hessian, total
+from autograd_core.graph import topological_order
+from autograd_core.replay.purity import Trial
+from autograd_core.support.garbage import gc_paused
 from nn.data import Examples
+from nn.layers import Embedding
+from nn.module import in_mode
 from nn.optimizers import Optimizer
+from nn.training.baselines import Loss, constant_costs, linear_cost
+from nn.training.evidence import Findings
+from nn.training.faults import all_equal, input_fault, layer_fault, layers_of, spread
 from nn.training.history import History
+
+MAX_OPERANDS = 300_000  # in the graphs that are built to look at the layers
+MAX_DIMENSIONS = 20  # of a point whose surroundings are looked at
 
 
 def inspect_run(
     history: History,
     model: Callable[[Any], Any],
-    loss: Callable[[Any, Any], Any],
+    loss: Loss,
     examples: Examples,
     optimizer: Optimizer,
 ) -> None:
-    """Store on `history` what the diagnosis needs to know beyond the curves."""
-    history.input_scale = float(abs(examples.rows[:256, : examples.n_in]).max())
+    """Set `history.findings`. Nothing else changes, and the layers of a sound run are not read."""
+    trial = Trial((model, loss))
+
+    def inspect() -> None:
+        with in_mode(model, training=False):
+            _inspect(history, model, loss, examples)
+
+    # A diverged model may raise anything, and one with side effects is stopped before them.
+    with np.errstate(all="ignore"), suppress(Exception), gc_paused():
+        if not trial.reach.of_kind(Embedding):  # whose inputs are indices, of any size
+            history.findings = Findings(inputs=input_fault(examples))
+        if history.cost and history.stop_reason != "diverged":
+            trial.run(inspect, pure=False)
+
+
+def _inspect(history: History, model: Callable[[Any], Any], loss: Loss, examples: Examples) -> None:
+    def forward(i: int) -> Any:
+        return np.array(model(examples.split(examples.numbers(i))[0]), dtype=object)
+
+    n, cost = len(examples), history.cost[-1]
+    first = forward(n // 2)
+    output = np.reshape([v.data if isinstance(v, Value) else v for v in first.flat], first.shape)
+    targets = examples.rows[:, examples.n_in :].reshape(n, *examples.y_shape)
+    costs = constant_costs(loss, targets, output.astype(float), cost)
+    if costs is None:
+        return
+    found = replace(history.findings, constant_cost=costs[0], perfect_cost=costs[1])
+    if found.share_left(cost) > 0.05:
+        outputs = _values(first)
+        if found.learnt_nothing(cost) or any(map(all_equal, layers_of(outputs))):
+            rows = spread(n, min(24, max(4, MAX_OPERANDS // len(_operands(outputs)))))
+            passes = [_values(forward(i)) for i in rows]
+            if all(_operands(other) == _operands(outputs) for other in passes):
+                return  # it ignores its inputs, and is meant to find a constant
+            found = replace(found, layers=layer_fault(passes))
+        if found.inputs:
+            inputs = examples.rows[:, : examples.n_in]
+            found = replace(found, linear_cost=linear_cost(loss, inputs, targets, output.size))
+    history.findings = found
+
+
+def _values(output: Any) -> list[Value]:
+    return [v for v in output.flat if isinstance(v, Value)]
+
+
+def _operands(outputs: list[Value]) -> list[float]:
+    return [x for node in topological_order(total(outputs)) for x in node.args]
+
+
+def inspect_point(history: History, f: Callable[..., Any]) -> None:
+    """Note whether a descent on `f` that has hardly moved was at a minimum all along."""
+    end = np.array(history.path[-1])
+    step = 1e-3 * max(1.0, float(abs(end).max()))
+    moved = any(
+        abs(end - point).max() > step for point in history.path[:: len(history.path) // 9 + 1]
+    )
+    if moved or len(end) > MAX_DIMENSIONS or not history.cost:
+        return
+
+    def is_minimum() -> bool:
+        point = [Value(x) for x in end]
+        here = f(*point)
+        _, axes = np.linalg.eigh(hessian(here, point))  # a saddle falls along one of these
+        around = [f(*map(Value, end + move)) for move in (*(step * axes.T), *(-step * axes.T))]
+        rises = np.array([(v - here).data for v in around])
+        rounding = 1e-14 * abs(here.data) + 1e-9 * rises.max()
+        return bool(rises.min() >= -rounding and rises.max() > rounding + np.ptp(history.cost))
+
+    with np.errstate(all="ignore"), suppress(Exception):  # f may have no answer nearby
+        history.findings = Findings(at_minimum=Trial(f).run(is_minimum, pure=False))

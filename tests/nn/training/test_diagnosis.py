@@ -100,6 +100,7 @@ def test_mini_batches_that_end_above_their_start_overshoot():
     assert str(history.diagnose()).startswith("Overshooting: the cost went from 1 to 1.2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("families", [TUNING, HELD_OUT], ids=["tuning", "held out"])
 def test_most_runs_of_known_cause_are_told_rightly(families):
     runs = judged(families, seeds=[100])

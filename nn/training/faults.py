@@ -1,0 +1,113 @@
+"""Faults in a model's inputs and layers that keep it from learning."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from autograd_core import Value, grad, total
+from autograd_core.graph import topological_order
+from autograd_core.support.display import plural
+from nn.arrays import Floats
+from nn.data import Examples
+from nn.training.evidence import Fault
+
+SQUASHING = ("sigmoid", "tanh")
+ACTIVATIONS = ("relu", "leaky_relu", "softplus", "gelu", *SQUASHING)
+SAMPLED_ROWS = 256
+
+
+def input_fault(examples: Examples) -> Fault | None:
+    """The column that is furthest from the size, about 1, that initial weights and rates expect."""
+    inputs = examples.rows[:, : examples.n_in]
+    sample = inputs[spread(len(inputs), SAMPLED_ROWS)]
+    size, width = abs(sample).mean(axis=0), np.ptp(sample, axis=0)
+    dense = (sample != 0).mean(axis=0) > 0.5  # a pixel at an image's edge is small, and no fault
+    large = np.where(width > 0, np.maximum(size / 10, size / width / 3), size / 10)
+    small = np.where(dense & (width > 0), 0.02 / width, 0)
+    if large.max() <= 1 and small.max() <= 1:
+        return None
+    k = int((large if large.max() > 1 else small).argmax())
+    name = repr(examples.columns[k]) if examples.columns and len(examples.columns) > k else k
+    ends = f"{inputs[:, k].min():.5g} to {inputs[:, k].max():.5g}"
+    evidence = f"the inputs are unscaled (column {name} runs from {ends})"
+    return Fault("unscaled inputs", evidence, large=bool(large.max() > 1))
+
+
+def spread(n: int, count: int) -> list[int]:
+    """Up to `count` of n rows, from all over the data, and in step with no period in it."""
+    if n <= count:
+        return list(range(n))
+    return [int(n * (0.5 + k * 0.6180339887 % 1)) % n for k in range(count)]
+
+
+class Activations(NamedTuple):
+    """The activation functions at one depth of one example's graph."""
+
+    kind: str
+    hidden: bool
+    nodes: list[Value]
+
+
+def layers_of(outputs: list[Value]) -> list[Activations]:
+    """Any model's layers, first to last, read from its graph."""
+    depths: dict[Value | None, int] = {None: 0}
+    layers: dict[tuple[int, str], list[Value]] = {}
+    for node in topological_order(total(outputs)):
+        if node.op is not None:
+            depths[node] = max([depths.get(parent, 0) for parent in node.parents], default=0)
+            if node.op.name in ACTIVATIONS and node.requires_grad:
+                depths[node] += 1
+                layers.setdefault((depths[node], node.op.name), []).append(node)
+    last = set(outputs)
+    return [
+        Activations(kind, last.isdisjoint(nodes), nodes)
+        for (_, kind), nodes in sorted(layers.items())
+    ]
+
+
+def all_equal(layer: Activations) -> bool:
+    return layer.hidden and len(layer.nodes) > 1 and len({v.args[0] for v in layer.nodes}) == 1
+
+
+def layer_fault(passes: list[list[Value]]) -> Fault | None:
+    """The first layer that passes nothing on, judged by the outputs for several examples."""
+    graphs = [layers_of(outputs) for outputs in passes]
+    if len({tuple((layer.kind, len(layer.nodes)) for layer in graph) for graph in graphs}) > 1:
+        return None  # the model branches on its data
+    tried = f"on all {plural(len(passes), 'example')} tried"
+    for number, layers in enumerate(zip(*graphs, strict=True), start=1):
+        kind, hidden, count = layers[0].kind, layers[0].hidden, len(layers[0].nodes)
+        name = f"hidden layer {number}" if hidden else "the output layer"
+        slopes = np.array([[_slope(node) for node in layer.nodes] for layer in layers])
+        if all(map(all_equal, layers)):
+            return Fault("equal neurons", f"the {count:,} neurons of {name} are all equal")
+        dead = int((slopes == 0).all(axis=0).sum())
+        if kind == "relu" and dead >= 0.8 * count:
+            evidence = f"in {name}, {dead:,} of {plural(count, 'ReLU')} are dead: 0 {tried}"
+            return Fault("dead neurons", evidence)
+        flat = (slopes < 0.01).mean()
+        if kind in SQUASHING and flat >= 0.8:
+            evidence = f"the {kind} of {name} is saturated: {flat:.0%} of its slopes are near 0"
+            return Fault("saturated neurons", evidence)
+    return _vanishing(passes, [[layer for layer in graph if layer.hidden] for graph in graphs])
+
+
+def _vanishing(passes: list[list[Value]], graphs: list[list[Activations]]) -> Fault | None:
+    if len(graphs[0]) < 3:
+        return None
+    squares: Floats = np.zeros(2)
+    for outputs, graph in zip(passes[:4], graphs, strict=False):
+        first, last = graph[0].nodes, graph[-1].nodes
+        found = np.square(grad(outputs[0], first + last))
+        squares += found[: len(first)].sum(), found[len(first) :].sum()
+    ratio = np.sqrt(squares[0] / squares[1])
+    if not 0 < ratio < 0.1:
+        return None
+    share = f"{1 / ratio:.3g} times smaller at the first hidden layer than at the last"
+    return Fault("vanishing gradients", f"the gradient is vanishing: it is {share}")
+
+
+def _slope(node: Value) -> float:
+    return float(node.op.slopes_at(node.args, node.out)[0]) if node.op else 0.0
