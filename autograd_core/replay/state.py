@@ -50,7 +50,7 @@ def of_contents(thing: Any) -> State | None:
         return _of_array(thing) if thing.flags.writeable else None
     if isinstance(thing, random.Random):
         return State(thing, lambda: (pickle.dumps(thing.getstate()),), _loads(thing.setstate))
-    if isinstance(thing, GENERATORS):
+    if issubclass(type(thing), GENERATORS):
         return State(
             thing, lambda: (pickle.dumps(thing.__getstate__()),), _loads(thing.__setstate__)
         )

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ class EagerEngine:
     def __init__(self, job: Job, epochs_before: int = 0, gradient: Floats | None = None) -> None:
         self.job = job
         self._gradient = np.zeros(len(job.optimizer.params)) if gradient is None else gradient
-        self._finished: tuple[int, list[list[float]]] = epochs_before, []
+        self._finished: tuple[int, list[list[Any]]] = epochs_before, []
         self.resume()
 
     def start(self, plan: Plan) -> None:

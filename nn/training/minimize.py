@@ -13,6 +13,7 @@ from nn.training.checks import check_function
 from nn.training.eager import EagerEngine
 from nn.training.engine import Job
 from nn.training.history import History
+from nn.training.inspection import inspect_point
 from nn.training.loop import Loop, Settings
 from nn.training.task import Task, graph_of
 
@@ -56,4 +57,6 @@ def minimize(
     loop = Loop(job, settings)
     loop.history.engine_reason = "minimize always builds the graph afresh"
     visit(loop.history)
-    return loop.run(EagerEngine(job))
+    history = loop.run(EagerEngine(job))
+    inspect_point(history, f)
+    return history

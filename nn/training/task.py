@@ -54,7 +54,7 @@ class Task:
 
     def _flat(self, prediction: Any) -> list[Any]:
         items = check_one_or_many("predict, from the model,", prediction)
-        shape = (len(items),)
+        shape: tuple[int, ...] = (len(items),)
         while items and isinstance(items[0], (list, tuple, np.ndarray)) and not is_number(items[0]):
             shape += (len(items[0]),)
             if any(not hasattr(item, "__len__") or len(item) != shape[-1] for item in items):

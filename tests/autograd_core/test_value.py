@@ -14,6 +14,7 @@ import pytest
 import autograd_core as ag
 import nn
 from autograd_core import Value, define_op, grad
+from autograd_core.op import table
 
 COPIERS = [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))]
 
@@ -52,6 +53,21 @@ def test_backward_uses_what_the_forward_pass_saw():
         root.backward()
         assert a.grad == grad(root, [a])[0] == grad(root, [a], True)[0].data == slope
     assert grad(grad(y, [a], True)[0], [b]) == [1]
+
+
+def test_writing_data_leaves_the_node_what_it_was():
+    x = Value(3)
+    h = x * x
+    h.data = 5
+    assert (h.op.name, h.inputs, h.data) == ("mul", (x, x), 5)
+    assert grad(h * h, [x]) == [2 * 5 * 6]
+
+
+def test_each_public_function_of_one_number_is_a_method_and_no_helper_is():
+    public = {name for name, op in table().items() if op.arity == 1 and name in ag.__all__}
+    assert {name for name in table() if hasattr(Value, name)} == public | {"leaky_relu"}
+    for name in public:
+        assert getattr(Value(0.3), name)().op is getattr(ag, name)
 
 
 def test_data_and_detached_values_get_no_gradient():
