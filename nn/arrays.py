@@ -123,7 +123,9 @@ def _numbers(data: Any, name: str, headers: list[str] | None, column: int | None
 
 
 def _ragged(rows: Any, name: str) -> ValueError:
-    lengths = [len(row) if np.iterable(row) and not isinstance(row, str) else None for row in rows]
+    lengths = [
+        len([*row]) if np.iterable(row) and not isinstance(row, str) else None for row in rows
+    ]
     for i, (row, length) in enumerate(zip(rows, lengths, strict=True)):
         if length != lengths[0]:
             has, first = ("a lone value" if n is None else n for n in (length, lengths[0]))

@@ -43,6 +43,8 @@ class Examples:
     ([[1.0, 2.0], [3.0, 4.0]], 7.0)
     """
 
+    columns: Names
+
     def __init__(
         self,
         X: Any,

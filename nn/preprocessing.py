@@ -151,7 +151,7 @@ def _labels(given: Any, categories: list[Any], name: str = "labels") -> list[Any
     if array.size != len(array):
         raise ValueError(f"{name} must be one column, but has shape {array.shape}.")
     cells: list[Any] = array.ravel().tolist()
-    kinds = (str, *{type(category) for category in categories})
+    kinds: tuple[type, ...] = (str, *{type(category) for category in categories})
     for row, cell in enumerate(cells):
         if not (abs(cell) < math.inf if is_number(cell) else isinstance(cell, kinds)):
             raise ValueError(f"{name} has {cell!r:.60} in row {row}, where a class is needed.")

@@ -93,7 +93,7 @@ def linear_cost(loss: Loss, inputs: Floats, targets: Floats, outputs: int) -> fl
 def _as_outputs(rows: Floats, outputs: int) -> Floats:
     """Class indices as one-hot rows. Other targets stay as they are."""
     if rows.shape[1] == 1 < outputs and np.isin(rows, range(outputs)).all():
-        return (rows == np.arange(outputs)).astype(float)
+        return np.array(rows == np.arange(outputs), dtype=float)
     return rows
 
 

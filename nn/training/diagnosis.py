@@ -113,7 +113,7 @@ def _with_cause(found: Diagnosis, history: Record) -> Diagnosis:
     if fault is None:
         return found
     advice = FIXES[fault.cause]
-    if too_high:
+    if too_high and fault.cause != "equal neurons":
         advice = (
             "Scale the inputs, or lower the learning rate."
             if fault is inputs
@@ -229,14 +229,14 @@ def _flat(run: Curves) -> Diagnosis | None:
     if not run.norm.any() and (run.start or not run.is_loss):
         return Diagnosis("plateau", f"the gradient was 0 from the start, at cost {run.start:.3g}")
     cosines = run.cosine[1:][run.norm[1:] > 1e-6 * run.norm[0]]
-    if run.high and cosines.size > 2 and (cosines > 1 - 1e-12).all():
+    if run.may_be_stuck and cosines.size > 2 and (cosines > 1 - 1e-12).all():
         only_bias = "the gradient never changed direction, as when only the last bias can learn"
         return Diagnosis("plateau", f"{run.summary}, and {only_bias}")
     # Near a minimum the gradient keeps shrinking. On a plateau it stays small, and points one way.
     steady = not run.noisy and (run.cosine[run.n // 2 :] > 0).all()
     stalled = steady and run.gradient_trend > 0.8 and run.gradient_left > 1e-7 and not stopped
-    unmoved = run.high and run.end > 0.98 * run.start
-    if (stalled and (run.high or not run.is_loss)) or (unmoved and not (run.sound and run.noisy)):
+    unmoved = run.high and run.end > 0.98 * run.start and not run.sound
+    if (stalled and (run.may_be_stuck or not run.is_loss)) or unmoved:
         return Diagnosis("plateau", run.full_summary)
     if run.noisy and abs(run.late_drop) <= run.noise:
         noise = f"the mini-batches' noise of about {run.jitter:.2g}"
@@ -254,7 +254,9 @@ def _moving(run: Curves) -> Diagnosis:
     fall = run.cost[0] - run.end
     pace = (run.late_drop / run.window) / (fall / (run.n - (run.window + 1) / 2))
     if run.is_loss and pace < 0.5 and run.late_drop < 0.003 * run.end and run.high:
-        return Diagnosis("plateau", f"{run.summary}, and {late}")
+        return Diagnosis(
+            "plateau" if run.may_be_stuck else "converged", f"{run.summary}, and {late}"
+        )
     if pace > 0.7 and not (run.is_loss and fall > 0.3 * run.cost[0]):
         # A step is rate × gradient. Blame whichever of the two is unusually small.
         if run.norm.max() < 0.01 <= (run.history.lr or 0):

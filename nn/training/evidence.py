@@ -27,6 +27,7 @@ class Findings:
     perfect_cost    the cost of predicting each target exactly
     linear_cost     with unscaled inputs: a cost that one layer reaches on scaled ones
     inputs, layers  a fault in them
+    deep            whether the model has hidden layers, and so may have plateaus
     at_minimum      whether `minimize` stayed within a tiny step of a minimum
     """
 
@@ -35,6 +36,7 @@ class Findings:
     linear_cost: float | None = None
     inputs: Fault | None = None
     layers: Fault | None = None
+    deep: bool = False
     at_minimum: bool = False
 
     def share_left(self, cost: float) -> float:
@@ -110,6 +112,8 @@ class Curves:
         small_gradient = np.median(self.norm[-w:]) ** 2 < 2e-3 * abs(self.end)
         self.at_rest = self.sound and small_gradient and not self.findings.inputs
         self.high = self.is_loss and cost[-1] > 0.1 * start
+        near_constant = self.findings.deep and self.findings.share_left(self.final) > 0.6
+        self.may_be_stuck = self.high and (near_constant or not self.sound)
         self.summary = f"the cost went from {from_to(start, cost[-1])} in {self.count(n)}"
         if known:  # a plot of the history begins with this number, and not with the start
             self.summary += f" (the first epoch averaged {cost[0]:.3g})"

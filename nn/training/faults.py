@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def spread(n: int, count: int) -> list[int]:
 
 
 class Activations(NamedTuple):
-    """The activation functions at one depth of one example's graph."""
+    """The activations at one depth of one example's graph. A linear layer's are its sums."""
 
     kind: str
     hidden: bool
@@ -54,10 +55,13 @@ def layers_of(outputs: list[Value]) -> list[Activations]:
     """Any model's layers, first to last, read from its graph."""
     depths: dict[Value | None, int] = {None: 0}
     layers: dict[tuple[int, str], list[Value]] = {}
-    for node in topological_order(total(outputs)):
+    order = topological_order(total(outputs))
+    sums = [node for node in order if _is_sum(node)]
+    linear = set(sums).intersection(chain.from_iterable(node.parents for node in sums))
+    for node in order:
         if node.op is not None:
-            depths[node] = max([depths.get(parent, 0) for parent in node.parents], default=0)
-            if node.op.name in ACTIVATIONS and node.requires_grad:
+            depths[node] = max(map(depths.get, node.parents, repeat(0)), default=0)
+            if (node.op.name in ACTIVATIONS or node in linear) and node.requires_grad:
                 depths[node] += 1
                 layers.setdefault((depths[node], node.op.name), []).append(node)
     last = set(outputs)
@@ -68,7 +72,7 @@ def layers_of(outputs: list[Value]) -> list[Activations]:
 
 
 def all_equal(layer: Activations) -> bool:
-    return layer.hidden and len(layer.nodes) > 1 and len({v.args[0] for v in layer.nodes}) == 1
+    return layer.hidden and len(layer.nodes) > 1 and len(set(map(_z, layer.nodes))) == 1
 
 
 def layer_fault(passes: list[list[Value]]) -> Fault | None:
@@ -107,6 +111,14 @@ def _vanishing(passes: list[list[Value]], graphs: list[list[Activations]]) -> Fa
         return None
     share = f"{1 / ratio:.3g} times smaller at the first hidden layer than at the last"
     return Fault("vanishing gradients", f"the gradient is vanishing: it is {share}")
+
+
+def _is_sum(node: Value) -> bool:
+    return node.op is not None and node.op.name == "dot"
+
+
+def _z(node: Value) -> float:
+    return node.out if _is_sum(node) else node.args[0]
 
 
 def _slope(node: Value) -> float:

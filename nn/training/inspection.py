@@ -62,10 +62,13 @@ def _inspect(history: History, model: Callable[[Any], Any], loss: Loss, examples
     found = replace(history.findings, constant_cost=costs[0], perfect_cost=costs[1])
     if found.share_left(cost) > 0.05:
         outputs = _values(first)
-        if found.learnt_nothing(cost) or any(map(all_equal, layers_of(outputs))):
-            rows = spread(n, min(24, max(4, MAX_OPERANDS // len(_operands(outputs)))))
+        layers = layers_of(outputs)
+        found = replace(found, deep=any(layer.hidden for layer in layers))
+        if found.learnt_nothing(cost) or any(map(all_equal, layers)):
+            operands = _operands(outputs)
+            rows = spread(n, min(24, max(4, MAX_OPERANDS // len(operands))))
             passes = [_values(forward(i)) for i in rows]
-            if all(_operands(other) == _operands(outputs) for other in passes):
+            if all(_operands(other) == operands for other in passes):
                 return  # it ignores its inputs, and is meant to find a constant
             found = replace(found, layers=layer_fault(passes))
         if found.inputs:

@@ -30,6 +30,7 @@ def test_faults_on_real_data_are_named_and_sound_runs_pass():
         (CELLS, [16, 1], {}, "unscaled inputs"),
         (CELLS, [16, 1], {"activation": "tanh"}, "unscaled inputs"),
         (standard(CELLS), [16, 1], {"init": "zeros"}, "equal neurons"),
+        (standard(CELLS), [8, 1], {"init": "zeros", "activation": "linear"}, "equal neurons"),
         (standard(CELLS), [8] * 8 + [1], {"activation": "sigmoid"}, "vanishing gradients"),
     ],
 )
@@ -87,6 +88,15 @@ def test_a_run_resumed_at_the_bottom_has_converged(noise, options):
     line = nn.Neuron(10, "linear", seed=0)
     train(line, PATIENTS, y, 1 / curvature(PATIENTS), 9000, engine="compiled")
     history = train(line, PATIENTS, y, epochs=300, **{"engine": "compiled", **options})
+    assert history.diagnose().verdict == "converged"
+
+
+@pytest.mark.parametrize("epochs", [60, 100, 200, 500])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_line_that_creeps_down_the_last_half_percent_has_converged(seed, epochs):
+    line = nn.Neuron(10, "linear", seed=seed)
+    history = train(line, PATIENTS, PROGRESS, 0.1, epochs, engine="compiled")
+    assert history.cost[-1] < 1.02 * np.linalg.lstsq(PATIENTS, PROGRESS)[1][0] / len(PROGRESS)
     assert history.diagnose().verdict == "converged"
 
 
