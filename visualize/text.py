@@ -13,25 +13,60 @@ from autograd_core.op import Op
 from nn.labels import notation
 from visualize.palette import INK
 
+FIGURES = 3
+SHORT = 6  # figures of an exact number that is written in full
+LONGEST_TYPED = 11  # figures; a computed float almost never has so few
+EXACT = 1e-12  # a relative difference below this comes from the rounding of floats
+LONGEST_LABEL = 40
+
 _NOT_IN_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SLOT = re.compile("\0([0-9]+)\0")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*\]|\|[^|]*\|")
 
 
-def number(x: float, figures: int = 3) -> str:
-    """`x` to at least `figures` significant figures. Only an exact number drops its zeros.
+def number(x: float, figures: int | None = None) -> str:
+    """`x` as every picture and caption writes it. Only an exact number drops its zeros.
 
-    >>> [number(x) for x in (-0.67918, 0.5, 0.50004, 1234.56, 2.5e-7, -0.0)]
-    ['−0.679', '0.5', '0.500', '1235', '2.5e−7', '0']
+    A short decimal is written in full, and any other to three significant figures. Just below 1,
+    where what counts is 1 − x, that has three. `figures` asks for so many in every case.
+
+    >>> [number(x) for x in (-0.67918, 1.004, 1 / 3, 0.5000001, 0.99966465, 2.5e-7, -0.0)]
+    ['−0.67918', '1.004', '0.333', '0.500', '0.999665', '2.5e−7', '0']
+    >>> number(-0.67918, 2), number(1234.56, 2)
+    ('−0.68', '1235')
     """
     if not math.isfinite(x):
         return "NaN" if math.isnan(x) else "∞" if x > 0 else "−∞"
+    if figures is None:
+        gap = 1 - abs(x)
+        near_one = 2 - math.floor(math.log10(gap)) if 1e-6 <= gap < 0.01 else 0
+        figures = SHORT if is_short(x) else near_one or FIGURES
     if 10**figures - 0.5 <= abs(x) < 999_999.5:
         return f"{x:.0f}".replace("-", "−")
     short = f"{x + 0.0:.{figures}g}"
-    if not math.isclose(float(short), x, rel_tol=1e-14):
+    if not math.isclose(float(short), x, rel_tol=EXACT):
         short = f"{x:#.{figures}g}".rstrip(".")
     return re.sub(r"e\+?(-?)0*", r"e\1", short).replace("-", "−")
+
+
+def typed(x: float) -> str:
+    """A leaf or a constant: in full if somebody may have typed it, and otherwise as `number`.
+
+    >>> typed(3.14159265), typed(12345678.9), typed(math.pi)
+    ('3.14159265', '12345678.9', '3.14')
+    """
+    is_long = float(f"{x:.{LONGEST_TYPED}g}") == x and not is_short(x)
+    return number(x, LONGEST_TYPED if is_long else None)
+
+
+def is_short(x: float) -> bool:
+    """Whether `x` is a decimal of a few figures, but for the rounding of floats."""
+    return math.isfinite(x) and math.isclose(float(f"{x:.{SHORT}g}"), x, rel_tol=EXACT)
+
+
+def parse_number(text: str) -> float:
+    """The number that a reader takes from what `number` wrote."""
+    return float(text.replace("−", "-").replace("∞", "inf"))
 
 
 def factor(x: float, figures: int = 3) -> str:

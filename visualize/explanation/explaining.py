@@ -1,21 +1,24 @@
-"""The chain rule for one slope, written out: first in symbols, then in numbers."""
+"""The chain rule for one derivative, written out: first in symbols, then in numbers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations, pairwise
 from typing import TypeVar
 
 from autograd_core import Value, grad
 from autograd_core.graph import topological_order
-from autograd_core.numerics import chain
+from autograd_core.numerics import chain, total
 from autograd_core.support.console import for_console
-from visualize.explanation.latex import latex, text
 from visualize.explanation.links import Links
-from visualize.explanation.symbols import Symbols, is_sum
-from visualize.text import added, display, number
+from visualize.explanation.symbols import Symbols
+from visualize.formulas.equations import distinct, rounded, signed_sum, signs, with_numbers
+from visualize.formulas.latex import as_typed, latex
+from visualize.formulas.simplifying import simplify
+from visualize.formulas.tree import Formula, evaluate, numeral, product_of, sum_of
+from visualize.formulas.writing import Writer, write
+from visualize.text import display
 
 MAX_PATHS = 8  # beyond these, the recursion is given in place of the paths
 LONGEST_PATH = 10
@@ -23,13 +26,13 @@ MAX_LINES = 40  # Values in the recursion; its middle is left out beyond this
 MAX_TERMS = 4  # in one sum
 WIDTH = 100  # characters that a line should fit in
 
-Statement = tuple[str, str] | str  # an equation, cut before its first sign; or a sentence
+Statement = list[Formula] | str  # the sides of an equation, or a sentence
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """What `explain` returns: `str()` of it, its `.latex`, and the slope itself, `.value`."""
+    """What `explain` returns: `str()` of it, its `.latex`, and the derivative, `.value`."""
 
     text: str
     latex: str
@@ -43,7 +46,7 @@ class Explanation:
 
 
 def explain(root: Value, wrt: Value) -> Explanation:
-    """The slope of `root` with respect to `wrt`, through the named Values between them.
+    """The derivative of `root` with respect to `wrt`, through the named Values between them.
 
     No `.grad` is read or changed.
 
@@ -52,7 +55,7 @@ def explain(root: Value, wrt: Value) -> Explanation:
     >>> explain((h**2).named("y"), x)
     ∂y/∂x = ∂y/∂h · ∂h/∂x = (12)(2) = 24
     where
-      ∂y/∂h = 2 · h = 12
+      ∂y/∂h = 2h = 12
       ∂h/∂x = 2
     """
     for given in (root, wrt):
@@ -66,21 +69,21 @@ def explain(root: Value, wrt: Value) -> Explanation:
     links = Links(order, wrt)
     symbols = Symbols(order, list(links.users), wrt)
     [value] = grad(root, [wrt])
-    rows = list(_Writer(links, symbols, root, wrt, value).rows())
-    return Explanation(_as_text(rows, symbols), _as_latex(rows, symbols), value)
+    statements = list(_Author(links, symbols, root, wrt, value).statements())
+    return Explanation(_as_text(statements), _as_latex(statements), value)
 
 
 @dataclass
-class _Writer:
+class _Author:
     links: Links
     symbols: Symbols
     root: Value
     wrt: Value
     value: float
 
-    def rows(self) -> Iterator[Statement]:
+    def statements(self) -> Iterator[Statement]:
         if self.wrt is self.root or self.wrt not in self.links.users:
-            yield self.symbols.slope(self.root, self.wrt), f"= {number(self.value)}"
+            yield [self.symbols.derivative(self.root, self.wrt, self.value), rounded(self.value)]
             if self.wrt is not self.root:
                 yield "No path in this graph carries a gradient from the one to the other."
         elif paths := self.links.paths(MAX_PATHS, LONGEST_PATH):
@@ -90,26 +93,23 @@ class _Writer:
 
     def _sum_over(self, paths: list[list[tuple[Value, Value]]]) -> Iterator[Statement]:
         used = [link for path in paths for link in path]
+        whole = self.symbols.derivative(self.root, self.wrt, self.value)
         if len(used) == 1:
-            yield self.symbols.slope(*used[0]), self._local(*used[0])
-            yield from self._where([], self._definitions([self.root]))
+            yield self._local(whole, *used[0])
+            yield from self._where([self.root])
             return
         detours = {(a[0], b[1]) for path in paths for a, b in combinations(path, 2)}
-        names = {link: self.symbols.slope(*link, direct=link in detours) for link in used}
-        products = [" · ".join(names[link] for link in path) for path in paths]
-        slopes = [[self.links.slope(*link) for link in path] for path in paths]
-        numbers = [_product(path) for path in slopes]
-        left, answer = self.symbols.slope(self.root, self.wrt), number(self.value, 4)
-        if len(paths) == 1:
-            yield from self._equation(left, [products, numbers, [answer]])
-        else:
-            shares = added([reduce(chain, path) for path in slopes], 4)
-            yield from self._equation(left, [products, numbers, [shares], [answer]])
+        names = {k: self.symbols.derivative(*k, self.links.slope(*k), k in detours) for k in used}
+        terms = [[names[link] for link in path] for path in paths]
+        symbols = sum_of([product_of(factors, " · ") for factors in terms])
+        sides = [_side_by_side(terms)]
+        if len(paths) > 1:
+            sides.append(signed_sum([evaluate(product_of(factors)) for factors in terms]))
+        numbers = [with_numbers(side, self.value) for side in sides]
+        yield distinct([whole, symbols, *numbers, rounded(self.value)])
         depth = {link: i for path in paths for i, link in enumerate(path)}
-        rules: list[Statement] = [
-            (names[k], self._local(*k)) for k in sorted(depth, key=lambda k: depth[k])
-        ]
-        yield from self._where(rules, self._definitions(list(self.links.users)))
+        rules = [self._local(names[k], *k) for k in sorted(depth, key=lambda k: depth[k])]
+        yield from self._where(list(self.links.users), rules)
 
     def _recursion(self) -> Iterator[Statement]:
         yield "The paths are too many or too long to list. Going back from the root,"
@@ -119,98 +119,91 @@ class _Writer:
         for i, stop in enumerate(shown):
             if i == half and len(stops) > MAX_LINES:
                 yield f"... and so on, through {len(stops) - MAX_LINES:,} more Values, to"
-            yield from self._gradient_of(stop)
-        yield from self._where([], self._definitions([self.root, *shown]))
+            yield self._gradient_of(stop)
+        yield from self._where([self.root, *shown])
 
-    def _gradient_of(self, stop: Value) -> Iterator[Statement]:
+    def _gradient_of(self, stop: Value) -> Statement:
         links, users = self.links, list(self.links.users[stop])
-        left = self.symbols.slope(self.root, stop)
+        value = self.value if stop is self.wrt else links.gradient[stop]
+        left = self.symbols.derivative(self.root, stop, value)
         if users == [self.root]:
-            yield left, self._local(self.root, stop)
-            return
+            return self._local(left, self.root, stop)
 
-        def term(user: Value) -> str:
+        def term(user: Value) -> Formula:
+            upstream = self.symbols.derivative(self.root, user, links.gradient[user])
             rule = self._rule(user, stop)
-            if user is self.root:
-                return rule
-            factor = f"({rule})" if is_sum(rule) or rule.startswith("−") else rule
-            return f"{self.symbols.slope(self.root, user)} · {factor}"
+            return rule if user is self.root else product_of([upstream, rule], " · ")
 
-        numbers = _some(users, lambda u: _product([links.gradient[u], links.slope(u, stop)]))
-        answer = number(self.value if stop is self.wrt else links.gradient[stop], 4)
-        yield from self._equation(left, [_some(users, term), numbers, [answer]])
+        shown, rest = _some(users, lambda u: chain(links.gradient[u], links.slope(u, stop)))
+        factors = [[numeral(links.gradient[u]), numeral(links.slope(u, stop))] for u in shown]
+        numbers = with_numbers(_side_by_side(factors, rest), value)
+        return distinct([left, sum_of([*map(term, shown), *rest]), numbers, rounded(value)])
 
-    def _rule(self, user: Value, stop: Value) -> str:
-        return _sum(_some(self.links.users[stop][user], self.symbols.rule))
+    def _rule(self, user: Value, stop: Value) -> Formula:
+        shown, rest = _some(self.links.users[stop][user], lambda route: route.slope)
+        rules = [self.symbols.rule(route) for route in shown]
+        if rest:
+            return sum_of([*map(simplify, rules), *rest])
+        return simplify(sum_of(rules))
 
-    def _local(self, user: Value, stop: Value) -> str:
-        rule, slope = self._rule(user, stop), self.links.slope(user, stop)
-        same = rule in (number(slope), number(slope, 4))
-        return f"= {number(slope, 4)}" if same else f"= {rule} = {number(slope, 4)}"
+    def _local(self, left: Formula, user: Value, stop: Value) -> list[Formula]:
+        return distinct([left, self._rule(user, stop), rounded(self.links.slope(user, stop))])
 
-    def _definitions(self, stops: list[Value]) -> Iterator[Statement]:
-        """What each name that the user did not give stands for."""
-        for stop in stops:
-            if stop in self.symbols.invented and stop.op is not None:
-                yield self.symbols.name(stop), f"= {self.symbols.meaning(stop)}"
-
-    def _where(self, rules: list[Statement], definitions: Iterator[Statement]) -> list[Statement]:
-        rows = [*definitions, *rules]
-        return ["where", *rows] if rows else []
-
-    def _equation(self, left: str, sides: list[list[str]]) -> Iterator[Statement]:
-        """Each side is a sum. As much goes on a line as fits."""
-
-        def fits(right: str) -> bool:
-            return len(self.symbols.text(left + right)) <= WIDTH
-
-        lines = ["= " + _sum(terms) for terms in sides]
-        if fits(" ".join(lines)):
-            rights = [" ".join(lines)]
-        else:
-            rights = []
-            for line, (first, *others) in zip(lines, sides, strict=True):
-                rights += (
-                    [line] if fits(line) else [f"= {first}", *(_sum(["", t])[1:] for t in others)]
-                )
-        for i, right in enumerate(rights):
-            yield "" if i else left, right
+    def _where(self, stops: list[Value], rules: Sequence[Statement] = ()) -> list[Statement]:
+        """What each name that the user did not give stands for, and then the `rules`."""
+        invented = [v for v in stops if v in self.symbols.invented and v.op is not None]
+        meanings = [
+            [self.symbols.name(v), self.symbols.meaning(v), rounded(v.out)] for v in invented
+        ]
+        return ["where", *meanings, *rules] if meanings or rules else []
 
 
-def _some(items: Sequence[T], write: Callable[[T], str]) -> list[str]:
-    """The terms of a sum, or its first few and a count of the rest."""
+def _some(items: Sequence[T], value: Callable[[T], float]) -> tuple[Sequence[T], list[Formula]]:
+    """The terms of a sum that are written out, and a count that stands for the rest."""
     if len(items) <= MAX_TERMS:
-        return [write(item) for item in items]
-    return [*map(write, items[: MAX_TERMS - 1]), f"… ({len(items)} terms)"]
+        return items, []
+    rest = total([value(item) for item in items[MAX_TERMS - 1 :]])
+    return items[: MAX_TERMS - 1], [Formula("words", (), f"… ({len(items)} terms)", rest)]
 
 
-def _sum(terms: list[str]) -> str:
-    return " + ".join(terms).replace("+ −", "− ")
+def _side_by_side(terms: list[list[Formula]], rest: Sequence[Formula] = ()) -> Formula:
+    """A sum of products whose numbers are written (2)(3) + (4)(5)."""
+    return sum_of([*(Formula("product", tuple(factors), "()") for factors in terms), *rest])
 
 
-def _product(slopes: list[float]) -> str:
-    """A slope from 1 up has four figures, so that all have about three decimals."""
-    return "".join(f"({number(slope, 4 if abs(slope) >= 1 else 3)})" for slope in slopes)
+def _rows(sides: list[Formula], writer: Writer) -> list[tuple[str, str]]:
+    """An equation as rows, each cut before its first sign. As much goes on a row as fits."""
+    left, *others = sides
+
+    def fits(*shown: Formula) -> bool:
+        return len(" = ".join(map(write, (left, *shown)))) <= WIDTH
+
+    rights = []
+    for sign, side in zip(signs(sides), others, strict=True):
+        first, *terms = [writer(side)] if fits(side) else writer.terms(side)
+        rights += [f"{writer.sign(sign)} {first}", *terms]
+    if fits(*others):
+        rights = [" ".join(rights)]
+    return [("" if i else writer(left), right) for i, right in enumerate(rights)]
 
 
-def _as_text(rows: list[Statement], symbols: Symbols) -> str:
-    lines, indent, width = [], "", 0
-    for row in rows:
-        if isinstance(row, str):
-            lines.append(row)
-            indent = "  " if row == "where" else ""
+def _as_text(statements: list[Statement]) -> str:
+    lines, indent = [], ""
+    for statement in statements:
+        if isinstance(statement, str):
+            lines.append(statement)
+            indent = "  " if statement == "where" else ""
         else:
-            left, right = map(symbols.text, row)
-            width = len(left) or width
-            lines.append(f"{indent}{left:{width}} {right}")
+            rows = _rows(statement, write)
+            lines += [f"{indent}{left:{len(rows[0][0])}} {right}" for left, right in rows]
     return "\n".join(lines)
 
 
-def _as_latex(rows: list[Statement], symbols: Symbols) -> str:
-    lines = [
-        f"& {text(row)}"
-        if isinstance(row, str)
-        else " & ".join(latex(s, symbols.texts) for s in row)
-        for row in rows
-    ]
+def _as_latex(statements: list[Statement]) -> str:
+    lines = []
+    for statement in statements:
+        rows = (
+            [("", as_typed(statement))] if isinstance(statement, str) else _rows(statement, latex)
+        )
+        lines += [f"{left} & {right}".lstrip() for left, right in rows]
     return "\\begin{aligned}\n" + " \\\\[4pt]\n".join(lines) + "\n\\end{aligned}"

@@ -15,7 +15,8 @@ from typing import NamedTuple
 from autograd_core import Value, functions
 from autograd_core.graph import Softmax, downstream, local_slopes, operands, softmax_of
 from autograd_core.numerics import chain, total
-from nn.loss_operations import cross_entropy_of_softmax, shortcuts
+from nn.loss_operations import cross_entropy_of_softmax
+from visualize.formulas.rules import bypassed, textbook_slopes
 
 MAX_FACTORS = 3  # in the rule of one link, not counting 1 and −1
 SMALL = 30  # up to so many Values, if none is named, each factor is a link of its own
@@ -111,10 +112,8 @@ def _edges_from(
     """Each operand that the gradient goes to. As in a lecture, a softmax leads to its logits."""
     if node.op is None:
         return
-    slopes, inputs = list(local_slopes(node)), operands(node)
-    hidden = shortcuts(node.op, len(inputs))
-    if hidden and not any(slopes[: hidden[0]]):  # the loss has gone round its probabilities
-        hidden = range(hidden[0])
+    slopes, inputs = list(textbook_slopes(node)), operands(node)
+    hidden = bypassed(node, slopes)
     softmax = softmax_behind(node)
     if softmax and wrt not in {softmax.log_total, softmax.largest, *softmax.shifted}:
         n = len(softmax.logits)
@@ -131,7 +130,7 @@ def _edges_from(
             yield from _loss_to_logits(node, softmax, slopes, wrt)
             return
     for i, (operand, _) in enumerate(inputs):
-        if operand in on_the_way and (slopes[i] or i not in hidden):
+        if operand in on_the_way and i not in hidden:
             yield operand, Edge(node, i, slopes[i])
 
 
@@ -143,6 +142,9 @@ def _loss_to_logits(
     targets = [t for _, t in inputs[2 * n : 3 * n]]
     outputs = local_slopes(softmax.log_total)
     errors = [a * total(targets) - t for a, t in zip(outputs, targets, strict=True)]
+    top = outputs.index(max(outputs))
+    if outputs[top] > 0.99:  # a − 1 has lost its digits, but the errors add up to 0
+        errors[top] = -total(errors[:top] + errors[top + 1 :])
     yield from _to_logits(node, softmax, errors)
     for i, (operand, _) in enumerate(inputs[:-1]):
         if i >= 2 * n or operand is wrt:

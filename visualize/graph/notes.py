@@ -1,9 +1,10 @@
 """What is written below a picture: how to read it, what it leaves out, and what has gone wrong."""
 
 from autograd_core.support.display import plural
+from visualize.graph.naming import short_label
 from visualize.graph.outline import Group
 from visualize.graph.scene import Scene
-from visualize.graph.wording import Wording, short_label, trouble
+from visualize.graph.wording import Wording, trouble
 from visualize.text import display
 
 MAX_HINTS = 12

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from autograd_core import Value, functions
 from autograd_core import operations as ops
-from autograd_core.graph import gradients, local_slopes, operands, softmax_of
-from nn.loss_operations import shortcuts
-from visualize.text import written_order
+from autograd_core.backward import chain_rule
+from autograd_core.graph import operands, softmax_of, topological_order
+from nn.loss_operations import cross_entropy_of_softmax, shortcuts
+from visualize.formulas.rules import bypassed, textbook_slopes, written_order
 
 
 class Link(NamedTuple):
@@ -33,7 +34,9 @@ class Graph:
 
     def __init__(self, root: Value, keep: Value | None = None) -> None:
         self.root, self._keep = root, keep
-        self.grads = gradients(root)
+        order = topological_order(root)
+        self.grads = dict.fromkeys(order, 0.0)
+        self.grads |= chain_rule(root, [v for v in order if v.requires_grad], textbook_slopes)
         self.sources = {
             node: [v for v, _ in operands(node) if v is not None] if node.op else []
             for node in self.grads
@@ -42,7 +45,10 @@ class Graph:
         self._links: dict[Value, list[Link]] = {}
         self._unshifted: dict[Value, float] = {}
         self._hide_shortcuts()
-        self._uses = Counter(chain.from_iterable(self.sources.values()))
+        self._users: dict[Value, list[Value]] = {node: [] for node in self.sources}
+        for node, sources in self.sources.items():
+            for source in sources:
+                self._users[source].append(node)
         self._hide_softmax_shifts()
         self._join_runs()
         passing = (vs for node, vs in self.sources.items() if node.requires_grad)
@@ -69,19 +75,30 @@ class Graph:
             return False
         return not isclose(stored, fresh, rel_tol=1e-6, abs_tol=0 if fresh else 1e-12)
 
-    def _relink(self, node: Value, links: list[Link]) -> None:
+    def relink(self, node: Value, links: list[Link]) -> None:
+        """Give `node` other operands. `prune` then drops what nothing uses any more."""
         self._links[node] = links
         self.sources[node] = [link.source for link in links if link.source is not None]
 
-    def _can_go(self, node: Value, uses: int) -> bool:
-        return self._uses[node] == uses and not node.label and node is not self._keep
+    def prune(self) -> None:
+        used = {self.root}
+        for node in reversed(self.sources):
+            if node in used:
+                used.update(self.sources[node])
+        self.sources = {node: vs for node, vs in self.sources.items() if node in used}
+
+    def _must_stay(self, node: Value) -> bool:
+        return bool(node.label) or node is self._keep
 
     def _hide_shortcuts(self) -> None:
+        rerouted = False
         for node in self.sources:
             if node.op is not None and shortcuts(node.op, 0):
-                links = self.links(node)
-                hidden = shortcuts(node.op, len(links))
-                self._relink(node, [k for k in links if k.slope or k.position not in hidden])
+                hidden = bypassed(node, textbook_slopes(node))
+                self.relink(node, [k for k in self.links(node) if k.position not in hidden])
+                rerouted = rerouted or hidden != set(shortcuts(node.op, len(node.args)))
+        if rerouted:
+            self.prune()
 
     def _hide_softmax_shifts(self) -> None:
         """A softmax subtracts its largest input from each, which changes no result or gradient."""
@@ -93,16 +110,18 @@ class Graph:
             if (softmax := softmax_of(ps[0])) is None:
                 continue
             _, top, shifted, log_total = softmax
-            uses = Counter(v for p in (*ps, log_total) for v in self.sources[p])
-            uses[top] = len(shifted)
-            if not all(self._can_go(*use) for use in uses.items()):
+            users = {user for v in (*shifted, top, log_total) for user in self._users[v]}
+            losses = [user for user in users if user.op is cross_entropy_of_softmax]
+            inside = {*ps, *losses, *shifted, log_total}
+            if not users <= inside or any(map(self._must_stay, (*shifted, top, log_total))):
                 continue
             self._unshifted[log_total] = log_total.data + top.data
+            before: dict[Value | None, tuple[Value | None, float]]
             before = {v: operands(v)[0] for v in shifted}
             before[log_total] = (log_total, self._unshifted[log_total])
-            for node in (*ps, log_total):
-                links = [(before[k.source], k) for k in self.links(node) if k.source is not None]
-                self._relink(node, [Link(*was, k.slope, k.position) for was, k in links])
+            for node in (*ps, *losses, log_total):
+                links = [(before.get(k.source, k[:2]), k) for k in self.links(node)]
+                self.relink(node, [Link(*was, k.slope, k.position) for was, k in links])
             for gone in (*shifted, top):
                 del self.sources[gone]
 
@@ -115,17 +134,22 @@ class Graph:
                 link = waiting.pop()
                 part = link.source
                 joins = part is not None and part.op is head.op and link.slope == 1
-                if part is not None and joins and self._can_go(part, 1):
+                if (
+                    part is not None
+                    and joins
+                    and len(self._users[part]) == 1
+                    and not self._must_stay(part)
+                ):
                     waiting += _plain_links(part)[::-1]
                     del self.sources[part]
                 else:
                     terms.append(link)
             if len(terms) > 2:
                 starts_at_zero = terms[0].source is None and terms[0].seen == 0  # Python's sum()
-                self._relink(head, terms[1:] if starts_at_zero and head.op is ops.add else terms)
+                self.relink(head, terms[1:] if starts_at_zero and head.op is ops.add else terms)
                 self.runs.add(head)
 
 
 def _plain_links(node: Value) -> list[Link]:
-    pairs = zip(operands(node), local_slopes(node), strict=True)
+    pairs = zip(operands(node), textbook_slopes(node), strict=True)
     return [Link(v, x, slope, position) for position, ((v, x), slope) in enumerate(pairs)]

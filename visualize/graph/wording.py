@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from math import hypot, isnan
 from typing import Any
 
 from autograd_core import Value
-from autograd_core.graph import operands
-from autograd_core.op import Op
 from autograd_core.support.display import plural
-from nn.labels import notation
 from visualize import palette
+from visualize.formulas.equations import rounded, signed_sum, signs, with_numbers
+from visualize.formulas.tree import product_of, symbol
+from visualize.formulas.writing import write
+from visualize.graph.naming import Naming
 from visualize.graph.outline import Group
-from visualize.graph.reading import Link
 from visualize.graph.scene import Box, Scene, Wire, ends
-from visualize.text import Line, added, display, factor, formula, number, shorten
+from visualize.text import LONGEST_LABEL, Line, number, shorten, typed
 
 BLANK = "_______"
-LONGEST_LABEL = 40
-LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
 TITLE_WIDTH = 26
 MAX_TERMS = 4  # of a gradient that is written out as a sum
 
@@ -40,97 +37,46 @@ def muted(text: str) -> Line:
     return Line(text, palette.MUTED)
 
 
-def sum_lines(written: str) -> list[Line]:
+def sum_lines(terms: Sequence[str]) -> list[Line]:
     """A gradient's shares, two to a line."""
-    terms = re.split(r" (?=[+−] )", f"= {written}")
-    if len(written) <= 16:
-        return [gradient_line(" ".join(terms))]
-    return [gradient_line(" ".join(terms[i : i + 2])) for i in range(0, len(terms), 2)]
+    step = len(terms) if len(" ".join(terms)) <= 18 else 2
+    return [gradient_line(" ".join(terms[i : i + step])) for i in range(0, len(terms), step)]
 
 
-def _with_raised_exponent(op: Op, names: list[str]) -> str:
-    """A formula, with s² for s^2."""
-    if len(names) != 2 or op.show(["", ""]) != "^":
-        return formula(op, names)
-    base, exponent = names
-    text = formula(op, [f"({base})" if re.fullmatch(r"\S*[⁰¹²³⁴-⁹]", base) else base, exponent])
-    if not re.fullmatch("[0-9]+", exponent):
-        return text
-    return text.removesuffix(f"^{exponent}") + "".join("⁰¹²³⁴⁵⁶⁷⁸⁹"[int(d)] for d in exponent)
+def shares_written(shares: Sequence[float], gradient: float) -> list[str]:
+    """The terms of "= 57 + 57", to follow the gradient that they add up to."""
+    if (numbers := with_numbers(signed_sum(shares), gradient)) is None:
+        return [f"sum of {len(shares)} shares"]
+    first, *others = write.terms(numbers)
+    return [f"{signs([numbers, rounded(gradient)])[0]} {first}", *others]
 
 
-class Wording:
+class Wording(Naming):
     """The words for a scene. `report`, from `check_by_hand`, adds a student's marks."""
 
     def __init__(self, scene: Scene, report: Any = None) -> None:
-        self.scene, self.graph, self.report = scene, scene.graph, report
+        super().__init__(scene, {})
+        self.report = report
         self.marked: dict[Value, str] = {}
         if report is not None:
             self.marked = {report.nodes[label]: label for label in report.marks}
-        self.names: dict[Box, str] = {}
-        self.titles: dict[Box, list[Line]] = {}
-        taken = {display(unit.label) for unit in scene.box_of if isinstance(unit, Value)}
-        unused = (name for i in count(1) if (name := notation("v", None, i)) not in taken)
-        for box in scene.boxes:
-            self.names[box], title = self._name_and_title(box, unused)
-            plain = box.kind in ("gap", "repeats")
-            self.titles[box] = [muted(t) if plain else Line(t, bold=True) for t in _wrap(title)]
+        self.titles = {box: self._title(box, self.headings[box]) for box in scene.boxes}
 
-    # ---- Names and formulas
+    def _title(self, box: Box, heading: str) -> list[Line]:
+        plain = box.kind in ("gap", "repeats")
+        return [muted(text) if plain else Line(text, bold=True) for text in _wrap(heading)]
 
     def operand_names(self, box: Box) -> list[str]:
-        """A name for each link of the box's node."""
-        assert isinstance(box.unit, Value)
-        drawn = {
-            id(link): self.names[wire.source]
-            for wire in box.wires_in
-            for _, link in wire.links
-            if isinstance(wire.source.unit, Value) or wire.source.input_number
-        }
-        return [drawn.get(id(link)) or _far_name(link) for link in self.graph.links(box.unit)]
+        return [write(self._operand(link)) for link in self.graph.links(box.unit)]
 
     def by_position(self, node: Value, names: Sequence[str]) -> list[str]:
-        """`names`, one for each link, rearranged as the node's operation takes them."""
-        found = {
-            link.position: name for link, name in zip(self.graph.links(node), names, strict=True)
-        }
-        return [found.get(position, "…") for position in range(len(operands(node)))]
-
-    def is_written_out(self, node: Value) -> bool:
-        return node not in self.scene.outline.skipped and len(self.graph.links(node)) <= 2000
-
-    def summary(self, node: Value) -> str:
-        """What stands for a formula that is not written out."""
-        what = "sum" if node in self.graph.runs else node.op
-        return f"{what} of {len(self.graph.links(node)):,} values"
+        found = {k.position: name for k, name in zip(self.graph.links(node), names, strict=True)}
+        return [found.get(position, "…") for position in range(len(node.args))]
 
     def write(self, node: Value, names: Sequence[str]) -> str:
-        """The node's formula, on one name for each link."""
-        assert node.op is not None
-        if node not in self.graph.runs:
-            return _with_raised_exponent(node.op, self.by_position(node, names))
-        first = formula(node.op, [names[0], ""]).removesuffix(node.op.show(["", ""]))
-        return first + "".join(formula(node.op, ["", name]) for name in names[1:])
+        return write(self.formula(node, [symbol(name) for name in names]))
 
-    def _name_and_title(self, box: Box, unused: Iterator[str]) -> tuple[str, str]:
-        unit = box.unit
-        if isinstance(unit, Group):
-            return _group_name(unit), _group_title(unit)
-        if unit is None:
-            title = _extra_title(box)
-            return title if box.input_number else "what is not drawn", title
-        name = short_label(unit)
-        if unit.op is None:
-            name = name or next(unused)
-            return name, name
-        if self.is_written_out(unit):
-            written = self.write(unit, self.operand_names(box))
-        else:
-            written = self.summary(unit)
-        if not name and len(written) <= LONGEST_INLINE and len(box.wires_out) == 1:
-            return written, written
-        name = name or ("out" if unit is self.graph.root else next(unused))
-        return name, f"{name} = {written}"
+    summary = Naming._summary
 
     # ---- Boxes
 
@@ -152,16 +98,16 @@ class Wording:
         unit = box.unit
         if isinstance(unit, Value):
             seen, now = self.value(box), self.graph.value(unit)
-            lines = [Line(number(seen))]
+            lines = [Line(self.number(seen))]
             if seen != now and not isnan(seen):
-                lines.append(muted(f".data is now {number(now)}"))
+                lines.append(muted(f".data is now {typed(now)}"))
         elif isinstance(unit, Group):
             named = (("z", unit.zs), ("a", unit.outputs))
             lines = [Line(_spread(s, [v.data for v in vs])) for s, vs in named if vs]
             if unit.is_layer:
                 lines.insert(0, muted(plural(len(unit.parameters), "parameter")))
         elif box.kind in ("data", "constant"):
-            seen_all = [number(link.seen) for link in ends(box.links, 4)]
+            seen_all = [self.number(link.seen) for link in ends(box.links, 4)]
             if len(box.links) > 4:
                 seen_all.insert(-1, "…")
             lines = [Line(", ".join(seen_all))]
@@ -194,10 +140,11 @@ class Wording:
         if unit is None or not unit.requires_grad:
             return []
         blank = blank and unit is not self.graph.root
-        lines = [gradient_line(f"grad {BLANK if blank else number(grads[unit])}")]
+        lines = [gradient_line(f"grad {BLANK if blank else self.number(grads[unit])}")]
         shares, terms = self.graph.shares[unit], self.terms(box)
         if shares > 1 and terms is not None and shares <= MAX_TERMS:
-            lines += sum_lines(" + ".join([BLANK[:4]] * shares) if blank else added(terms))
+            blanks = [f"{'+' if i else '='} {BLANK[:4]}" for i in range(shares)]
+            lines += sum_lines(blanks if blank else shares_written(terms, grads[unit]))
         elif shares > 1:
             lines.append(gradient_line(f"sum of {shares:,} shares"))
         return lines
@@ -238,42 +185,8 @@ class Wording:
         upstream, slope = wire.factors
         text = "(       ) × (       )"
         if view == "backward":
-            text = f"{number(upstream)} × {factor(slope)}"
+            text = write(product_of([self._numeral(upstream), self._numeral(slope)], " × "))
         return gradient_line(text)
-
-
-def short_label(node: Value) -> str:
-    return shorten(display(node.label), LONGEST_LABEL)
-
-
-def _far_name(link: Link) -> str:
-    return number(link.seen) if link.source is None else short_label(link.source) or "…"
-
-
-def _extra_title(box: Box) -> str:
-    n = len(box.links)
-    if box.kind == "repeats":
-        return f"{n:,} more like it"
-    if box.kind == "gap":
-        return "… left out …" if box.wires_in or n == 1 else f"… {n:,} operands …"
-    if box.kind == "data":
-        return notation("x", None, box.input_number) if box.input_number else plural(n, "input")
-    return ""
-
-
-def _group_name(group: Group) -> str:
-    layer, index = group.place.layer, group.place.index
-    of_layer = f"layer {layer.number}" if layer and layer.number else ""
-    if group.is_layer:
-        return of_layer or "layer"
-    return " of ".join(filter(None, [f"neuron {index or ''}".strip(), of_layer]))
-
-
-def _group_title(group: Group) -> str:
-    layer = group.place.layer
-    if not group.is_layer or layer is None:
-        return _group_name(group)
-    return f"{_group_name(group)}: {layer.size} × {shorten(layer.activation, LONGEST_LABEL)}"
 
 
 def _spread(symbol: str, xs: list[float]) -> str:

@@ -179,13 +179,13 @@ def test_a_softmax_is_drawn_without_its_shift():
     assert sum("operation" in b.classes for b in boxes(picture)) == 5
 
 
-def test_a_loss_shows_its_shortcut_only_when_it_is_used():
+def test_a_loss_shows_its_shortcut_only_when_floats_cannot_hold_its_slopes():
     def drawn(logit):
         return labels(draw(nn.bce(Value(logit, "z").sigmoid(), 0)))
 
     assert drawn(0) == ["1 × 2", "2 × 0.25"]
-    assert len(drawn(50)) == 3
-    assert "1 × 1" in drawn(50)
+    assert drawn(50) == ["1 × 5.18e21", "5.18e21 × 1.93e−22"]  # e⁵⁰, and e⁻⁵⁰
+    assert drawn(800) == ["1 × 1"]
 
 
 def test_dot_and_a_defined_operation():

@@ -1,0 +1,114 @@
+"""The formula of a node and of each of its slopes, from the table of operations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+
+from autograd_core import Value
+from autograd_core import operations as ops
+from autograd_core.custom import CustomOp
+from autograd_core.graph import local_slopes
+from autograd_core.op import Op
+from nn.loss_operations import bce_of_logit, bce_of_sigmoid, cross_entropy_of_softmax, shortcuts
+from visualize.formulas.equations import is_near, substituted
+from visualize.formulas.simplifying import simplify
+from visualize.formulas.templates import fill, slots
+from visualize.formulas.tree import Formula, evaluate
+from visualize.text import LONGEST_LABEL, printable, shorten
+
+Operands = Callable[[int], Formula]  # what to write for the operand at each position
+
+LARGEST_SLOPE = 1e200  # leaves room to multiply it by an upstream gradient
+
+# Where a result rounds to ±1, nothing can be computed from 1 − a. These say the same without it.
+_WHEN_SATURATED = {
+    (ops.sigmoid, 0): "σ({0}) · σ(−{0})",
+    (ops.tanh, 0): "1/cosh({0})²",
+    (bce_of_logit, 0): "(1 − {1}) · σ({0}) − {1} · σ(−{0})",
+    (bce_of_sigmoid, 0): "−{2}/σ({1}) + (1 − {2})/σ(−{1})",
+}
+
+
+def definition(op: Op, count: int, operand: Operands, value: float) -> Formula:
+    """An operation on `count` operands, written as it was computed."""
+    if isinstance(op, CustomOp):
+        return Formula("opaque", tuple(map(operand, range(count))), _name(op), value)
+    return fill(op.show(slots(count)), lambda slot: operand(int(slot)), value)
+
+
+def slope_rule(
+    node: Value, position: int, slope: float, operand: Operands, out: Formula
+) -> Formula | None:
+    """The slope of `node` for one operand in symbols, or None if no formula gives it there."""
+    op, count = node.op, len(node.args)
+    assert op is not None
+    if isinstance(op, CustomOp):
+        return Formula("opaque", (operand(0),), f"{_name(op)}′", slope) if count == 1 else None
+    templates = op.show_slope(position, slots(count), "{out}"), _WHEN_SATURATED.get((op, position))
+
+    def written(slot: str) -> Formula:
+        return out if slot == "out" else operand(int(slot))
+
+    return truest((fill(text, written, slope) for text in templates if text), slope)
+
+
+def truest(formulas: Iterable[Formula], value: float) -> Formula | None:
+    """The first formula that gives `value` from the numbers on show; else the first that gives it.
+
+    At a kink there may be none: max(a, b) has the slope ½ at a tie, where [a > b] is 0.
+    """
+    true = []
+    for formula in map(simplify, formulas):
+        if is_near(evaluate(formula), value, 1e-6):
+            if is_near(evaluate(substituted(formula)), value, 0.1):
+                return formula
+            true.append(formula)
+    return true[0] if true else None
+
+
+def textbook_slopes(node: Value) -> Sequence[float]:
+    """The local slopes, with a loss's gradient going through its probabilities if floats allow.
+
+    The engine takes a shortcut to an extreme logit, and gives the probability the slope 0. Its
+    true slope is huge, and the next one tiny, which is what a picture of saturation should show.
+    """
+    slopes = local_slopes(node)
+    if node.op is cross_entropy_of_softmax:
+        n = len(slopes) // 3
+        targets, probabilities = node.args[2 * n : 3 * n], node.args[:n]
+    elif node.op is bce_of_sigmoid:
+        _, z, y = node.args
+        targets, probabilities = (y, 1 - y), (ops.sigmoid(z), ops.sigmoid(-z))
+    else:
+        return slopes
+    pairs = list(zip(targets, probabilities, strict=True))
+    if any(t > LARGEST_SLOPE * p for t, p in pairs):
+        return slopes
+    through = [t and -t / p for t, p in pairs]
+    if node.op is bce_of_sigmoid:
+        through = [through[0] - through[1]]
+    found = [*through, *slopes[len(through) :]]
+    for i in shortcuts(node.op, len(slopes)):
+        found[i] = 0.0
+    return found
+
+
+def bypassed(node: Value, slopes: Sequence[float]) -> set[int]:
+    """The operands of a loss that its gradient does not take: its shortcuts, or what they skip."""
+    hidden = shortcuts(node.op, len(slopes)) if node.op else []
+    unused = {i for i in hidden if not slopes[i]}
+    n = hidden[0] if hidden else 0  # probability i has its logit at n + i
+    return unused | {i for i in range(n) if slopes[n + i]}
+
+
+@lru_cache(maxsize=32)
+def written_order(op: Op, count: int) -> tuple[int, ...]:
+    """The positions of `count` operands, as the formula names them; then those that it does not."""
+    named = re.findall(r"\{(\d+)\}", op.show(slots(count))) if op.shown else []
+    return tuple(dict.fromkeys([*map(int, named), *range(count)]))
+
+
+def _name(op: Op) -> str:
+    return shorten(printable(op.name), LONGEST_LABEL)

@@ -1,0 +1,185 @@
+"""The name and the formula of each box, and the formula of each wire's slope."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+
+from autograd_core import Value
+from autograd_core import operations as ops
+from autograd_core.support.display import plural
+from nn.labels import notation
+from visualize.formulas.equations import equation, rounded, with_numbers
+from visualize.formulas.rules import definition, slope_rule
+from visualize.formulas.tree import Formula, constant, negative, numeral, sum_of, symbol
+from visualize.formulas.writing import write
+from visualize.graph.outline import Group
+from visualize.graph.reading import Link
+from visualize.graph.scene import Box, Scene, Wire
+from visualize.text import LONGEST_LABEL, display, number, shorten, typed
+
+LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
+LONGEST_FORMULA = 70  # in a caption
+MAX_OPERANDS = 2000  # in a formula that is written out
+UNNAMED = "…"
+
+
+class Naming:
+    """`names` and `headings` for the boxes. Values with no label take theirs from `given`."""
+
+    def __init__(self, scene: Scene, given: Mapping[Value, str]) -> None:
+        self.scene, self.graph, self.given = scene, scene.graph, given
+        self.names: dict[Box, str] = {}
+        self.headings: dict[Box, str] = {}
+        self.inline: dict[Box, Formula] = {}  # a short formula stands for itself, with no name
+        links = [link for wire in scene.wires for _, link in wire.links]
+        self._typed = {abs(k.seen) for k in links if k.source is None or k.source.op is None}
+        self._sources = {id(link): wire.source for wire in scene.wires for _, link in wire.links}
+        self._rules: dict[Wire, Formula | None] = {}
+        taken = {display(unit.label) for unit in scene.box_of if isinstance(unit, Value)}
+        unused = (name for i in count(1) if (name := notation("v", None, i)) not in taken)
+        for box in scene.boxes:
+            self.names[box], self.headings[box] = self._name_and_heading(box, unused)
+
+    def number(self, x: float) -> str:
+        """`x` as it is written everywhere in this picture."""
+        return typed(x) if abs(x) in self._typed else number(x)
+
+    def computed(self, box: Box) -> str:
+        """How an operation's box gets its value: "a = σ(z) = σ(−0.75) ≈ 0.321"."""
+        node = box.unit
+        assert isinstance(node, Value)
+        value = self.graph.value(node)
+        sides: list[Formula | None] = [Formula("words", text=self._summary(node), value=value)]
+        if self.is_written_out(node):
+            numbers = [self._numeral(link.seen) for link in self.graph.links(node)]
+            sides = [self.formula(node), with_numbers(self.formula(node, numbers), value)]
+        short = [side for side in sides if side and len(write(side)) <= LONGEST_FORMULA]
+        return equation(self._symbol(box, value), *short, rounded(value))
+
+    def slope(self, wire: Wire) -> str:
+        """A wire's local slope, in symbols if it has any: "a(1 − a) ≈ 0.218"."""
+        return equation(self.slope_formula(wire), self._numeral(wire.links[0][1].slope, True))
+
+    def rule(self, wire: Wire) -> str | None:
+        """A wire's local slope in symbols: "a(1 − a)"."""
+        formula = self.slope_formula(wire)
+        return formula and write(formula)
+
+    def slope_formula(self, wire: Wire) -> Formula | None:
+        if wire not in self._rules:
+            self._rules[wire] = self._slope_formula(*wire.links[0])
+        return self._rules[wire]
+
+    def formula(self, node: Value, operands: Sequence[Formula] | None = None) -> Formula:
+        """The node's formula, on its operands' names or on one formula for each of its links."""
+        assert node.op is not None
+        links = self.graph.links(node)
+        operands = operands or [self._operand(link) for link in links]
+        if node in self.graph.runs:
+            first, *others = operands
+            return sum_of([first, *(map(negative, others) if node.op is ops.sub else others)])
+        at = {link.position: operand for link, operand in zip(links, operands, strict=True)}
+
+        def operand(i: int) -> Formula:
+            return at.get(i) or self._unlinked(node, i)
+
+        return definition(node.op, len(node.args), operand, self.graph.value(node))
+
+    def is_written_out(self, node: Value) -> bool:
+        is_whole = node not in self.scene.outline.skipped
+        return is_whole and len(self.graph.links(node)) <= MAX_OPERANDS
+
+    def _summary(self, node: Value) -> str:
+        """What stands for a formula that is not written out."""
+        what = "sum" if node in self.graph.runs else node.op
+        return f"{what} of {len(self.graph.links(node)):,} values"
+
+    def _slope_formula(self, node: Value, link: Link) -> Formula | None:
+        if node in self.graph.runs or not self.is_written_out(node):
+            return None
+        at = {k.position: k for k in self.graph.links(node)}
+
+        def operand(i: int) -> Formula:
+            return self._operand(at[i]) if i in at else self._unlinked(node, i)
+
+        out = self._named(node, self.graph.value(node))
+        rule = slope_rule(node, link.position, link.slope, operand, out)
+        if rule is None or any(part.text == UNNAMED for part in rule.walk()):
+            return None
+        return rule if len(write(rule)) <= LONGEST_FORMULA else None
+
+    def _numeral(self, x: float, as_read: bool = False) -> Formula:
+        found = numeral(x)._replace(text=self.number(x))
+        return rounded(x) if as_read and found.text == number(x) else found
+
+    def _operand(self, link: Link) -> Formula:
+        if link.source is not None:
+            return self._named(link.source, link.seen)
+        box = self._sources.get(id(link))
+        return self._symbol(box, link.seen) if box and box.input_number else constant(link.seen)
+
+    def _unlinked(self, node: Value, position: int) -> Formula:
+        """An operand that has no wire, as when a loss goes round its probability."""
+        parent, seen = node.parents[position], node.args[position]
+        if parent is None:
+            return constant(seen)
+        if parent.op is ops.sigmoid and parent not in self.graph.sources:
+            return self.formula(parent)
+        return self._named(parent, seen)
+
+    def _named(self, node: Value, value: float) -> Formula:
+        box = self.scene.box_of.get(node)
+        return self._symbol(box, value) if box else symbol(short_label(node) or UNNAMED, value)
+
+    def _symbol(self, box: Box, value: float) -> Formula:
+        return self.inline.get(box) or symbol(self.names[box], value)
+
+    def _name_and_heading(self, box: Box, unused: Iterator[str]) -> tuple[str, str]:
+        unit = box.unit
+        if isinstance(unit, Group):
+            return _group_name(unit), _group_heading(unit)
+        if unit is None:
+            heading = _extra_heading(box)
+            return heading if box.input_number else "what is not drawn", heading
+        name = short_label(unit)
+        if unit.op is None:
+            name = name or self.given.get(unit) or next(unused)
+            return name, name
+        formula = self.formula(unit) if self.is_written_out(unit) else None
+        written = write(formula) if formula else self._summary(unit)
+        if formula and not name and len(written) <= LONGEST_INLINE and len(box.wires_out) == 1:
+            self.inline[box] = formula
+            return written, written
+        name = name or self.given.get(unit) or ("out" if unit is self.graph.root else next(unused))
+        return name, f"{name} = {written}"
+
+
+def short_label(node: Value) -> str:
+    return shorten(display(node.label), LONGEST_LABEL)
+
+
+def _extra_heading(box: Box) -> str:
+    n = len(box.links)
+    if box.kind == "repeats":
+        return f"{n:,} more like it"
+    if box.kind == "gap":
+        return "… left out …" if box.wires_in or n == 1 else f"… {n:,} operands …"
+    if box.kind == "data":
+        return notation("x", None, box.input_number) if box.input_number else plural(n, "input")
+    return ""
+
+
+def _group_name(group: Group) -> str:
+    layer, index = group.place.layer, group.place.index
+    of_layer = f"layer {layer.number}" if layer and layer.number else ""
+    if group.is_layer:
+        return of_layer or "layer"
+    return " of ".join(filter(None, [f"neuron {index or ''}".strip(), of_layer]))
+
+
+def _group_heading(group: Group) -> str:
+    layer = group.place.layer
+    if not group.is_layer or layer is None:
+        return _group_name(group)
+    return f"{_group_name(group)}: {layer.size} × {shorten(layer.activation, LONGEST_LABEL)}"
