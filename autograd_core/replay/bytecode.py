@@ -45,6 +45,8 @@ def _names_in(outer: CodeType, _: int) -> Names:
                 continue
             if isinstance(name, str) and "FAST" not in action and name.isidentifier():
                 found.lines.setdefault(name, []).append(line)  # text too, for getattr(a, "b")
+            if action == "MATCH_CLASS":
+                found.lines.setdefault("isinstance", []).append(line)
             if chain is not None and action in ("LOAD_ATTR", "LOAD_METHOD"):
                 chain.append(name)
                 continue

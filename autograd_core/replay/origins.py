@@ -16,9 +16,9 @@ class Origin(Enum):
     USER = "plain Python, which can be inspected"
 
 
-_PURE = """abc array bisect builtins cmath collections contextlib copy dataclasses decimal enum
-    fractions functools heapq itertools math numbers numpy operator pandas re scipy.special
-    statistics string types typing weakref"""
+_PURE = """abc argparse array bisect builtins cmath collections contextlib copy dataclasses decimal
+    enum fractions functools heapq itertools math numbers numpy operator pandas re scipy.special
+    statistics string types typing"""
 _KNOWN = {
     **dict.fromkeys(["autograd_core", "nn", "visualize"], Origin.OURS),
     **dict.fromkeys(_PURE.split(), Origin.PURE),

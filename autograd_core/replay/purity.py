@@ -34,7 +34,7 @@ _CHANGES = (
 )
 _TYPES = "treats plain numbers and Values differently. Use one formula for both: where, maximum…"
 _ASKS_FOR_TYPES = {"isinstance", "type", "hasattr", "getattr", "__class__", "singledispatch"}
-_ASKS_FOR_TYPES |= {"AttributeError", "TypeError", "Exception"}
+_ASKS_FOR_TYPES |= {"isscalar", "dtype", "AttributeError", "TypeError", "Exception"}
 _CHOOSES = {"max", "min", "round", "int", "bool", "sorted", "floor", "ceil", "clip", "where"}
 
 
@@ -148,9 +148,6 @@ class Trial:
     def compare_paths(self, on_numbers: Callable[[], Any], on_values: Callable[[], Any]) -> None:
         """Refuse code that only plain numbers reach, if it chooses: no recording has seen it."""
         if _ASKS_FOR_TYPES.isdisjoint(self.reach.lines):
-            return
-        asking = {code for name in _ASKS_FOR_TYPES for code, _ in self.reach.lines.get(name, ())}
-        if not asking:
             return
         only_numbers = self._path(on_numbers) - self._path(on_values)
         for code in {code for code, _ in only_numbers}:

@@ -8,6 +8,7 @@ import io
 import operator
 import random
 import sys
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
@@ -141,7 +142,11 @@ class Reach:
 
     def _visit(self, thing: Any) -> None:
         kind = type(thing)
-        if issubclass(kind, Value) or thing is sys.stdout or thing is sys.stderr:
+        if (
+            issubclass(kind, (Value, MemberDescriptorType))
+            or thing is sys.stdout
+            or thing is sys.stderr
+        ):
             return
         if kind is FunctionType:
             self._visit_function(thing)
@@ -268,8 +273,10 @@ class Reach:
             self.states.append(contents)
             if issubclass(kind, (list, dict, set, deque)) or getattr(thing, "dtype", 0) == "O":
                 self._add_items(thing, contents.read())
-        elif Origin.OUTPUT in sources:
+        elif Origin.OUTPUT in sources or issubclass(kind, _LOCKS):
             return
+        elif issubclass(kind, (tuple, frozenset)):
+            self._add_items(thing, thing)
         elif _is_opaque(kind):
             self._hazard(thing)
             return
@@ -277,9 +284,8 @@ class Reach:
             wrapped = getattr(thing, "__wrapped__", None)  # a cache around a function is no state
             if _reads_files(thing):
                 self._hazard(thing)
-            self._add_items(thing, [wrapped] if wrapped else gc.get_referents(thing))
-        elif issubclass(kind, (tuple, frozenset)):
-            self._add_items(thing, thing)
+            parts = [getattr(thing, "__dict__", None), *gc.get_referents(thing)]
+            self._add_items(thing, [wrapped] if wrapped else parts)
         if sources.keys() - {Origin.PURE}:
             if slots := self._visit_class(kind):
                 fields = state.of_fields(thing, {name: (x, thing) for name, x in slots.items()})
@@ -309,6 +315,7 @@ class Reach:
         self.hazards.append((thing, what))
 
 
+_LOCKS = type(threading.Lock()), type(threading.RLock())
 _SHARED = ModuleType, type
 _SEEDED = *state.GENERATORS, np.random.Generator
 _CONSTRUCTORS = "__new__", "__init__", "__post_init__"

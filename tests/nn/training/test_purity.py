@@ -1,5 +1,6 @@
 """A model that is not a pure function gets the eager answer, and a pure one still compiles."""
 
+import argparse
 import collections
 import contextlib
 import ctypes
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import time
 import types
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,6 +23,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.preprocessing import StandardScaler
 
 import autograd_core as ag
 import nn
@@ -56,6 +59,7 @@ class Model(nn.Module):
         self.weights = itertools.cycle([1.0, 1.0, 1.0, 2.0])
         self.stream = (1 + (i > 50) for i in itertools.count())
         self.average, self.tick = Value(0.0, requires_grad=False), counter()
+        self.options, self.weak = argparse.Namespace(n=0), weakref.ref(self)
         Model.shared = config.n = CALLS = 0
         random.seed(0), np.random.seed(0)
 
@@ -160,6 +164,8 @@ STATEFUL = {
     "a running maximum": running_max,
     **{f.__name__: counted(f) for f in (on_attribute, on_new_attribute, on_class, on_global)},
     **{f.__name__: counted(f) for f in (on_module, in_array, in_slot, in_series, in_value)},
+    "a namespace": counted(lambda m: setattr(m.options, "n", m.options.n + 1) or m.options.n),
+    "a weak reference": counted(lambda m: on_attribute(m.weak())),
     "a closure": counted(lambda m: m.tick()),
     "a list": counted(lambda m: m.seen.append(1) or len(m.seen)),
     "a Counter": counted(lambda m: m.counter.update("a") or m.counter["a"]),
@@ -293,8 +299,10 @@ def with_an_unused_draw(m, v):
     return v
 
 
+SCALER = StandardScaler().fit(X)
 PURE = {
     "numpy": lambda m, v: np.tanh(np.array([v, 2 * v]) @ np.array([0.5, 0.1])) + m.array[0],
+    "settings": lambda m, v: v * (m.options.n + 1) + sys.float_info.epsilon + SCALER.mean_[0],
     "a cache": lambda m, v: v / scale(3),
     "a context": with_a_context,
     "an unused draw": with_an_unused_draw,
