@@ -1,0 +1,57 @@
+"""A page that trains a model in the browser, and shows backpropagation while it does."""
+
+from collections.abc import Callable
+from typing import Any
+
+import nn
+from autograd_core.support.display import plural
+from nn.training.checks import training_examples
+from visualize.pages.playground.page import Playground
+from visualize.pages.playground.parts import Parts
+from visualize.pages.playground.problem import Problem
+from visualize.pages.runtime.encoding import Operations
+
+FULL_BATCH = 1000  # examples; more than that start in batches
+BATCH = 50
+
+
+def playground(
+    model: Callable[[Any], Any],
+    X: Any,
+    y: Any,
+    *,
+    loss: Callable[[Any, Any], Any],
+    optimizer: nn.Optimizer | None = None,
+    validation: tuple[Any, Any] | None = None,
+) -> Playground:
+    """One offline page that trains a copy of `model` on this data. The model itself is not changed.
+
+    The arguments are those of `nn.fit`. With no `optimizer`, it starts with Adam at a rate of 0.01.
+
+    >>> model = nn.MLP(2, [3, 1], "tanh", "sigmoid", seed=0)
+    >>> playground(model, [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], loss=nn.bce)
+    A playground for 13 parameters and 4 examples
+    """
+    examples, held_out = training_examples(model, X, y, loss, validation)
+    if optimizer is not None and not isinstance(optimizer, nn.Optimizer):
+        raise TypeError(
+            f"optimizer must be like nn.SGD(model.parameters(), lr=0.1), not {optimizer!r:.60}."
+        )
+    problem = Problem(model, loss, examples, held_out, optimizer.params if optimizer else None)
+    optimizer = optimizer or nn.Adam(problem.trained, lr=0.01)
+    operations, mlp = Operations(), problem.plain_mlp()
+    parts = mlp and Parts(operations, [mlp])
+    place = {p: k for k, p in enumerate(optimizer.params)}
+    memory = {
+        "state": [x for p in problem.trained for x in optimizer.state[place[p]]],
+        "counts": [optimizer.counts[place[p]] for p in problem.trained],
+    }
+    setup = {
+        "problems": [problem.described(operations, (mlp, parts) if mlp and parts else None)],
+        "parts": parts and parts.described(),
+        "features": [],
+        "batch": len(examples) if len(examples) <= FULL_BATCH else BATCH,
+        "memory": memory if optimizer.steps else None,
+    }
+    counts = plural(len(problem.recorded.parameters), "parameter"), plural(len(examples), "example")
+    return Playground(setup, operations, optimizer, " and ".join(counts))

@@ -1,0 +1,194 @@
+// The playground: what each control does, and the frames while it plays.
+
+import { find, pageData, write } from "../runtime/dom.js";
+import { darkness } from "./canvas.js";
+import { Controls, isUsable } from "./controls.js";
+import { program } from "./program.js";
+import { Session } from "./session.js";
+import { Stopped } from "./trainer.js";
+
+const FRAME = 11; // milliseconds of script that leave a browser time for 60 frames a second
+const SLOW_STEP = 250; // milliseconds
+const SETTLE = 200; // milliseconds without a change, before the picture is refined
+
+class App {
+  constructor() {
+    this.controls = new Controls(pageData());
+    this.playing = false;
+    this.waiting = false; // for a frame
+    this.drawTime = 0;
+    this.lastStep = 0;
+    this.timer = 0;
+    if (this.controls.builtIn) this.controls.read(location.hash);
+    /** @type {Session} */
+    this.session = this.reset();
+    this.#listenToSettings();
+    this.#listenToButtons();
+  }
+
+  /** Start again, with the model and the data that the controls ask for. */
+  reset() {
+    const focused = document.activeElement?.id ?? "";
+    this.controls.update();
+    this.session = new Session(this.controls, () => this.redraw(), (layer, by) => {
+      this.#reshape(this.controls.resize(layer, by));
+    });
+    document.getElementById(focused)?.focus({ preventScroll: true }); // a layer's buttons are new
+    this.#say("");
+    this.#tune();
+    this.session.draw(false);
+    this.redraw();
+    return this.session;
+  }
+
+  /** @param {boolean} playing */
+  play(playing) {
+    this.playing = playing;
+    write(find("play", HTMLElement), playing ? "Pause" : "Play");
+    if (playing) this.#say("");
+    this.redraw();
+  }
+
+  /** Take steps while `more()`. A run that goes wrong stops, and says why. @param {() => boolean} more */
+  train(more) {
+    try {
+      do this.session.step();
+      while (more());
+    } catch (error) {
+      if (!(error instanceof Stopped)) throw error;
+      this.play(false);
+      this.#say(error.message);
+    }
+  }
+
+  redraw() {
+    if (!this.waiting) requestAnimationFrame(() => this.#frame());
+    this.waiting = true;
+  }
+
+  #frame() {
+    this.waiting = false;
+    if (this.playing) this.#trainForAFrame();
+    const began = performance.now();
+    this.session.draw(false);
+    this.drawTime = 0.8 * this.drawTime + 0.2 * (performance.now() - began);
+    clearTimeout(this.timer);
+    if (this.playing) this.redraw();
+    else this.timer = setTimeout(() => this.session.draw(true), SETTLE);
+  }
+
+  /** Where drawing is too slow for 60 frames a second, training gets as much time as it does. */
+  #trainForAFrame() {
+    const now = performance.now();
+    const { trainer } = this.session;
+    const speed = this.controls.fields.speed.value;
+    if (speed === "slow" && now - this.lastStep < SLOW_STEP) return;
+    this.lastStep = now;
+    const deadline = now + Math.max(FRAME - this.drawTime, this.drawTime);
+    const lastEpoch = speed === "full" ? Infinity : trainer.epochs;
+    this.train(() => speed !== "slow" && trainer.epochs <= lastEpoch && performance.now() < deadline);
+  }
+
+  /** Pass on the settings that can change during a run. One that is half typed keeps its old value. */
+  #tune() {
+    const { controls, session: { trainer } } = this;
+    const { rate, batch, decay, optimizer } = controls.fields;
+    const { accepted } = controls;
+    for (const field of [rate, batch, decay]) if (isUsable(field)) accepted.set(field, field.valueAsNumber);
+    [trainer.lr, trainer.batch, trainer.decay] = [rate, batch, decay].map((field) => accepted.get(field) ?? 0);
+    if (optimizer.selectedIndex !== trainer.optimizer) trainer.choose(optimizer.selectedIndex);
+  }
+
+  /** @param {boolean} changed whether the layers have */
+  #reshape(changed) {
+    if (!changed) return;
+    this.controls.leaveGivenWeights();
+    this.reset();
+    this.#share();
+  }
+
+  #share() {
+    if (this.controls.builtIn) history.replaceState(null, "", this.controls.address());
+  }
+
+  /** @param {string} message */
+  #say(message) {
+    write(find("status", HTMLElement), message);
+  }
+
+  #listenToSettings() {
+    const { controls } = this;
+    const { data, noise, validation, activation, init, dropout, optimizer, rate, batch, decay } = controls.fields;
+    for (const field of [data, noise, validation, activation, dropout, ...controls.boxes]) field.oninput = () => this.reset();
+    init.oninput = () => {
+      if (controls.asGiven) controls.restoreLayers();
+      this.reset();
+    };
+    for (const field of [optimizer, rate, batch, decay]) field.oninput = () => this.#tune();
+    for (const field of [rate, batch, decay]) {
+      field.onchange = () => {
+        if (!isUsable(field)) field.value = String(controls.accepted.get(field));
+        controls.update();
+      };
+    }
+    controls.rateSlider.oninput = () => {
+      rate.value = String(Number((10 ** controls.rateSlider.valueAsNumber).toPrecision(2)));
+      controls.rateSlider.ariaValueText = rate.value;
+      this.#tune();
+    };
+    document.onchange = () => this.#share();
+    window.onhashchange = () => {
+      if (!controls.builtIn) return;
+      controls.read(location.hash);
+      this.reset();
+    };
+    find("show-numbers", HTMLInputElement).oninput = () => this.redraw();
+    darkness.addEventListener("change", () => this.redraw());
+    const watcher = new ResizeObserver(() => this.redraw());
+    for (const id of ["network", "regions", "costs"]) watcher.observe(find(id, HTMLElement));
+  }
+
+  #listenToButtons() {
+    const { controls } = this;
+    const actions = {
+      play: () => this.play(!this.playing),
+      step: () => {
+        this.play(false);
+        this.train(() => false);
+        this.session.draw(false);
+      },
+      reset: () => {
+        this.play(false);
+        this.reset();
+      },
+      shallower: () => this.#reshape(controls.deepen(-1)),
+      deeper: () => this.#reshape(controls.deepen(1)),
+      redraw: () => {
+        controls.seed++;
+        this.#reshape(true);
+      },
+      copy: () => this.#copy(),
+      close: () => find("copied", HTMLDialogElement).close(),
+    };
+    for (const [id, action] of Object.entries(actions)) find(id, HTMLButtonElement).onclick = action;
+  }
+
+  /** A notebook's frame may not write to the clipboard, so the program is also shown, selected. */
+  async #copy() {
+    this.play(false);
+    const { trainer, problem, data } = this.session;
+    const text = find("program", HTMLTextAreaElement);
+    text.value = program(trainer, this.controls.setup, problem, data, this.controls.plan().features);
+    find("copied", HTMLDialogElement).showModal();
+    text.select();
+    let note = "Copied. It rebuilds the model as it is now, and carries on training it.";
+    try {
+      await navigator.clipboard.writeText(text.value);
+    } catch {
+      note = "The program is selected: copy it with Ctrl+C or ⌘C.";
+    }
+    write(find("copy-note", HTMLElement), note);
+  }
+}
+
+export const app = new App();

@@ -1,0 +1,67 @@
+// What the model and its neurons give across the inputs: on a plane, on a line, or on some examples.
+
+import { rangeOf } from "./canvas.js";
+
+/** @import { Probe } from "./probe.js" */
+/** @import { Data } from "./types.js" */
+
+const WORK = 700_000; // operands for one picture while training: a few milliseconds
+
+export class Field {
+  /** @param {Probe} probe @param {Data} data @param {number[]} slots whose numbers are kept */
+  constructor(probe, data, slots) {
+    this.probe = probe;
+    this.rows = [...data.training, ...data.validation];
+    this.slots = [...new Set([...slots, ...(probe.inputs <= 2 ? probe.outputs : [])])];
+    /** @type {"line" | "plane" | "examples"} */
+    this.kind = probe.inputs === 1 ? "line" : probe.inputs === 2 ? "plane" : "examples";
+    this.ranges = [0, 1].map((k) => rangeOf(this.rows.map((row) => row[k])));
+    this.side = 0;
+    /** @type {number[][]} */
+    this.points = [];
+    /** @type {Map<number, Float64Array>} */
+    this.numbers = new Map();
+    this.classes = new Int32Array();
+    this.margins = new Float64Array();
+  }
+
+  /** @param {boolean} fine whether there is time for a finer picture */
+  sample(fine) {
+    const { probe, slots } = this;
+    const { values, operands } = probe.machine;
+    const affordable = Math.floor(Math.sqrt((WORK * (fine ? 8 : 1)) / (operands.length + 1)));
+    const sides = { plane: Math.max(12, Math.min(fine ? 120 : 48, affordable)), line: 120, examples: 8 };
+    this.#layOut(this.kind === "examples" ? Math.min(8, Math.ceil(Math.sqrt(this.rows.length))) : sides[this.kind]);
+    const kept = slots.map((slot) => this.of(slot));
+    const regions = this.kind === "plane" && probe.classes.length > 0;
+    this.points.forEach((point, cell) => {
+      const answered = probe.predict(point);
+      for (let k = 0; k < slots.length; k++) kept[k][cell] = answered ? values[slots[k]] : NaN;
+      if (regions) {
+        this.classes[cell] = answered ? probe.classify() : -1;
+        this.margins[cell] = answered ? probe.margin : 0;
+      }
+    });
+  }
+
+  /** A slot's number at each point. @param {number} slot */
+  of(slot) {
+    return this.numbers.get(slot) ?? new Float64Array();
+  }
+
+  /** @param {number} side */
+  #layOut(side) {
+    if (side === this.side) return;
+    this.side = side;
+    const [xs, ys] = this.ranges.map(([low, high]) => {
+      return Array.from({ length: side }, (_, k) => low + ((high - low) * (k + 0.5)) / side);
+    });
+    if (this.kind === "line") this.points = xs.map((x) => [x]);
+    else if (this.kind === "plane") this.points = ys.toReversed().flatMap((y) => xs.map((x) => [x, y]));
+    else this.points = this.rows.slice(0, side * side);
+    const count = this.points.length;
+    this.numbers = new Map(this.slots.map((slot) => [slot, new Float64Array(count)]));
+    this.classes = new Int32Array(count);
+    this.margins = new Float64Array(count);
+  }
+}

@@ -1,0 +1,72 @@
+"""The playground's page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from string import Template
+from typing import Any
+
+import nn
+from autograd_core import Value
+from autograd_core.support.console import for_console
+from visualize.pages.page import Page, asset
+from visualize.pages.playground.source import optimizer_source
+from visualize.pages.runtime import javascript
+from visualize.pages.runtime.bundling import bundle
+from visualize.pages.runtime.encoding import Operations
+from visualize.text import html_text
+
+OPTIMIZERS: dict[str, Callable[[list[Value]], nn.Optimizer]] = {
+    "SGD": nn.SGD,
+    "Momentum": partial(nn.SGD, momentum=0.9),
+    "RMSprop": nn.RMSprop,
+    "Adam": nn.Adam,
+    "AdamW": nn.AdamW,
+}
+
+
+class Playground(Page):
+    """An offline page that trains a model. It has `.html` and `.save(path)`."""
+
+    title = "Playground"
+    notebook_height = 740
+
+    def __init__(
+        self, setup: dict[str, Any], operations: Operations, optimizer: nn.Optimizer, summary: str
+    ) -> None:
+        """`setup` is a `Setup` of types.d.ts, without what `optimizer` gives."""
+        self._summary = summary
+        rule = javascript.rule(optimizer)
+        offered = {name: make([Value(0.0)]) for name, make in OPTIMIZERS.items()}
+        source = optimizer_source(optimizer)
+        same = (name for name, other in offered.items() if optimizer_source(other) == source)
+        name = next(same, f"{type(optimizer).__name__} (yours)")
+        offered.pop(name, None)
+        sources = {name: source} | {n: optimizer_source(other) for n, other in offered.items()}
+        self._generated = javascript.module(
+            operations.code, [rule, *map(javascript.rule, offered.values())]
+        )
+        self._setup = setup | {
+            "optimizers": [{"name": n, "python": p, "options": o} for n, (p, o) in sources.items()],
+            "lr": optimizer.lr,
+            "decay": optimizer.weight_decay,
+        }
+
+    def _body(self) -> str:
+        return Template(asset(__package__, "page.html")).substitute(title=html_text(self.title))
+
+    def _style(self) -> str:
+        return asset("visualize.pages.runtime", "panels.css") + asset(__package__, "page.css")
+
+    def _scripts(self) -> Sequence[str]:
+        return [bundle("playground/app.js", self._generated)]
+
+    def _data(self) -> object:
+        return self._setup
+
+    def _still(self) -> str:
+        return f"<p>{html_text(repr(self))}</p>"
+
+    def __repr__(self) -> str:
+        return for_console(f"A playground for {self._summary}")

@@ -1,0 +1,162 @@
+"""A model, a loss and data that fit in a page."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+import nn
+from autograd_core import Value, softmax
+from nn.data import Examples, Floats
+from nn.module import in_mode
+from nn.training.task import Task
+from visualize.pages.playground.parts import Parts
+from visualize.pages.playground.recorded import Recorded
+from visualize.pages.playground.source import Python, loss_source, model_source
+from visualize.pages.runtime.encoding import Operations, for_json
+from visualize.text import number
+
+MAX_PARAMETERS = 20_000
+MAX_EXAMPLES = 10_000
+MAX_NUMBERS = 250_000  # in the data
+MAX_OPERANDS = 200_000  # in one example's graph
+MAX_WORK = 50_000_000  # examples × operands: one look at the cost takes a browser about 0.2 s
+
+
+class Problem:
+    """The `Problem` of types.d.ts. The model itself is never changed."""
+
+    def __init__(
+        self,
+        model: Callable[[Any], Any],
+        loss: Callable[[Any, Any], Any],
+        examples: Examples,
+        validation: Examples | None = None,
+        trained: Sequence[Value] | None = None,
+    ) -> None:
+        self.model, self.loss, self.examples = model, loss, examples
+        self.held_out = examples.rows[:0] if validation is None else validation.rows
+        count, fewer = len(examples) + len(self.held_out), "Pass a sample of the rows."
+        _check_limit("examples", count, MAX_EXAMPLES, fewer)
+        _check_limit("numbers in the data", count * examples.rows.shape[1], MAX_NUMBERS, fewer)
+        smaller = "Make the model smaller, or train it with nn.fit."
+        if isinstance(model, nn.Module):
+            _check_limit("parameters", len(model.parameters()), MAX_PARAMETERS, smaller)
+        self.recorded = recorded = Recorded(model, loss, examples, trained)
+        _check_limit("parameters", len(recorded.parameters), MAX_PARAMETERS, smaller)
+        size = sum(len(node.args) for node in recorded.training.nodes)
+        _check_limit("operands in one example's graph", size, MAX_OPERANDS, smaller)
+        _check_limit("operands over all the examples", size * count, MAX_WORK, fewer)
+
+        for part in filter(None, [examples, validation]):  # a bad label is likeliest at an extreme
+            with in_mode(model, training=False):
+                for i in part.rows[:, -1].argmin(), part.rows[:, -1].argmax():
+                    Task(model, part, loss).example(int(i))
+
+        moved = set(recorded.parameters if trained is None else trained)
+        self.trained = [p for p in recorded.parameters if p in moved and p.requires_grad]
+        if set(self.trained).isdisjoint(
+            v for node in recorded.training.nodes for v in node.parents
+        ):
+            raise ValueError(
+                "The loss depends on no parameter that can be trained. Are they frozen, or was "
+                "the optimiser made for another model? Make it from model.parameters()."
+            )
+        if not all(math.isfinite(p.data) for p in recorded.parameters):
+            raise ValueError(
+                "The model has a parameter that is not finite. Start from a new model."
+            )
+
+    def plain_mlp(self) -> nn.MLP | None:
+        """The model, if the page could build it from its layers' sizes and activations."""
+        model = self.model
+        if not isinstance(model, nn.MLP) or self.trained != self.recorded.parameters:
+            return None
+        if not all(isinstance(layer, nn.Layer) for layer in model.layers):
+            return None
+        *hidden, output = [layer.activation for layer in model.layers]
+        if softmax in hidden:
+            return None
+        n_in, sizes = model.layers[0].n_in, [layer.n_out for layer in model.layers]
+        same = self._is_rebuilt_by(lambda: nn.MLP(n_in, sizes, hidden, output))
+        return model if same else None
+
+    def _is_rebuilt_by(self, build: Callable[[], nn.Module]) -> bool:
+        state = random.getstate()
+        try:
+            twin = build()
+            for p, ours in zip(twin.parameters(), self.recorded.parameters, strict=True):
+                p.data = ours.data
+            return Recorded(twin, self.loss, self.examples).computes_the_same_as(self.recorded)
+        except (NameError, SyntaxError, TypeError, ValueError):
+            return False
+        finally:
+            random.setstate(state)
+
+    def _constructor(self) -> Python | None:
+        """The call that makes a model of the library's own layers."""
+        if not isinstance(self.model, nn.Module):
+            return None
+        kinds = {type(module).__name__: type(module) for module in self.model.modules()}
+        if any(vars(nn).get(name) is not kind for name, kind in kinds.items()):
+            return None
+        call = repr(self.model)
+        if isinstance(self.model, nn.MLP):  # it prints as its layers
+            call, kinds["Sequential"] = f"Sequential{call.removeprefix('MLP')}", nn.Sequential
+        if not self._is_rebuilt_by(lambda: eval(call, {"__builtins__": {}, **kinds})):
+            return None
+        used = sorted(name for name in kinds if f"{name}(" in call)
+        return {"expression": call, "needs": [f"from nn import {', '.join(used)}"]}
+
+    def described(self, operations: Operations, mlp: tuple[nn.MLP, Parts] | None) -> dict[str, Any]:
+        recorded, trained = self.recorded, set(self.trained)
+        model = recorded.described(operations)
+        constructor, shape = self._constructor(), self.examples.x_shape
+        model |= {
+            "weights": [for_json(p.data) for p in recorded.parameters],
+            "frozen": [k for k, p in enumerate(recorded.parameters) if p not in trained],
+            "python": constructor or model_source(recorded),
+        }
+        return {
+            "name": "",
+            "inputs": recorded.input_names(),
+            "training": listed(self.examples.rows),
+            "validation": listed(self.held_out),
+            "jitter": None,
+            "classes": self._classes(),
+            "model": model,
+            "mlp": mlp and mlp[1].mlp(mlp[0], recorded),
+            "loss": loss_source(self.loss, recorded),
+            "shape": shape if constructor and shape[1:] else None,
+        }
+
+    def _classes(self) -> list[dict[str, Any]]:
+        """The targets that an example can have, if they are classes."""
+        targets = np.vstack([self.examples.rows, self.held_out])[:, self.examples.n_in :]
+        seen, outputs = np.unique(targets), len(self.recorded.evaluation.outputs)
+        labels = []
+        if targets.shape[1] > 1:
+            one_hot = set(seen) == {0, 1} and (targets.sum(axis=1) == 1).all()
+            if one_hot and targets.shape[1] == outputs:
+                rows = enumerate(np.eye(outputs, dtype=int).tolist())
+                return [{"name": f"class {k}", "target": row} for k, row in rows]
+        elif outputs > 1 and set(seen) <= set(range(outputs)):
+            labels = list(range(outputs))
+        elif len(seen) == 2 and (len(targets) > 2 or set(seen) <= {-1, 0, 1}):
+            labels = seen.tolist()
+        return [{"name": f"y = {number(y)}", "target": [y]} for y in labels]
+
+
+def listed(rows: Floats) -> list[list[float | str]]:
+    return [[for_json(x) for x in row] for row in rows.tolist()]
+
+
+def _check_limit(what: str, count: int, limit: int, advice: str) -> None:
+    if count > limit:
+        raise ValueError(
+            f"That is {count:,} {what}, and a playground's limit is {limit:,}. {advice}"
+        )

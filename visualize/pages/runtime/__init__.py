@@ -1,0 +1,1 @@
+"""Running a graph in a browser: generated formulas, and the machine that steps through them."""

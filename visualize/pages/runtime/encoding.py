@@ -1,0 +1,93 @@
+"""A graph of Values as plain lists, which `machine.js` runs."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from autograd_core import Value
+from autograd_core.graph import operands
+from autograd_core.op import Op
+from visualize.pages.runtime import javascript
+
+
+class Operations:
+    """The operations that one page uses, numbered, with their JavaScript."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[Op, int], int] = {}
+        self.code: list[str] = []
+
+    def number(self, op: Op, count: int) -> int:
+        """The place in `code` of `op` on `count` operands."""
+        if (op, count) not in self._numbers:
+            self.code.append(javascript.operation(op, count))
+            self._numbers[op, count] = len(self.code) - 1
+        return self._numbers[op, count]
+
+
+def nodes_between(inputs: Sequence[Value], outputs: Sequence[Value], since: int) -> list[Value]:
+    """The nodes that compute `outputs` from `inputs`, in order. Those before `since` are fixed."""
+    seen, found, waiting = set(inputs), [], list(outputs)
+    while waiting:
+        node = waiting.pop()
+        if node not in seen and node.op is not None and node.serial > since:
+            seen.add(node)
+            found.append(node)
+            waiting += [parent for parent in node.parents if parent is not None]
+    return sorted(found, key=lambda node: node.serial)
+
+
+class Encoding:
+    """Gives each number a slot: first the inputs, then the nodes, then the constants.
+
+    >>> x = Value(3.0)
+    >>> Encoding(Operations(), [x], [x * x + 1]).graph
+    {'inputs': 1, 'nodes': [[0, 0, 0], [1, 1, 3]], 'constants': [1], 'outputs': [2]}
+
+    A node is its operation's number, and then the slots of its operands. `aliases` are nodes that
+    stand for another Value.
+    """
+
+    def __init__(
+        self,
+        operations: Operations,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        since: int = -1,
+        aliases: Mapping[Value, Value] | None = None,
+    ) -> None:
+        aliases = aliases or {}
+        self.nodes = [v for v in nodes_between(inputs, outputs, since) if v not in aliases]
+        self.slots = {v: slot for slot, v in enumerate([*inputs, *self.nodes])}
+        self._first_constant = len(self.slots)
+        self.slots |= {v: self.slots[other] for v, other in aliases.items()}
+        self._constants: dict[str, int] = {}
+        nodes = [
+            [operations.number(v.op, len(v.args)), *(self.slot(*pair) for pair in operands(v))]
+            for v in self.nodes
+            if v.op is not None
+        ]
+        results = [self.slot(v, v.data) for v in outputs]
+        constants = [for_json(float(text)) for text in self._constants]
+        self.graph: dict[str, Any] = {
+            "inputs": len(inputs),
+            "nodes": nodes,
+            "constants": constants,
+            "outputs": results,
+        }
+
+    def slot(self, value: Value | None, number: float) -> int:
+        """The slot of a Value. One that is no input or node is the constant `number`."""
+        if value is not None and value in self.slots:
+            return self.slots[value]
+        return self._first_constant + self._constants.setdefault(repr(number), len(self._constants))
+
+
+def for_json(x: float) -> float | str:
+    """The shortest form from which JavaScript's `Number` gives `x` back. JSON has no infinity."""
+    if not math.isfinite(x):
+        return json.dumps(x)
+    return int(x) if repr(x).endswith(".0") and repr(x) != "-0.0" else x
