@@ -1,4 +1,4 @@
-"""The command line: `autograd-core demo`, `draw` and `notebooks`."""
+"""The command line: `autograd-core demo`, `draw`, `playground` and `notebooks`."""
 
 import re
 import sys
@@ -12,14 +12,13 @@ from autograd_core import Value
 from autograd_core.graph import gradients
 from autograd_core.support.console import for_console
 from autograd_core.support.validation import check_choice
+from visualize.cli import course
 from visualize.expression import evaluate, functions, plain, read_values
 from visualize.graph import drawing
 from visualize.graph.painting import VIEWS
 from visualize.pages import stepper
+from visualize.pages.playground.builtin import built_in_playground
 from visualize.text import display, number, printable, shorten
-
-_PACKAGE = Path(__file__).parents[1]
-NOTEBOOKS = (_PACKAGE / "notebooks", _PACKAGE.parent / "notebooks")  # in a wheel; in a checkout
 
 app = typer.Typer(
     help="Learn and teach backpropagation. Start with: autograd-core demo",
@@ -101,19 +100,33 @@ def _results(root: Value, leaves: list[Value], view: str) -> Iterator[str]:
 
 
 @app.command()
+def playground(
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="An .html file.")
+    ] = Path("playground.html"),
+) -> None:
+    """Write a page on which to train small networks, on built-in data."""
+    _say(f"Wrote {built_in_playground().save(output)}: open it in a browser")
+
+
+@app.command()
 def notebooks(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the copies go.")],
+    install: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SOURCE",
+            help="A URL or a wheel of autograd-core. A first cell installs it, as Colab needs.",
+        ),
+    ] = None,
 ) -> None:
     """Copy the course's notebooks into a folder. No file is overwritten."""
-    source = next((place for place in NOTEBOOKS if any(place.glob("*.ipynb"))), None)
-    if source is None:
-        raise FileNotFoundError("This install has no notebooks. Install autograd-core again.")
+    files = list(course.files(install))
     folder = _folder(folder)
-    for original in sorted(source.rglob("*")):
-        name = original.relative_to(source)
-        if original.is_file() and not any(part.startswith((".", "__")) for part in name.parts):
-            copied = _create(_folder(folder / name.parent) / name.name, original.read_bytes())
-            _say(f"Copied {name}" if copied else f"Kept your {name}")
+    for name, content in files:
+        copied = _create(_folder(folder / name.parent) / name.name, content)
+        unchanged = ", as it was" if install else ""
+        _say(f"Copied {name}" if copied else f"Kept your {name}{unchanged}")
     _say(f'Open them with: jupyter lab "{folder}"')
 
 

@@ -113,6 +113,7 @@ def test_draw_writes_each_format(run, option, name, inside):
         ("demo -o taken", "is a file"),
         ("demo -o taken/inside", "taken"),
         ("notebooks", "Missing argument"),
+        ("notebooks course --install missing.whl", "neither a URL nor a file"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(run, line, cause):
@@ -133,7 +134,9 @@ def test_help(run, line, word):
 
 @pytest.fixture(params=["wheel", "checkout"])
 def course(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(commands, "NOTEBOOKS", (tmp_path / "wheel", tmp_path / "checkout"))
+    monkeypatch.setattr(
+        "visualize.cli.course.NOTEBOOKS", (tmp_path / "wheel", tmp_path / "checkout")
+    )
     for name in ("01_a", "02_b", "solutions/01_a", ".ipynb_checkpoints/01_a"):
         path = tmp_path / request.param / f"{name}.ipynb"
         path.parent.mkdir(exist_ok=True)
@@ -157,7 +160,7 @@ def test_notebooks_are_copied_and_work_is_kept(run):
 
 
 def test_an_install_without_notebooks_says_so(run, monkeypatch, tmp_path):
-    monkeypatch.setattr(commands, "NOTEBOOKS", (tmp_path / "none",))
+    monkeypatch.setattr("visualize.cli.course.NOTEBOOKS", (tmp_path / "none",))
     status, _, err = run("notebooks course")
     assert (status, os.listdir()) == (1, [])
     assert "no notebooks" in err
