@@ -3,6 +3,7 @@
 from visualize.explanation.explaining import Explanation, explain
 from visualize.graph.drawing import draw
 from visualize.network import draw_network
+from visualize.pages.playground import playground
 from visualize.pages.stepper import Steps, steps
 from visualize.picture import Picture
 from visualize.plots import (
@@ -27,6 +28,7 @@ __all__ = [
     "draw",
     "draw_network",
     "explain",
+    "playground",
     "plot_activations",
     "plot_boundary",
     "plot_confusion",
