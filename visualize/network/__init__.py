@@ -50,7 +50,7 @@ def draw_network(
     classes  a name for each output
 
     >>> draw_network(Neuron(2, "sigmoid", init="zeros"), x=[1, 2], y=1)
-    A 2-1 network. L = bce(output, 1) = 0.693, and δ = ∂L/∂z.
+    A 2-1 network. L = bce(output, 1) ≈ 0.693, and δ = ∂L/∂z.
     input: 2 values
     neuron: 1 × sigmoid
       a: z = 0, a = 0.5, δ = −0.5, y = 1

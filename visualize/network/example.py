@@ -16,6 +16,7 @@ from autograd_core.support.display import plural
 from autograd_core.support.validation import check_list, check_number, check_one_or_many
 from nn import bce, cross_entropy, mse, sequence_loss
 from nn.layers.shapes import is_nested, shape_of
+from visualize.formulas.equations import equals
 from visualize.text import display, number, printable, shorten
 
 LONGEST_NAME = 18
@@ -132,7 +133,7 @@ def _with_loss(output: Any, y: list[Any], loss: Loss) -> Outcome:
     name = getattr(loss, "__name__", "")
     name = shorten(name, 24) if name.isidentifier() else "loss"
     target = number(y[0]) if is_single else "y"
-    sentence = f"{cost} = {name}(output, {target}) = {number(root.data)}"
+    sentence = f"{cost} = {name}(output, {target}) {equals(root.data)}"
     return Outcome({}, cost, sentence, gradients(root))
 
 

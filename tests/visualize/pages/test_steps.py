@@ -1,5 +1,6 @@
 import pytest
-from pictured import box, boxes, labels, lecture_neuron, text, wires
+from pictured import box, boxes, labels, lecture_neuron, long_chain, text, wires
+from pypdf import PdfReader
 
 from autograd_core import Value
 from visualize import draw, steps
@@ -11,8 +12,8 @@ def test_forward_a_node_at_a_time_then_backward_an_edge_at_a_time():
     assert len(frames) == len(stepper) == 1 + 5 + 1 + 7 + 1
     assert [len(box(frame, "a").lines) for frame in frames] == [1] * 4 + [2] * 3 + [3] * 8
     assert [len(labels(frame)) for frame in frames] == [0] * 7 + [1, 2, 3, 4, 5, 6, 7, 7]
-    assert stepper.captions[4] == "a = σ(z) = σ(−0.75) = 0.321."
-    assert "a(1 − a) = 0.218, so z gets −3.12 × 0.218 = −0.679" in stepper.captions[8]
+    assert stepper.captions[4] == "a = σ(z) = σ(−0.75) ≈ 0.321."
+    assert "a(1 − a) ≈ 0.218, so z gets −3.12 × 0.218 ≈ −0.679" in stepper.captions[8]
     assert stepper.captions[8] in text(frames[8])
     assert [wire.lines for wire in wires(frames[8]) if "lit" in wire.classes] == [["−3.12 × 0.218"]]
 
@@ -50,3 +51,25 @@ def test_saving(tmp_path):
     assert len({path.read_bytes() for path in paths}) == 5
     with pytest.raises(ValueError, match=r"\.html, \.svg"):
         stepper.save(tmp_path / "s.gif")
+
+
+@pytest.mark.parametrize("root", [lecture_neuron(), long_chain(12)], ids=["whole", "close-up"])
+def test_a_slide_for_each_step(root, tmp_path):
+    stepper = steps(root)
+    slides = PdfReader(stepper.save(tmp_path / "steps.pdf")).pages
+    assert [(slide.mediabox.width, slide.mediabox.height) for slide in slides] == [
+        (960, 540)
+    ] * len(stepper)
+    for slide, caption, frame in zip(slides, stepper.captions, stepper.frames, strict=True):
+        written = []
+
+        def note(words, page, line, _, size, written=written):
+            if words.strip():
+                x, y = (line[4] * page[i] + line[5] * page[2 + i] + page[4 + i] for i in (0, 1))
+                written.append((words, abs(size * line[0] * page[0]), 0 <= x < 960 and 0 < y < 540))
+
+        slide.extract_text(visitor_text=note)
+        assert min(size for _, size, _ in written) >= 10.99
+        visible = "".join("".join(words.split()) for words, _, inside in written if inside)
+        lit = [b.lines[0] for b in boxes(frame) if "lit" in b.classes]
+        assert all("".join(words.split()) in visible for words in (caption, *lit))

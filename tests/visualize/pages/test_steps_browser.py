@@ -2,22 +2,28 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
+from functools import cache
 
 import nbformat
 import pytest
 from pictured import AWKWARD_LABELS, batch_cost, boxes, labels, lecture_neuron, long_chain
 from playwright.sync_api import expect, sync_playwright
+from stepped import TEXTBOOK, build
 
 import nn
 from autograd_core import Value, total
 from visualize import draw, steps
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH"),
+]
 
 VISIBLE_TEXT = """() => [...document.querySelectorAll("svg g:not(.caption) > text")]
     .filter((text) => text.checkVisibility({ visibilityProperty: true }))
@@ -66,6 +72,19 @@ def stepper(page, tmp_path):
     assert (requests, errors) == ([address], [])
 
 
+@cache
+def steppers():
+    """Textbook expressions, and networks at each level of detail."""
+    roots = {text: build(text) for text in TEXTBOOK}
+    roots["neuron"], roots["chain"] = lecture_neuron(), long_chain(12)
+    roots["3-4-3"] = batch_cost(
+        nn.MLP(3, [4, 3], "tanh", "softmax", seed=0), 3, 1, nn.cross_entropy
+    )
+    for sizes in ([2, 1], [4, 4, 1], [16, 16, 1]):
+        roots[str(sizes)] = batch_cost(nn.MLP(2, sizes, output="sigmoid", seed=0), 2, 5)
+    return {name: steps(root) for name, root in roots.items()}
+
+
 def words_of(frame):
     return sorted([*labels(frame), *(line for box in boxes(frame) for line in box.lines)])
 
@@ -107,16 +126,99 @@ def test_play_runs_to_the_end_and_a_key_pauses_it(page):
 
 
 @pytest.mark.usefixtures("stepper")
-def test_zoom_follows_what_is_lit(page):
-    fitted = page.locator("svg").bounding_box()["width"]
-    assert fitted <= page.viewport_size["width"]
+def test_zoom_follows_what_is_lit_and_fit_shows_the_whole(page):
+    opened = page.locator("svg").bounding_box()["width"]
     for _ in range(4):
         page.click("#zoom-in")
-    assert page.locator("svg").bounding_box()["width"] > 2 * fitted
+    assert page.locator("svg").bounding_box()["width"] > 2 * opened
     page.locator("#slider").fill("6")
     expect(page.locator(".node.lit:visible")).to_be_in_viewport()
     page.click("#fit")
-    assert page.locator("svg").bounding_box()["width"] == fitted
+    expect(page.locator("svg")).to_be_in_viewport(ratio=1)
+    page.click("#fit")
+    assert page.locator("svg").bounding_box()["width"] == opened
+
+
+# For each step: the smallest text in the graph, the caption's, and whether all is in view.
+EVERY_STEP = """() => {
+    const byId = (id) => document.getElementById(id), rect = (e) => e.getBoundingClientRect();
+    const px = (e) => parseFloat(getComputedStyle(e).fontSize);
+    const within = (a, b) =>
+        a.left >= b.left - 1 && a.right <= b.right + 1
+        && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
+    const found = [], smallest = Math.min(...[...document.querySelectorAll("svg text")].map(px));
+    for (let i = 0; i <= byId("slider").max; i++, byId("next").click()) {
+        const lit = [...document.querySelectorAll(".node.lit")].filter((e) => !e.style.display);
+        const story = byId("story"), page = document.documentElement;
+        found.push({
+            text: smallest * document.querySelector("svg > g").getScreenCTM().a,
+            caption: px(story),
+            followed: !lit.length || lit.some((box) => within(rect(box), rect(byId("stage")))),
+            whole: story.scrollHeight <= story.clientHeight
+                && page.scrollWidth <= innerWidth && page.scrollHeight <= innerHeight,
+            stage: [rect(byId("stage")).top, rect(byId("stage")).height],
+        });
+    }
+    return found;
+}"""
+
+
+@pytest.mark.parametrize(("width", "height", "least"), [(1280, 720, 20), (390, 844, 14)])
+def test_every_step_is_readable_and_in_view(page, width, height, least):
+    page.set_viewport_size({"width": width, "height": height})
+    for name, stepper in steppers().items():
+        page.set_content(stepper.html)
+        seen = page.evaluate(EVERY_STEP)
+        assert min(min(step["text"], step["caption"]) for step in seen) >= least, name
+        assert all(step["followed"] and step["whole"] for step in seen), name
+        [(_, stage)] = {tuple(step["stage"]) for step in seen}  # the picture does not jump
+        assert stage > 0.55 * height, name
+    for control in page.locator("button, input").all():
+        assert min(control.bounding_box()[side] for side in ("width", "height")) >= 44
+
+
+def test_the_keyboard_pans_with_a_visible_focus(page):
+    page.set_viewport_size({"width": 390, "height": 400})
+    page.set_content(steppers()["3-4-3"].html)
+    stage = page.locator("#stage")
+
+    def moved_by(key):
+        before = stage.evaluate("e => [e.scrollLeft, e.scrollTop]")
+        page.keyboard.press(key)
+        after = stage.evaluate("e => [e.scrollLeft, e.scrollTop]")
+        return [(b > a) - (b < a) for a, b in zip(before, after, strict=True)]
+
+    assert [moved_by(key) for key in ("Shift+ArrowRight", "ArrowDown")] == [[1, 0], [0, 1]]
+    page.keyboard.press("Tab")
+    expect(stage).to_be_focused()
+    expect(stage).to_have_css("outline-style", "solid")
+    assert [moved_by(key) for key in ("ArrowRight", "ArrowLeft")] == [[1, 0], [-1, 0]]
+    expect(page.locator("#counter")).to_contain_text("1 /")
+    stage.click()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#counter")).to_contain_text("2 /")
+
+
+def luminance(colour):
+    """As WCAG defines it."""
+    parts = [int(x) / 255 for x in re.findall(r"\d+", colour)[:3]]
+    r, g, b = (x / 12.92 if x <= 0.04045 else ((x + 0.055) / 1.055) ** 2.4 for x in parts)
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_all_text_stands_out_in_both_themes(page, theme):
+    page.emulate_media(color_scheme=theme)
+    page.set_content(steppers()["3-4-3"].html)
+    ground = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (luminance(ground) < 0.5) == (theme == "dark")
+    pairs = page.evaluate("""() => [...document.querySelectorAll("svg text")].map((text) => {
+        const box = text.closest(".node")?.firstElementChild ?? document.querySelector("polygon");
+        return [text, box].map((e) => getComputedStyle(e).fill);
+    })""")
+    for pair in set(map(tuple, pairs)):
+        dark, light = sorted(map(luminance, pair))
+        assert (light + 0.05) / (dark + 0.05) >= 4.4, pair
 
 
 def test_the_animation_shows_each_frame(page):

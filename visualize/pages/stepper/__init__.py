@@ -1,8 +1,22 @@
-"""A graph's forward and backward pass, one step at a time."""
+"""A graph's forward and backward pass, one step at a time.
+
+fusing    a softmax and its cross-entropy as one operation
+softmax   what is said about that operation
+neurons   what is said about a neuron or a layer: the δ recursion
+wording   what is written in the boxes, on the wires and in the captions
+story     the order of the steps
+playing   the page, the frames and the animation
+slides    the PDF
+"""
 
 from autograd_core import Value
-from visualize.graph.fitting import Focus, fit
+from autograd_core.support.validation import check_choice
+from visualize.graph.fitting import LEVELS, Focus, fit
+from visualize.graph.outline import neuron_of
+from visualize.graph.painting import Diagram
+from visualize.pages.stepper.fusing import fuse
 from visualize.pages.stepper.playing import Steps
+from visualize.pages.stepper.wording import StepperWording
 
 __all__ = ["Steps", "steps"]
 
@@ -10,14 +24,24 @@ __all__ = ["Steps", "steps"]
 def steps(root: Value, *, level: str = "auto", focus: Focus = None) -> Steps:
     """The picture that `draw` makes, built up: forward a node at a time, then back along each edge.
 
+    A network is told as the δ recursion. `level="op"` steps through each of its operations.
+
     >>> x = Value(3.0, label="x")
     >>> steps((x * x).named("y"))
     1. The forward pass starts from x = 3.
-    2. y = x · x = 3 · 3 = 9.
+    2. y = x · x = 3 × 3 = 9.
     3. The backward pass starts at y, whose slope with respect to itself is 1.
     4. From y back to x, the local slope is x = 3, so x gets 1 × 3 = 3, one of its 2 shares.
     5. From y back to x, the local slope is x = 3, so x gets 1 × 3 = 3, and its gradient is
        3 + 3 = 6.
     6. The backward pass is done: grad x = 6.
     """
-    return Steps(fit(root, level, focus))
+    level = check_choice("level", level, LEVELS)
+    if isinstance(root, Value) and level != "op" and not isinstance(focus, (Value, str)):
+        root = fuse(root)
+    scene = fit(root, level, focus).scene
+    outline = scene.outline
+    is_network = sum(neuron_of(node) is not None for node in outline.nodes) > 1
+    if is_network and (level, focus, outline.level) == ("auto", None, "op"):
+        scene = fit(root, "neuron", None).scene
+    return Steps(Diagram(StepperWording(scene), may_turn=False))

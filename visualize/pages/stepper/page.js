@@ -1,106 +1,206 @@
 // The SVG holds every look of every box and wire. A step shows some of them and hides the rest.
 "use strict";
 
-const byId = (id) => document.getElementById(id);
-const { captions, backward, shown, seconds } = JSON.parse(byId("data").textContent);
-const last = captions.length - 1;
-const stage = byId("stage");
-const svg = stage.querySelector("svg");
-const natural = { width: svg.viewBox.baseVal.width, height: svg.viewBox.baseVal.height };
+(() => {
+  /** @typedef {{left: number, top: number, right: number, bottom: number}} Area */
 
-let step = 0;
-let zoom = 1; // 1 fits the window
-let timer = null;
+  /** @param {string} id */
+  const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-function show(wanted) {
-  step = Math.max(0, Math.min(last, wanted));
-  for (const [id, spans] of Object.entries(shown)) {
-    const visible = spans.some(([from, to]) => from <= step && step <= to);
-    byId(id).style.display = visible ? "" : "none";
-  }
-  byId("caption").textContent = captions[step];
-  byId("phase").textContent = step < backward ? "Forward" : "Backward";
-  byId("phase").className = step < backward ? "forward" : "backward";
-  byId("counter").textContent = `${step + 1} / ${last + 1}`;
-  byId("slider").value = step;
-  // A button that is truly disabled would take the keyboard's focus away with it.
-  byId("previous").setAttribute("aria-disabled", step === 0);
-  byId("next").setAttribute("aria-disabled", step === last);
-  if (zoom > 1) followLight();
-}
-
-function followLight() {
-  const lit = [...svg.querySelectorAll(".node.lit")].find((box) => box.style.display !== "none");
-  if (!lit) return;
-  const box = lit.getBoundingClientRect();
-  const view = stage.getBoundingClientRect();
-  stage.scrollBy(
-    (box.left + box.right - view.left - view.right) / 2,
-    (box.top + box.bottom - view.top - view.bottom) / 2,
+  /**
+   * `shown` has, for each look, the runs of steps that show it. `follow` has, for each step, the
+   * parts of the picture that it is about, as selectors, with the most important first.
+   * @type {{captions: string[], backward: number, shown: Record<string, number[][]>,
+   *   follow: string[][], seconds: number}}
+   */
+  const { captions, backward, shown, follow, seconds } = JSON.parse(byId("data").textContent ?? "");
+  const last = captions.length - 1;
+  const stage = byId("stage");
+  const slider = /** @type {HTMLInputElement} */ (byId("slider"));
+  const svg = /** @type {SVGSVGElement} */ (stage.querySelector("svg"));
+  const natural = svg.viewBox.baseVal;
+  const fontSize = Math.min(
+    ...[...svg.querySelectorAll("text")].map((text) => Number(text.getAttribute("font-size"))),
   );
-}
 
-function pause() {
-  clearInterval(timer);
-  timer = null;
-  byId("play").textContent = "Play";
-}
+  const TEXT_PX = { phone: 14.1, projector: 20.1, largest: 44 };
+  const PAN_PX = 80;
 
-function go(wanted) {
-  pause();
-  show(wanted);
-}
+  let step = 0;
+  let zoom = 1;
+  let whole = false; // whether the whole graph is shown, however small that makes its text
+  let timer = 0;
+  let tabbedToStage = false;
 
-function playOrPause() {
-  if (timer !== null) return pause();
-  show(step === last ? 0 : step + 1);
-  if (step === last) return;
-  byId("play").textContent = "Pause";
-  timer = setInterval(() => (step + 1 < last ? show(step + 1) : go(last)), 1000 * seconds);
-}
+  /** @param {number} x @param {number} low @param {number} high */
+  const clamp = (x, low, high) => Math.max(low, Math.min(high, x));
 
-function setZoom(wanted) {
-  zoom = Math.max(0.5, Math.min(12, wanted));
-  const fit = Math.min(2, stage.offsetWidth / natural.width, stage.offsetHeight / natural.height);
-  svg.style.width = `${Math.floor(natural.width * fit * zoom)}px`;
-  svg.style.height = `${Math.floor(natural.height * fit * zoom)}px`;
-  followLight();
-}
+  /** @param {number} wanted */
+  function show(wanted) {
+    step = clamp(wanted, 0, last);
+    for (const [id, runs] of Object.entries(shown)) {
+      const visible = runs.some(([from, to]) => from <= step && step <= to);
+      byId(id).style.display = visible ? "" : "none";
+    }
+    tell(step);
+    byId("counter").textContent = `${step + 1} / ${last + 1}`;
+    slider.value = String(step);
+    // A button that is truly disabled would take the keyboard's focus away with it.
+    byId("previous").setAttribute("aria-disabled", String(step === 0));
+    byId("next").setAttribute("aria-disabled", String(step === last));
+    followStep();
+  }
 
-const actions = {
-  previous: () => go(step - 1),
-  next: () => go(step + 1),
-  play: playOrPause,
-  "zoom-in": () => setZoom(zoom * 1.3),
-  "zoom-out": () => setZoom(zoom / 1.3),
-  fit: () => setZoom(1),
-};
+  /** @param {number} index */
+  function tell(index) {
+    byId("caption").textContent = captions[index];
+    byId("phase").textContent = index < backward ? "Forward" : "Backward";
+    byId("phase").className = index < backward ? "forward" : "backward";
+  }
 
-// Page Up and Page Down are what a presenter's remote control sends.
-const keys = {
-  ArrowLeft: actions.previous,
-  PageUp: actions.previous,
-  ArrowRight: actions.next,
-  PageDown: actions.next,
-  Home: () => go(0),
-  End: () => go(last),
-  " ": actions.play,
-  "+": actions["zoom-in"],
-  "=": actions["zoom-in"],
-  "-": actions["zoom-out"],
-  0: actions.fit,
-};
+  // ---- The view
 
-for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
-byId("slider").max = last;
-byId("slider").addEventListener("input", (event) => go(Number(event.target.value)));
-document.addEventListener("keydown", (event) => {
-  const pressesButton = event.key === " " && event.target instanceof HTMLButtonElement;
-  if (!keys[event.key] || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  keys[event.key]();
-});
-new ResizeObserver(() => setZoom(zoom)).observe(stage, { box: "border-box" });
+  /** @param {Area} a @param {Area} b @returns {Area} */
+  const union = (a, b) => ({
+    left: Math.min(a.left, b.left),
+    top: Math.min(a.top, b.top),
+    right: Math.max(a.right, b.right),
+    bottom: Math.max(a.bottom, b.bottom),
+  });
 
-show(0);
-setZoom(1);
+  /** Bring into view as many of the step's parts as fit. What is already in view stays still. */
+  function followStep() {
+    const { clientWidth: width, clientHeight: height } = stage;
+    /** @type {Area[]} */
+    const parts = follow[step].flatMap((part) => svg.querySelector(part)?.getBoundingClientRect() ?? []);
+    const area = parts.reduce((kept, part) => {
+      const both = union(kept, part);
+      return both.right - both.left <= width && both.bottom - both.top <= height ? both : kept;
+    });
+    const { left, top } = stage.getBoundingClientRect();
+    /** @param {number} from @param {number} to @param {number} size */
+    const shift = (from, to, size) => (from >= 4 && to <= size - 4 ? 0 : (from + to - size) / 2);
+    stage.scrollBy(
+      shift(area.left - left, area.right - left, width),
+      shift(area.top - top, area.bottom - top, height),
+    );
+  }
+
+  /** The graph fills the stage, unless that would make its text too small to read. */
+  function resize() {
+    const fits = Math.min(stage.offsetWidth / natural.width, stage.offsetHeight / natural.height);
+    const wanted = Math.min(innerWidth / 63, innerHeight / 30);
+    const readable = clamp(wanted, TEXT_PX.phone, TEXT_PX.projector) / fontSize;
+    const scale = zoom * clamp(fits, whole ? 0 : readable, TEXT_PX.largest / fontSize);
+    svg.style.width = `${natural.width * scale - 0.5}px`;
+    svg.style.height = `${natural.height * scale - 0.5}px`;
+    byId("fit").setAttribute("aria-pressed", String(whole && zoom === 1));
+    followStep();
+  }
+
+  /** @param {number} factor */
+  function zoomBy(factor) {
+    zoom = clamp(zoom * factor, 0.2, 12);
+    resize();
+  }
+
+  function fitOrGoBack() {
+    whole = !whole || zoom !== 1;
+    zoom = 1;
+    resize();
+  }
+
+  function makeRoomForCaptions() {
+    const story = byId("story");
+    story.style.height = "";
+    const heights = captions.map((_, index) => (tell(index), story.offsetHeight));
+    story.style.height = `${Math.max(...heights) + 1}px`;
+    tell(step);
+  }
+
+  // ---- The controls
+
+  function pause() {
+    clearInterval(timer);
+    timer = 0;
+    byId("play").textContent = "Play";
+  }
+
+  /** @param {number} wanted */
+  function go(wanted) {
+    pause();
+    show(wanted);
+  }
+
+  function playOrPause() {
+    if (timer) return pause();
+    show(step === last ? 0 : step + 1);
+    if (step === last) return;
+    byId("play").textContent = "Pause";
+    timer = window.setInterval(() => (step + 1 < last ? show(step + 1) : go(last)), 1000 * seconds);
+  }
+
+  const actions = {
+    previous: () => go(step - 1),
+    next: () => go(step + 1),
+    play: playOrPause,
+    "zoom-in": () => zoomBy(1.3),
+    "zoom-out": () => zoomBy(1 / 1.3),
+    fit: fitOrGoBack,
+  };
+
+  /**
+   * Page Up and Page Down are what a presenter's remote control sends.
+   * @type {Record<string, () => void>}
+   */
+  const keys = {
+    ArrowLeft: actions.previous,
+    PageUp: actions.previous,
+    ArrowRight: actions.next,
+    PageDown: actions.next,
+    Home: () => go(0),
+    End: () => go(last),
+    " ": actions.play,
+    "+": actions["zoom-in"],
+    "=": actions["zoom-in"],
+    "-": actions["zoom-out"],
+    0: actions.fit,
+  };
+
+  /** @type {Record<string, number[]>} */
+  const pans = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+  /** @param {KeyboardEvent} event */
+  function press(event) {
+    const { key, target } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key === " " && target instanceof HTMLButtonElement) return; // which presses that button
+    const onStage = tabbedToStage && stage.scrollWidth > stage.clientWidth;
+    if (pans[key] && (event.shiftKey || onStage || (!keys[key] && target !== slider))) {
+      stage.scrollBy(PAN_PX * pans[key][0], PAN_PX * pans[key][1]);
+    } else if (keys[key]) {
+      keys[key]();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+
+  for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
+  slider.max = String(last);
+  slider.addEventListener("input", () => go(Number(slider.value)));
+  document.addEventListener("keydown", press);
+  // A click also gives the stage the focus, but after a click the arrow keys should still step.
+  let clicked = false;
+  stage.addEventListener("pointerdown", () => ([clicked, tabbedToStage] = [true, false]));
+  stage.addEventListener("focus", () => (tabbedToStage = !clicked));
+  stage.addEventListener("focusout", () => {
+    if (document.activeElement !== stage) clicked = tabbedToStage = false;
+  });
+  addEventListener("resize", makeRoomForCaptions);
+  new ResizeObserver(resize).observe(stage, { box: "border-box" });
+
+  show(0);
+  makeRoomForCaptions();
+  resize();
+})();

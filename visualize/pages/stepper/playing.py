@@ -1,11 +1,11 @@
-"""The steps as frames, as one page with controls, and as an animation."""
+"""The steps as frames, as one page with controls, as an animation and as slides."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from string import Template
 
@@ -13,31 +13,36 @@ from autograd_core.support.console import for_console
 from autograd_core.support.files import as_path
 from visualize import palette
 from visualize.graph.notes import omissions
-from visualize.graph.painting import Canvas, Element, source
+from visualize.graph.painting import Diagram, Element, source
+from visualize.graph.scene import Wire
 from visualize.pages.page import Page, asset
-from visualize.pages.stepper.story import Story
+from visualize.pages.stepper.slides import slides
+from visualize.pages.stepper.story import Story, StoryStep
 from visualize.picture import Picture, image_tag
 from visualize.text import html_text
 
 MAX_STEPS = 500
+MAX_FOLLOWED = 24  # parts of the picture that the view tries to show at one step
 SECONDS = 2.0  # for each step, when they play by themselves
 
 
 class Steps(Page):
     """Both passes over one graph. `captions` and `frames` have one entry for each step."""
 
-    def __init__(self, canvas: Canvas) -> None:
-        scene = canvas.scene
+    def __init__(self, diagram: Diagram) -> None:
+        scene = diagram.scene
         count = sum(bool(box.wires_in) for box in scene.boxes) + sum(w.carries for w in scene.wires)
+        count += sum(len(box.wires_in) + 3 for box in scene.boxes if box.kind == "group")
         if count + 3 > MAX_STEPS:
             raise ValueError(
-                f"That would be {count + 3:,} steps, and the limit is {MAX_STEPS}. "
+                f"That would be about {count + 3:,} steps, and the limit is {MAX_STEPS}. "
                 "Use level='auto', or step through one part with focus=."
             )
-        self._canvas = canvas
-        self._steps = list(Story(canvas))
+        self._diagram = diagram
+        self._steps = list(Story(diagram))
         self.captions = [step.caption for step in self._steps]
-        self.title = f"Forward and backward through {canvas.words.names[scene.boxes[-1]]}"
+        self.title = f"Forward and backward through {diagram.words.names[scene.boxes[-1]]}"
+        self.notebook_height = min(760, max(400, 1.15 * diagram.height + 190))
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -52,12 +57,20 @@ class Steps(Page):
 
     @cached_property
     def _looks(self) -> tuple[str, dict[str, list[int]]]:
-        sheet = self._canvas.page([], 0)
-        return self._overlaid([[sheet, *step.elements] for step in self._steps])
+        return self._overlaid(self._uncaptioned)
+
+    @cached_property
+    def _uncaptioned(self) -> list[list[Element]]:
+        sheet = self._diagram.page([], 0)
+        return [[sheet, *step.looks.values()] for step in self._steps]
+
+    @property
+    def _note(self) -> str:
+        return " ".join(omissions(self._diagram.scene))
 
     def _body(self) -> str:
-        note = html_text(" ".join(omissions(self._canvas.scene)))
-        return Template(asset(__package__, "page.html")).substitute(svg=self._looks[0], note=note)
+        body = Template(asset(__package__, "page.html"))
+        return body.substitute(svg=self._looks[0], note=html_text(self._note))
 
     def _style(self) -> str:
         return asset(__package__, "page.css")
@@ -70,11 +83,27 @@ class Steps(Page):
             "captions": self.captions,
             "backward": [step.phase for step in self._steps].index("backward"),
             "shown": {name: _spans(when) for name, when in self._looks[1].items()},
+            "follow": [self._selectors(step) for step in self._steps],
             "seconds": SECONDS,
         }
 
+    @cached_property
+    def _ids(self) -> dict[Element, str]:
+        looks = dict.fromkeys(element for frame in self._uncaptioned for element in frame)
+        return dict(zip(looks, self._looks[1], strict=True))
+
+    def _selectors(self, step: StoryStep) -> list[str]:
+        """What the view follows. Of a wire, the label counts first and the whole length last."""
+        ids = {part: f"#{self._ids[step.looks[part]]}" for part in step.about[:MAX_FOLLOWED]}
+        wires = [name for part, name in ids.items() if isinstance(part, Wire)]
+        return [f"{name} text" if name in wires else name for name in ids.values()] + wires
+
     def _still(self) -> str:
         return image_tag(self.svg, self.title)
+
+    def _repr_png_(self) -> bytes | None:
+        """The last step, for where HTML is not shown."""
+        return Picture(source(self._captioned[-1]))._repr_png_()
 
     @cached_property
     def svg(self) -> str:
@@ -98,7 +127,8 @@ class Steps(Page):
         return re.sub(r'<g id="(look\d+)"[^>]*>', animated, svg)
 
     def _formats(self) -> dict[str, Callable[[], str | bytes]]:
-        return super()._formats() | {".svg": lambda: self.svg}
+        pdf = partial(slides, self._diagram, self._steps, self._note, self.title)
+        return super()._formats() | {".svg": lambda: self.svg, ".pdf": pdf}
 
     def save_frames(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write numbered frames: "step.png" gives step-01.png, step-02.png… Also .svg and .pdf."""
@@ -110,12 +140,12 @@ class Steps(Page):
 
     @cached_property
     def _captioned(self) -> list[list[Element]]:
-        canvas, left_out = self._canvas, omissions(self._canvas.scene)
+        diagram, left_out = self._diagram, omissions(self._diagram.scene)
         numbered = [f"{i}/{len(self)}   {caption}" for i, caption in enumerate(self.captions, 1)]
-        captions = canvas.wrap([[caption, *left_out] for caption in numbered])
+        captions = diagram.wrap([[caption, *left_out] for caption in numbered])
         rows = max(map(len, captions))
         return [
-            [canvas.page(caption, rows, palette.INK), *step.elements]
+            [diagram.page(caption, rows, palette.INK), *step.looks.values()]
             for caption, step in zip(captions, self._steps, strict=True)
         ]
 

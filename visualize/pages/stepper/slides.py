@@ -1,0 +1,106 @@
+"""The steps as a PDF with a slide for each."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from io import BytesIO
+
+from visualize import palette
+from visualize.graph.layout import measure
+from visualize.graph.painting import Diagram, Element, source
+from visualize.graph.scene import Box
+from visualize.pages.stepper.story import Part, StoryStep
+from visualize.picture import render
+from visualize.text import Line, dot_text
+
+WIDTH, HEIGHT, MARGIN = 960, 540, 20  # points
+TEXT = 13  # the size of a diagram's text, in its own units
+SMALLEST, CLOSE_UP, LARGEST = 11, 16, 26  # the graph's text: whole, in a close-up, and at most
+CAPTION = 20
+
+
+def slides(diagram: Diagram, steps: Sequence[StoryStep], note: str, title: str) -> bytes:
+    """A graph that would be too small as a whole is shown in close-up, which follows the step."""
+    from pypdf import PdfWriter
+
+    captions = _wrapped(
+        [f"{i}/{len(steps)}   {s.caption}" for i, s in enumerate(steps, 1)], CAPTION
+    )
+    [notes] = _wrapped([note], SMALLEST + 1)
+    plate = 1.25 * (CAPTION * max(map(len, captions)) + (SMALLEST + 1) * len(notes)) + MARGIN
+    room = WIDTH - 2 * MARGIN, HEIGHT - plate - MARGIN
+    zoom = min(LARGEST / TEXT, room[0] / diagram.layout.width, room[1] / diagram.height)
+    zoom = zoom if zoom * TEXT >= SMALLEST else CLOSE_UP / TEXT
+    writer, x, y = PdfWriter(), 0.0, 0.0
+    for step, caption in zip(steps, captions, strict=True):
+        xs, ys = zip(*(_extent(diagram, part) for part in step.about), strict=True)
+        x = _follow(x, xs, room[0] / zoom, diagram.layout.width)
+        y = _follow(y, ys, room[1] / zoom, diagram.height)
+        centre = x, diagram.height - y + (plate - MARGIN) / 2 / zoom
+        rows = [(row, CAPTION, palette.INK) for row in caption]
+        rows += [(row, SMALLEST + 1, palette.MUTED) for row in notes]
+        middle = ("middle",), (("label", ""), ("shape", "plain"), ("pos", _at(*centre)))
+        dot = source([*step.looks.values(), middle, _plate(rows, centre, plate, zoom)])
+        viewport = f"-Gviewport={WIDTH},{HEIGHT},{zoom:.4f},middle"
+        writer.append(BytesIO(render(dot, "pdf", "-Gmargin=0", viewport)))
+    writer.add_metadata({"/Title": title})
+    writer.write(pdf := BytesIO())
+    return pdf.getvalue()
+
+
+def _wrapped(texts: Sequence[str], size: float) -> list[list[str]]:
+    widths = measure(map(Line, texts))
+
+    def letters(text: str) -> int:
+        spans = widths[Line(text)] * size / TEXT / (WIDTH - 2 * MARGIN)
+        return len(text) + 1 if spans <= 1 else int(0.88 * len(text) / spans)
+
+    return [textwrap.wrap(text, letters(text), break_on_hyphens=False) for text in texts]
+
+
+def _extent(diagram: Diagram, part: Part) -> tuple[tuple[float, float], tuple[float, float]]:
+    """From left to right, and from top to bottom: of a box, or of a wire's label."""
+    layout = diagram.layout
+    x, y, width, height = (
+        layout.frames[part] if isinstance(part, Box) else (*layout.labels[part], 90, 20)
+    )
+    return (x - width / 2, x + width / 2), (y - height / 2, y + height / 2)
+
+
+def _follow(
+    centre: float, spans: Sequence[tuple[float, float]], room: float, whole: float
+) -> float:
+    """Along one axis, the centre of a view of as many of the spans as fit. It moves if it must."""
+    if whole <= room + 0.5:
+        return whole / 2
+    low, high = spans[0]
+    for start, end in spans:
+        if max(high, end) - min(low, start) <= room:
+            low, high = min(low, start), max(high, end)
+    if low < centre - room / 2 or high > centre + room / 2:
+        centre = (low + high) / 2
+    return min(max(centre, room / 2), whole - room / 2)
+
+
+def _plate(
+    rows: Sequence[tuple[str, float, str]], centre: tuple[float, float], height: float, zoom: float
+) -> Element:
+    """The caption, on a band across the top of the slide that hides what is behind it."""
+    label = "".join(
+        f'<FONT POINT-SIZE="{size / zoom:.2f}" COLOR="{ink}">{dot_text(row)}</FONT>'
+        '<BR ALIGN="LEFT"/>'
+        for row, size, ink in rows
+    )
+    cell = f'ALIGN="LEFT" VALIGN="TOP" WIDTH="{WIDTH / zoom:.0f}" HEIGHT="{height / zoom:.0f}"'
+    table = f'BORDER="0" CELLSPACING="0" CELLPADDING="{MARGIN / 2 / zoom:.0f}"'
+    table += f' BGCOLOR="{palette.GREY_FILL}"'
+    return ("caption",), (
+        ("label", f"<<TABLE {table}><TR><TD {cell}>{label}</TD></TR></TABLE>>"),
+        ("shape", "plain"),
+        ("pos", _at(centre[0], centre[1] + (HEIGHT - height) / 2 / zoom)),
+    )
+
+
+def _at(x: float, y: float) -> str:
+    return f"{x:.2f},{y:.2f}"

@@ -1,0 +1,212 @@
+"""What the stepper writes beyond `draw`: weights, running sums, and the gradients of weights."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from itertools import accumulate
+from typing import Any
+
+from autograd_core import Value
+from autograd_core.numerics import chain
+from visualize.formulas.equations import equals, equation, multiplied
+from visualize.formulas.tree import symbol
+from visualize.graph.naming import short_label
+from visualize.graph.outline import Group
+from visualize.graph.scene import Box, Scene, Wire
+from visualize.graph.wording import Wording, gradient_line, muted
+from visualize.pages.stepper.fusing import softmax_loss
+from visualize.pages.stepper.neurons import MAX_WRITTEN, LayerWords, NeuronWords
+from visualize.pages.stepper.softmax import SoftmaxWords, probability
+from visualize.text import Line, bracket, number
+
+# A diagram has room for the words of every view. The stepper shows no worksheet, so that view
+# holds the words that come and go between the forward view and the backward one.
+PASSING = "worksheet"
+
+
+class StepperWording(Wording):
+    """The story moves on by changing `pending` softmaxes and `finished` weights."""
+
+    def __init__(self, scene: Scene, report: Any = None) -> None:
+        super().__init__(scene, report)
+        self.pending: set[Box] = set()
+        self.finished: set[Wire] = set()
+        calls = self._number_calls()
+        root, holder = self.graph.root, scene.holding(self.graph.root)
+        self.cost = short_label(root) or "out"
+        if holder is not None:
+            self.cost = self.names[holder] if holder.unit is root else self.cost + calls[holder]
+        self.neurons: dict[Box, NeuronWords] = {}
+        self.layers: dict[Box, LayerWords] = {}
+        self.softmaxes: dict[Box, SoftmaxWords] = {}
+        for box in scene.boxes:
+            unit, name = box.unit, self.names[box]
+            if isinstance(unit, Group) and unit.is_layer:
+                self.layers[box] = LayerWords(
+                    unit, self.graph, name, bracket(self.cost), calls[box]
+                )
+            elif isinstance(unit, Group):
+                self.neurons[box] = NeuronWords(unit, self.graph, name, self.cost, calls[box])
+            elif unit is not None and unit.op is softmax_loss:
+                self.softmaxes[box] = SoftmaxWords(unit, name)
+                texts = f"{name} = cross-entropy", "of the softmax"
+                self.titles[box] = [Line(text, bold=True) for text in texts]
+
+    def _number_calls(self) -> dict[Box, str]:
+        """Tell apart the boxes of a neuron or layer that is called more than once."""
+        boxes: dict[object, list[Box]] = defaultdict(list)
+        for box in self.scene.boxes:
+            if isinstance(box.unit, Group):
+                boxes[box.unit.place].append(box)
+        calls = {box: "" for alike in boxes.values() for box in alike}
+        for alike in (alike for alike in boxes.values() if len(alike) > 1):
+            for i, box in enumerate(alike, start=1):
+                calls[box] = f"[{i}]"
+                self.names[box] += f" (call {i})"
+                self.titles[box].append(muted(f"call {i}"))
+        return calls
+
+    # ---- Boxes
+
+    def lines(self, box: Box, view: str) -> list[Line]:
+        if view != PASSING:
+            return super().lines(box, view)
+        if box not in self.neurons:
+            return super().lines(box, "backward")
+        sums = accumulate(wire.share or 0.0 for wire in reversed(box.wires_out))
+        passing = [*self.deltas(box), *(self.running_total(box, x, False) for x in sums)]
+        return sorted(passing, key=lambda line: len(line.text))[-2:]
+
+    def before(self, box: Box) -> list[Line]:
+        """What a box shows before its turn in the forward pass."""
+        if neuron := self.neurons.get(box):
+            return [Line(""), muted(f"b {equals(neuron.bias[1])}")]
+        return [] if box.wires_in else self.values(box)
+
+    def values(self, box: Box) -> list[Line]:
+        lines = super().values(box)
+        if neuron := self.neurons.get(box):
+            known = [f"z {equals(neuron.z.out)}", *neuron.output()]
+            lines[: 1 + len(neuron.output())] = [Line(", ".join(known + self._probability(box)))]
+        elif isinstance(box.unit, Value):
+            lines += map(Line, self._probability(box))
+        return lines
+
+    def _probability(self, box: Box) -> list[str]:
+        """What a softmax has made of the logit in this box."""
+        wires = [w for w in box.wires_out if w.target in self.softmaxes and len(w.links) == 1]
+        if len(wires) != 1 or wires[0].target in self.pending:
+            return []
+        outputs = self.softmaxes[wires[0].target].outputs
+        return [f"a {probability(outputs[wires[0].links[0][1].position])}"]
+
+    def takes_gradient(self, box: Box) -> bool:
+        nodes = box.unit.members if isinstance(box.unit, Group) else [box.unit]
+        return any(node is not None and node.requires_grad for node in nodes)
+
+    def running_total(self, box: Box, total: float, complete: bool) -> Line:
+        of = "z" if self.neurons[box].a is None else "a"
+        return gradient_line(f"grad {of} {equals(total)}{'' if complete else ' so far'}")
+
+    def deltas(self, box: Box) -> list[Line]:
+        """A group's gradients, before those of its parameters."""
+        if (neuron := self.neurons.get(box)) is None:
+            return super().gradients(box)[:1]
+        delta = gradient_line(f"δ {equals(neuron.delta.value)}")
+        if neuron.a is None or neuron.is_bypassed:
+            return [delta]
+        return [self.running_total(box, self.graph.grads[neuron.a], True), delta]
+
+    def gradients(self, box: Box, blank: bool = False) -> list[Line]:
+        if (neuron := self.neurons.get(box)) is None:
+            return super().gradients(box)
+        if (bias := neuron.bias[0]) is None or not bias.requires_grad:
+            return self.deltas(box)
+        return [self.deltas(box)[-1], gradient_line(f"grad b {equals(self.graph.grads[bias])}")]
+
+    # ---- Wires
+
+    def label(self, wire: Wire, view: str) -> Line | None:
+        usual = super().label(wire, "backward" if view == PASSING else view)
+        neuron = self.neurons.get(wire.target)
+        if neuron is None or (k := neuron.input_on(wire)) is None:
+            return usual
+        if view == PASSING or wire in self.finished:
+            return self.weight_gradient(wire) or usual
+        return usual or muted(f"w {equals(neuron.weights[k][1])}")
+
+    def weight_gradient(self, wire: Wire) -> Line | None:
+        """For a wire into a neuron, unless its weight is frozen."""
+        neuron = self.neurons[wire.target]
+        w = None if (k := neuron.input_on(wire)) is None else neuron.weights[k][0]
+        if w is None or not w.requires_grad:
+            return None
+        return gradient_line(f"grad w {equals(self.graph.grads[w])}")
+
+    def has_delta_from(self, wire: Wire) -> bool:
+        """Whether a softmax's a − y along this wire is the whole δ of the group at its end."""
+        group = wire.source.unit
+        if wire.target not in self.softmaxes or not isinstance(group, Group) or group.outputs:
+            return False
+        return len(wire.source.wires_out) == 1 and all(self.graph.shares[z] == 1 for z in group.zs)
+
+    # ---- Captions
+
+    def leaf(self, box: Box) -> str:
+        x = self.value(box) if isinstance(box.unit, Value) else box.links[0].seen
+        return equation(symbol(self.names[box], x), self._numeral(x, as_read=True))
+
+    def forward(self, box: Box) -> str:
+        if box in self.neurons:
+            return self.neurons[box].forward()
+        if box in self.layers:
+            return self.layers[box].forward(self.input_of(box))
+        if box in self.softmaxes:
+            return self.softmaxes[box].loss()
+        if box.unit is None:
+            return "The forward pass runs on through the part that is not drawn."
+        assert isinstance(box.unit, Value)
+        links = self.graph.links(box.unit) if self.is_written_out(box.unit) else []
+        far = [k.seen for k in links if k.source is not None and not self.scene.holding(k.source)]
+        if 0 < len(far) <= MAX_WRITTEN:
+            listed = ", ".join(map(self.number, far))
+            return f"What is not drawn gives {listed}, so {self.computed(box)}."
+        return f"{self.computed(box)}."
+
+    def input_of(self, box: Box) -> str:
+        """The name of the vector that a layer is given."""
+        sources = [wire.source for wire in box.wires_in]
+        if len(sources) == 1 and sources[0] in self.layers:
+            return self.layers[sources[0]].output
+        return "x" if all(source.kind in ("data", "parameter") for source in sources) else "h"
+
+    def taker(self, wire: Wire) -> str:
+        """The name of what a wire starts from."""
+        box = wire.source
+        node = wire.links[0][1].source if len(wire.links) == 1 else None
+        if box in self.layers:
+            return (node is not None and short_label(node)) or self.layers[box].output
+        if (neuron := self.neurons.get(box)) and node in (neuron.z, neuron.a) and node is not None:
+            return neuron.named(node).text
+        return self.names[box]
+
+    def share(self, wire: Wire) -> str:
+        """What goes back along a wire."""
+        giver, taker = self.names[wire.target], self.taker(wire)
+        neuron = self.neurons.get(wire.target)
+        if neuron and (k := neuron.input_on(wire)) is not None:
+            return neuron.share(k, taker)
+        if wire.target in self.layers:
+            return self.layers[wire.target].shares(taker, is_vector=len(wire.links) > 1)
+        if wire.source.kind == "repeats":
+            return f"From {giver}, the terms that are not drawn get their shares in the same way"
+        if wire.factors is None:
+            label = super().label(wire, "backward")
+            what = "the gradient" if label is None else label.text
+            return f"From {giver}, the backward pass carries {what} on to {taker}"
+        if neuron:
+            return f"From {giver}, {taker} gets the share {number(chain(*wire.factors))}"
+        return (
+            f"From {giver} back to {taker}, the local slope is {self.slope(wire)}, "
+            f"so {taker} gets {multiplied(*wire.factors)}"
+        )
