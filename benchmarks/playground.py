@@ -28,7 +28,7 @@ WATCH = """async (seconds) => {
     if (!app.playing) throw new Error("The run stopped.");
     app.play(false);
     const trained = app.session.trainer.epochs - epochs;
-    return [(1000 * frames) / (now - start), trained / frames, app.drawTime];
+    return [(1000 * frames) / (now - start), trained / frames];
 }"""
 
 
@@ -43,11 +43,7 @@ def main():
     print(
         f"Targets at full speed: {FRAMES_A_SECOND} frames a second, {EPOCHS_A_FRAME} epochs each\n"
     )
-    print(
-        "| Activation | Speed | Frames a second | Epochs a frame | Drawing, ms |\n"
-        + "| --- " * 5
-        + "|"
-    )
+    print("| Activation | Speed | Frames a second | Epochs a frame |\n" + "| --- " * 4 + "|")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = browser.new_page(viewport={"width": 1280, "height": 720})
@@ -59,8 +55,8 @@ def main():
             tab.get_by_label("Batch size").fill("10")
             for speed in "normal", "full":
                 tab.get_by_label("Speed").select_option(speed)
-                rate, epochs, drawing = tab.evaluate(WATCH, options.seconds)
-                print(f"| {activation} | {speed} | {rate:.0f} | {epochs:.1f} | {drawing:.1f} |")
+                rate, epochs = tab.evaluate(WATCH, options.seconds)
+                print(f"| {activation} | {speed} | {rate:.0f} | {epochs:.1f} |")
 
 
 if __name__ == "__main__":

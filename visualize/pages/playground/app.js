@@ -7,7 +7,9 @@ import { program } from "./program.js";
 import { Session } from "./session.js";
 import { Stopped } from "./trainer.js";
 
-const FRAME = 11; // milliseconds of script that leave a browser time for 60 frames a second
+// Milliseconds of script that leave a browser time for 60 frames a second. Text takes it longest.
+const BUDGET = { detailed: 9, outputAlone: 12 };
+const DETAIL_EVERY = 3; // frames, at full speed
 const SLOW_STEP = 250; // milliseconds
 const SETTLE = 200; // milliseconds without a change, before the picture is refined
 
@@ -16,7 +18,7 @@ class App {
     this.controls = new Controls(pageData());
     this.playing = false;
     this.waiting = false; // for a frame
-    this.drawTime = 0;
+    this.frames = 0;
     this.lastStep = 0;
     this.timer = 0;
     if (this.controls.builtIn) this.controls.read(location.hash);
@@ -68,23 +70,23 @@ class App {
 
   #frame() {
     this.waiting = false;
-    if (this.playing) this.#trainForAFrame();
     const began = performance.now();
-    this.session.draw(false);
-    this.drawTime = 0.8 * this.drawTime + 0.2 * (performance.now() - began);
+    const speed = this.playing ? this.controls.fields.speed.value : "paused";
+    const detailed = speed !== "full" || this.frames++ % DETAIL_EVERY === 0;
+    if (detailed) this.session.draw(false);
+    else this.session.drawOutput(false);
     clearTimeout(this.timer);
-    if (this.playing) this.redraw();
-    else this.timer = setTimeout(() => this.session.draw(true), SETTLE);
-  }
-
-  /** Where drawing is too slow for 60 frames a second, training gets as much time as it does. */
-  #trainForAFrame() {
+    if (!this.playing) {
+      this.timer = setTimeout(() => this.session.draw(true), SETTLE);
+      return;
+    }
+    this.redraw();
     const now = performance.now();
-    const { trainer } = this.session;
-    const speed = this.controls.fields.speed.value;
     if (speed === "slow" && now - this.lastStep < SLOW_STEP) return;
     this.lastStep = now;
-    const deadline = now + Math.max(FRAME - this.drawTime, this.drawTime);
+    // Where drawing is too slow for 60 frames a second, training gets as much time as it took.
+    const deadline = Math.max(began + (detailed ? BUDGET.detailed : BUDGET.outputAlone), 2 * now - began);
+    const { trainer } = this.session;
     const lastEpoch = speed === "full" ? Infinity : trainer.epochs;
     this.train(() => speed !== "slow" && trainer.epochs <= lastEpoch && performance.now() < deadline);
   }

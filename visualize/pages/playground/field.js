@@ -30,7 +30,7 @@ export class Field {
     const { probe, slots } = this;
     const { values, operands } = probe.machine;
     const affordable = Math.floor(Math.sqrt((WORK * (fine ? 8 : 1)) / (operands.length + 1)));
-    const sides = { plane: Math.max(12, Math.min(fine ? 120 : 48, affordable)), line: 120, examples: 8 };
+    const sides = { plane: Math.max(12, Math.min(fine ? 120 : 44, affordable)), line: 120, examples: 8 };
     this.#layOut(this.kind === "examples" ? Math.min(8, Math.ceil(Math.sqrt(this.rows.length))) : sides[this.kind]);
     const kept = slots.map((slot) => this.of(slot));
     const regions = this.kind === "plane" && probe.classes.length > 0;

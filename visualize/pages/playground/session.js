@@ -64,18 +64,24 @@ export class Session {
     this.survey = null;
   }
 
-  /** @param {boolean} fine whether there is time for a finer picture */
+  /** The regions or the curve alone. @param {boolean} fine whether there is time for a finer picture */
+  drawOutput(fine) {
+    this.probe.refresh();
+    if (!this.survey || (fine && !this.fine)) this.field.sample((this.fine = fine));
+    this.output.draw(this.inspector.example);
+  }
+
+  /** Everything. What measures the page comes first, so that it is laid out once.
+   * @param {boolean} fine
+   */
   draw(fine) {
     const { probe, trainer, data } = this;
-    probe.refresh();
-    if (!this.survey || (fine && !this.fine)) this.field.sample((this.fine = fine));
+    this.network.place(this.showNumbers.checked);
+    this.drawOutput(fine);
     if (!this.survey) {
       this.survey = probe.survey(data.training);
       this.costs.add(trainer.progress, [this.survey, ...(data.validation.length ? [probe.score(data.validation)] : [])]);
     }
-    // What measures the page comes before what changes it, so that it is laid out once.
-    this.network.place(this.showNumbers.checked);
-    this.output.draw(this.inspector.example);
     this.costs.draw();
     this.gradients.draw(this.survey);
     this.network.draw(this.survey.dead, this.inspector.parameter);
