@@ -122,7 +122,7 @@ class Task:
         """Rows that have each column's extremes: examples, or for wide data two made-up rows."""
         rows, n_in = self.examples.rows, self.examples.n_in
         count = min(MAX_CHECKS, max(1, CHECKING // work_of(recording.nodes)))
-        places = np.linspace(0, len(rows) - 1, max(1, count // 4)).astype(int).tolist()
+        places = np.linspace(0, len(rows) - 1, (count + 2) // 4).astype(int).tolist()
         if 2 * rows.shape[1] <= max(count, 8):
             places += [*rows.argmin(axis=0).tolist(), *rows.argmax(axis=0).tolist()]
         else:
@@ -140,30 +140,36 @@ class Task:
     ) -> None:
         """Refuse the recording unless it gives what the function does on these rows."""
         trial = trial or self.trial()
-        rest = [v.data for v in recording.given[self.examples.rows.shape[1] :]]
-        for which in rows:
-            real = isinstance(which, int)
-            row = self.examples.rows[which].tolist() if isinstance(which, int) else which
-            row = [Whole(cell) if cell.is_integer() else cell for cell in row]
-            try:
-                replayed = recording.evaluate([*row, *rest])
-            except NO_ANSWER:  # the kernel leaves such a row to the eager engine
-                continue
-            try:
-                eager = trial.run(lambda row=row: numbers_of(self.results(row, key)))  # type: ignore[misc]
-            except RecordError:
-                raise
-            except Exception as error:
-                if not real:
-                    continue
-                raise blame(error, f"fails on the numbers of row {which}. {error}") from error
-            if not agree(replayed, eager):
-                place = f"row {which}" if real else "a row with each column's extreme"
-                raise RecordError(
-                    f"Cannot record the function: on {place}, it gives {eager[:3]}, and a replay "
-                    f"gives {replayed[:3]}. It must not look at the type of its inputs, nor depend "
-                    "on anything that changes."
-                )
+        compared = [self._compare(recording, row, key, trial) for row in rows]
+        if not any(compared):
+            self._compare(recording, 0, key, trial)
+
+    def _compare(
+        self, recording: Recording, which: int | list[float], key: float | None, trial: Trial
+    ) -> bool:
+        """False if this example, or this made-up row, has no answer."""
+        row = self.examples.rows[which].tolist() if isinstance(which, int) else which
+        place = f"row {which}" if isinstance(which, int) else "a row of each column's extremes"
+        try:
+            replayed = recording.evaluate([*row, *(v.data for v in recording.given[len(row) :])])
+        except NO_ANSWER:  # the kernel leaves such a row to the eager engine
+            return False
+        plain = [Whole(cell) if cell.is_integer() else cell for cell in row]
+        try:
+            eager = trial.run(lambda: numbers_of(self.results(plain, key)))
+        except RecordError:
+            raise
+        except Exception as error:
+            if not isinstance(which, int):
+                return False
+            raise blame(error, f"fails on the numbers of {place}. {error}") from error
+        if not agree(replayed, eager):
+            raise RecordError(
+                f"Cannot record the function: on {place}, it gives {eager[:3]}, and a replay "
+                f"gives {replayed[:3]}. It must not look at the type of its inputs, nor depend "
+                "on anything that changes."
+            )
+        return True
 
 
 def numbers_of(results: Sequence[Any]) -> list[float]:
