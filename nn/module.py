@@ -16,6 +16,8 @@ from nn.summary import Summary, summarise
 
 __all__ = ["Call", "Module", "calls", "in_mode", "walk"]
 
+_SWITCHES = ("train", "eval", "requires_grad_")
+
 
 class Module(Part):
     """A model, or a part of one. Keep Values and Modules in attributes, and write `forward`.
@@ -63,13 +65,17 @@ class Module(Part):
     @property
     def training(self) -> bool:
         """True in training mode, where Dropout drops. Setting it sets every module inside too."""
-        return self._training
+        return (_modes.get() or {}).get(id(self), self._training)
 
     @training.setter
     def training(self, mode: bool) -> None:
         mode = check_bool("training", mode)
+        modes = _modes.get() or {}
         for module in Module.modules(self):
-            _set_mode(module, mode)
+            if id(module) in modes:
+                modes[id(module)] = mode
+            else:
+                _set_mode(module, mode)
 
     def train(self, mode: bool = True) -> Self:
         """Switch to training mode, in which a new model starts. To learn from data, see `fit`."""
@@ -97,6 +103,8 @@ class Module(Part):
         return self
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name in _SWITCHES and isinstance(value, bool):
+            raise AttributeError(f"{name} is a method. Call it, as in model.{name}().")
         super().__setattr__(name, value)
         first = value[:1] if isinstance(value, (list, tuple)) else [value]
         if any(isinstance(part, Module) for part in first):
@@ -111,27 +119,38 @@ class Module(Part):
         return None
 
 
+# The modes of the modules under evaluation, by id. Each thread has its own.
+_modes: ContextVar[dict[int, bool] | None] = ContextVar("modes", default=None)
+
+
+@contextmanager
+def in_mode(model: Any, training: bool) -> Iterator[None]:
+    """Put a Module, or those that a function uses, in one mode. Each gets its own back after.
+
+    Evaluation does not touch the modules, so several threads can predict with one model.
+    """
+    modules = Module.modules(model) if isinstance(model, Module) else []
+    if not (modules and training):  # a Module wakes only its own parts, and not a teacher it reads
+        modules += reachable(model, Module)
+    modes = (_modes.get() or {}) | dict.fromkeys(map(id, modules), False)
+    before = [(module, module._training) for module in modules if training]
+    token = _modes.set(modes)
+    try:
+        for module, _ in before:
+            modes.pop(id(module), None)
+            _set_mode(module, True)
+        yield
+    finally:
+        _modes.reset(token)
+        for module, mode in before:
+            _set_mode(module, mode)
+
+
 def _set_mode(module: Module, training: bool) -> None:
     if training:
         vars(module).pop("_training", None)  # so that a switch there and back leaves no trace
     else:
         vars(module)["_training"] = False
-
-
-@contextmanager
-def in_mode(model: Any, training: bool) -> Iterator[None]:
-    """Put a Module, or those that a function uses, in one mode. Each gets its own back after."""
-    modules = Module.modules(model) if isinstance(model, Module) else []
-    if not (modules and training):  # a Module wakes only its own parts, and not a teacher it reads
-        modules += reachable(model, Module)
-    before = [module._training for module in modules]
-    try:
-        for module in modules:
-            _set_mode(module, training)
-        yield
-    finally:
-        for module, mode in zip(modules, before, strict=True):
-            _set_mode(module, mode)
 
 
 class Call(NamedTuple):

@@ -81,7 +81,7 @@ def summarise(model: Part) -> Summary:
             weights, biases = (
                 (weights, biases + found) if "bias" in key else (weights + found, biases)
             )
-        shape = layer._dimensions()
+        shape: tuple[int, int, str] = layer._dimensions()
         rows.append(Count(_title(name, layer), *shape, weights, biases, weights + biases))
     others: dict[str, int] = {}
     for name, tensor in left.items():

@@ -32,6 +32,8 @@ def activation_name(activation: Callable[..., Any]) -> str:
 def activation_of(given: Any) -> Callable[..., Any]:
     """The function that the user gave, or named."""
     function: Callable[..., Any] = given
+    if isinstance(given, type):
+        raise TypeError(f"An activation is a function or a name, not the class {given.__name__}.")
     if not callable(function):
         function = ACTIVATIONS[check_choice("An activation", given, ACTIVATIONS)]
     return function

@@ -16,7 +16,18 @@ MAX_PARAMETERS = 20_000_000  # in one layer or network; each takes about 250 byt
 
 # Attributes that steer a layer, here or in PyTorch, Keras or micrograd.
 _STEERING = (
-    *("w", "b", "weight", "bias", "biases", "kernel", "weight_ih", "weight_hh", "bias_ih"),
+    *(
+        "w",
+        "b",
+        "weight",
+        "weights",
+        "bias",
+        "biases",
+        "kernel",
+        "weight_ih",
+        "weight_hh",
+        "bias_ih",
+    ),
     *("bias_hh", "in_proj_weight", "in_proj_bias", "out_proj", "neurons", "layers", "data", "grad"),
     *("activation", "nonlin", "nonlinearity", "output", "n_in", "n_out", "in_features", "sizes"),
     *("out_features", "requires_grad", "trainable", "frozen", "training", "p", "dropout", "init"),
@@ -42,13 +53,15 @@ class BuiltIn(Module):
         if name in (*self._arguments, *self._options):
             if name not in self._adjustable and hasattr(self, name):
                 raise AttributeError(f"The {name} of {self!r} is fixed. Make a new layer instead.")
+        elif callable(getattr(type(self), name, None)) and not callable(value):
+            raise AttributeError(f"{name} is a method. Call it, as in model.{name}().")
         elif is_built_in(self) and not hasattr(type(self), name) and name not in self._holds:
             self._check_new_attribute(name, value)  # a subclass may add what its `forward` reads
         super().__setattr__(name, self._checked(name, value))
 
     def _check_new_attribute(self, name: str, value: Any) -> None:
         if name not in vars(self) and get_close_matches(name.lower(), _STEERING, cutoff=0.8):
-            own = [key for key in dir(self) if key in (*_STEERING, "weights")]
+            own = [key for key in dir(self) if key in _STEERING]
             own = [key for key in own if key in self._adjustable or key not in self._settings()]
             raise AttributeError(
                 f"{type(self).__name__} never reads {name!r}, so setting it would change nothing. "

@@ -11,7 +11,7 @@ from autograd_core import dot, softmax
 from autograd_core.functions import largest
 from autograd_core.support.validation import check_int, check_pair
 from nn.init import generator, starting_points
-from nn.layers.activations import Activation, activation_name
+from nn.layers.activations import Activation, activation_name, activation_of
 from nn.layers.base import BuiltIn, Weighted, check_size
 from nn.layers.parameters import Stored, numbers_of
 from nn.layers.shapes import as_array, shape_of, size_in_words
@@ -48,7 +48,7 @@ class Conv2d(Weighted):
         self.kernel_size = _size("Conv2d's kernel_size", kernel_size)
         self.stride = _size("Conv2d's stride", stride)
         self.padding = _size("Conv2d's padding", padding, least=0)
-        self.activation: Any = activation
+        self.activation = activation_of(activation)
         rows, columns = both(self.kernel_size)
         n_in, n_out = self.in_channels * rows * columns, self.out_channels
         check_size((n_in + 1) * n_out)

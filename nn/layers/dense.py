@@ -36,7 +36,7 @@ class Neuron(BuiltIn):
     ) -> None:
         n_in = check_int("n_in", n_in)
         check_size(n_in + 1)
-        self.activation: Any = activation
+        self.activation = activation_of(activation)
         name = activation_name(self.activation)
         weights, bias = _start or next(starting_points(init, name, n_in, 1, generator(seed)))
         self.place = self._place = Place()
@@ -91,8 +91,8 @@ class Layer(Weighted):
     ) -> None:
         self.n_in, n_out = check_int("n_in", n_in), check_int("n_out", n_out)
         check_size((self.n_in + 1) * n_out)
-        each = _for_each_neuron(activation_of(activation), n_out)
-        self.activation: Any = activation
+        self.activation = activation_of(activation)
+        each = _for_each_neuron(self.activation, n_out)
         name = activation_name(self.activation)
         starts = starting_points(init, name, self.n_in, n_out, generator(seed), _reads_relu)
         self._take_place(n_out, name)

@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any
 
 from autograd_core import Value
@@ -77,7 +78,9 @@ def masks(key: Any) -> Iterator[Masks]:
 
 _M = 2.0**26
 _ROUNDS = (41475559.0, 27797401.0, 49127219.0, 15842677.0, 61264973.0)
-_MULTIPLIERS = [(2 * int(random.Random(i).random() * _M / 2) + 1) / _M for i in range(256)]
+_MULTIPLIERS = [
+    (2 * int(u * _M / 2) + 1) / _M for u in islice(iter(random.Random(1).random, 1), 256)
+]
 
 
 def _low(x: Any) -> Any:

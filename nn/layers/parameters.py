@@ -177,10 +177,10 @@ class OfNeurons:
     @staticmethod
     def replacement(neuron: Any, field: str, given: Any) -> Any:
         """What `neuron.w` or `neuron.b` becomes. A list of Values may have another length."""
-        if field == "w" and type(given) is list and given and set(map(type, given)) == {Value}:
-            return given
-        old = np.array(vars(neuron)[field], dtype=object)
-        return assigned(f"{neuron!r}.{field}", old, given).tolist()
+        values = field == "w" and type(given) is list and set(map(type, given)) == {Value}
+        old = np.array(given if values else vars(neuron)[field], dtype=object)
+        new = assigned(f"{neuron!r}.{field}", old, given)
+        return given if values else new.tolist()
 
 
 def numbers_of(name: str) -> Any:

@@ -36,7 +36,7 @@ class RNN(Weighted):
         self.bias_ih, self.bias_hh = uniform((n,), limit, rng), uniform((n,), limit, rng)
 
     def forward(self, x: Any, h: Any = None) -> Any:
-        h = [0.0] * self.n_hidden if h is None else vector(self, h, self.n_hidden)
+        h = [0.0] * self.n_hidden if h is None else vector(f"The state of {self}", h, self.n_hidden)
         rows = zip(self.weight_ih, self.bias_ih, self.weight_hh, self.bias_hh, strict=True)
         neurons = [([*w, *u, c], b) for w, b, u, c in rows]
         states = []

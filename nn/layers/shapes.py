@@ -36,33 +36,33 @@ def size_in_words(shape: tuple[int, ...]) -> str:
 
 def as_array(layer: object, x: Any) -> Any:
     """An object array of x's Values and floats, once it is known to be regular and not empty."""
-    array = np.array(x, dtype=object)
-    if not set(map(type, array.flat)) <= {Value, float}:
+    lengths = {shape_of(item) for item in x} if is_nested(x) else set()
+    array = np.array(x, dtype=object) if len(lengths) < 2 else None
+    if array is not None and not set(map(type, array.flat)) <= {Value, float}:
+        lengths = {shape_of(item) for item in array.flat}
         for index, item in np.ndenumerate(array):
-            if is_nested(item):
-                lengths = sorted({len(row) if is_nested(row) else 1 for row in array.flat})
-                raise ValueError(
-                    f"{layer!r} needs lists of one length, but got {lengths[0]} and {lengths[-1]}."
-                )
-            if not isinstance(item, Value):
-                array[index] = check_number(repr(layer), item)
+            if len(lengths) < 2 and not isinstance(item, Value):
+                array[index] = check_number(str(layer), item)
+    if array is None or len(lengths) > 1:
+        first, *_, last = map(size_in_words, sorted(lengths))
+        raise ValueError(f"{layer} needs lists of one length, but got {first} and {last}.")
     if not array.size:
-        raise ValueError(f"{layer!r} was given an empty list.")
+        raise ValueError(f"{layer} was given an empty list.")
     return array
 
 
 def vector(layer: object, x: Any, n: int) -> list[Any]:
     """One example as a list of the right length. A single input needs no list around it."""
     if type(x) is not list:
-        x = [x] if isinstance(x, Value) or is_number(x) else check_list(repr(layer), x)
+        x = [x] if isinstance(x, Value) or is_number(x) else check_list(str(layer), x)
     if x and type(x[0]) is not Value and is_nested(x[0]):
         raise ValueError(
-            f"{layer!r} takes one example, a list of {n}, but was given "
+            f"{layer} takes one example, a list of {n}, but was given "
             f"{size_in_words(shape_of(x))}. For many rows, use nn.predict(model, X); for an image, "
             "put nn.Flatten() first; for a sequence, write [layer(x) for x in xs]."
         )
     if len(x) != n:
-        raise ValueError(f"{layer!r} takes {n} input(s), but was given {len(x)}.")
+        raise ValueError(f"{layer} takes {n} input(s), but was given {len(x)}.")
     inputs: list[Any] = x
     return inputs
 
@@ -74,8 +74,7 @@ def sequence(layer: object, xs: Any, n: int) -> list[list[Any]]:
         array = array[:, None]
     if array.shape[1:] != (n,):
         raise ValueError(
-            f"{layer!r} takes one sequence, steps × {n}, "
-            f"but was given {size_in_words(array.shape)}."
+            f"{layer} takes one sequence, steps × {n}, but was given {size_in_words(array.shape)}."
         )
     steps: list[list[Any]] = array.tolist()
     return steps

@@ -18,7 +18,7 @@ import nn
 from autograd_core import Value, softmax
 from nn.module import walk
 
-VERSION_1 = Path(__file__).parents[2] / "fixtures/version1.safetensors"
+VERSION_1 = Path(__file__).parents[2] / "fixtures/format_1/frozen.safetensors"
 
 
 @pytest.fixture
@@ -248,6 +248,7 @@ def test_a_file_cut_off_anywhere_says_so(path):
             nn.load(path)
 
 
+@pytest.mark.slow
 def test_a_damaged_header_gives_a_value_error_or_the_right_numbers(path):
     whole, rng, right = VERSION_1.read_bytes(), random.Random(0), bits(nn.load(VERSION_1))
     for place in range(len(whole) - 17 * 8):
@@ -274,7 +275,8 @@ def test_foreign_files_are_refused_and_run_no_code(path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": "2"}, "version 2.*upgrade"),
+        ({"format_version": "3"}, "version 3.*upgrade"),
+        ({"format_version": "2"}, "checksum"),
         ({"format_version": "one"}, "damaged"),
         ({"architecture": "[]"}, "damaged"),
         ({"architecture": "{}"}, "damaged"),
@@ -295,7 +297,7 @@ def test_newer_or_damaged_metadata(changes, cause, path):
 
 def test_other_number_types_are_refused(path):
     rewrite(path, {k: v.astype("f4") for k, v in safetensors.numpy.load_file(VERSION_1).items()})
-    with pytest.raises(ValueError, match="F32, not F64"):
+    with pytest.raises(ValueError, match="float32, not float64"):
         nn.load(path)
 
 

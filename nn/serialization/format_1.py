@@ -1,0 +1,45 @@
+"""Where files of format 1 differ from today's. They open for ever."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from nn.layers import Neuron
+from nn.module import Module
+from nn.serialization.architecture import CUSTOM, Architecture
+from nn.serialization.container import Arrays
+from nn.structure import Tensor, built_in_layers, joined, parts, tensors
+
+
+def tensors_in(model: Module, arrays: Arrays) -> dict[str, Tensor]:
+    """The model's tensors as format 1 has them.
+
+    It did not look inside helper objects. And where `neuron.b = 0` had put a number in place of a
+    Value, it kept what was left of that layer neuron by neuron.
+    """
+    found = tensors(model)
+    for name, layer in built_in_layers(model).items():
+        keys = [joined(name, key) for key in layer._tensors()]
+        fields = {
+            joined(joined(name, inside) if inside else name, field): getattr(neuron, field)
+            for inside, neuron in parts(layer, Neuron).items()
+            for field in ("w", "b")
+        }
+        if arrays.keys().isdisjoint(keys) and (kept := arrays.keys() & fields.keys()):
+            found = {key: tensor for key, tensor in found.items() if key not in keys}
+            found |= {key: np.array(fields[key], dtype=object) for key in sorted(kept)}
+    return found
+
+
+def name_functions(saved: Architecture, given: Architecture) -> None:
+    """Add the field "function" to `saved`. Format 1 has that name only in the words of "needs"."""
+    for name, part in saved.items():
+        words = "the code of" if part["kind"] == CUSTOM else "the activation function"
+        named = re.fullmatch(f"{words} (.*)", part.get("needs", ""))
+        now = given.get(name, {})
+        if named and name and part["kind"] == CUSTOM and now.get("kind") == "function":
+            part["activation"] = CUSTOM
+        if named and "activation" in part and named[1] != "partial":  # it had no better name
+            part["function"] = named[1]
