@@ -101,3 +101,16 @@ def test_losses_where_the_gradient_goes_straight_to_the_logit(z):
     assert (row.status, row.numeric) == ("ok", pytest.approx(1))
     rows = gradcheck(lambda a, b: nn.cross_entropy([a, b], 1, from_logits=True), z, 0).rows
     assert [row.numeric for row in rows] == pytest.approx([1, -1])
+
+
+def test_a_model_with_dropout_and_a_frozen_layer():
+    layers = [
+        nn.Layer(2, 6, "tanh", seed=0),
+        nn.Dropout(0.5),
+        nn.Layer(6, 2, "tanh", seed=1),
+    ]
+    model = nn.Sequential(*layers, nn.Neuron(2, "tanh", seed=2))
+    for p in layers[2].parameters():
+        p.requires_grad = False
+    report = gradcheck(lambda: mean([model(X) for _ in range(4)]), params=model.parameters())
+    assert [row.status for row in report.rows] == ["ok"] * 21

@@ -1,0 +1,1 @@
+"""`check_backprop`: testing gradients that were written with arrays."""

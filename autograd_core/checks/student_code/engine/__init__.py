@@ -1,0 +1,1 @@
+"""`check_engine`: testing a Value class from outside, whatever its style."""
