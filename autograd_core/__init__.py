@@ -44,7 +44,9 @@ __all__ = [
     "as_values",
     "asin",
     "atan",
+    "check_backprop",
     "check_by_hand",
+    "check_engine",
     "cos",
     "cosh",
     "define_op",
@@ -81,12 +83,21 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from autograd_core.checks import GradientError, check_by_hand, gradcheck
+    from autograd_core.checks import (
+        GradientError,
+        check_backprop,
+        check_by_hand,
+        check_engine,
+        gradcheck,
+    )
     from autograd_core.replay import RecordError, Tape, record
 else:
     # The checks and replay load when they are first used, so that this import stays quick.
     _LATER = {
-        **dict.fromkeys(["GradientError", "check_by_hand", "gradcheck"], "checks"),
+        **dict.fromkeys(
+            ["GradientError", "check_engine", "check_backprop", "check_by_hand", "gradcheck"],
+            "checks",
+        ),
         **dict.fromkeys(["RecordError", "Tape", "record"], "replay"),
     }
 
