@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core import Value
+from autograd_core import Value, grad
 from autograd_core.op import NO_ANSWER
 from autograd_core.replay.purity import leave_no_trace
 from autograd_core.replay.tape import Tape
-from autograd_core.replay.watching import RecordError
 from nn.arrays import Floats
 from nn.data import Examples
 from nn.module import in_mode
 from nn.training.engine import replay_if_possible
-from nn.training.task import Task
+from nn.training.task import Task, graph_of, work_of
 
 _AT_A_TIME = 2**18  # numbers in the table that one replay is given
+_TINY = 100_000  # units of `work_of` that are quicker done than compiled
 
 
 def cost_surface(
@@ -87,8 +87,8 @@ def cost_gradient(
     y: Any,
     loss: Callable[[Any, Any], Any],
     params: list[Value],
-) -> Floats | None:
-    """The gradient of the cost by replay, or None if there can be none. No `.grad` is changed.
+) -> Floats:
+    """The gradient of the cost in evaluation mode. No `.grad` is changed.
 
     >>> from nn import mse
     >>> w = Value(0.0)
@@ -96,12 +96,20 @@ def cost_gradient(
     array([-10.])
     """
     task = Task(model, Examples(X, y, model=model), loss)
-    try:
-        with in_mode(model, False):
-            gradient = Tape(task.record()).mean_gradient(task.examples.rows, params)[1]
-    except RecordError:
-        return None
-    return np.array(gradient)
+    n = len(task.examples)
 
+    def replayed() -> list[float]:
+        return Tape(task.record()).mean_gradient(task.examples.rows, params)[1]
 
-replayed_gradient = cost_gradient
+    def of_example(i: int) -> Floats:
+        [result] = task.example(i)
+        return np.array(grad(result, params) if isinstance(result, Value) else [0.0] * len(params))
+
+    with in_mode(model, False), np.errstate(all="ignore"):
+        with leave_no_trace((model, loss)):
+            work = work_of(graph_of(task.example(0)))
+        found, _ = replay_if_possible(replayed, "auto", tiny=n * work < _TINY)
+        if found is not None:
+            return np.array(found)
+        with leave_no_trace((model, loss)):
+            return np.array(sum(of_example(i) / n for i in range(n)))

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-import nn
 from autograd_core.support.validation import check_bool
+from nn.arrays import column_names
+from nn.data import Examples, check_rows
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, colour_map, legend_key, series
-from visualize.plots.functions import without_eager_warning
-from visualize.plots.inputs import class_names, classes_of, column_names, examples, models_in
+from visualize.plots.classes import Classes, Label
+from visualize.plots.evaluation import outputs_of
+from visualize.plots.inputs import input_names, listed_names, models_in
 from visualize.plots.scales import around, grid, span
 from visualize.text import number
 
@@ -32,11 +34,11 @@ def plot_data(
     ax: Any = None,
 ) -> Any:
     """Plot examples with two inputs, with a marker for each class. See `plot_boundary`."""
-    points, truth, names = _read(X, y, classes)
-    axis_names = column_names(X, 2, labels)
+    points, known, axis_names = _read(X, y, classes, labels)
+    names = known.names()
     canvas = Canvas(1, ax, size=(6.0, 4.8))
     [ax] = canvas.axes
-    entries = _draw_examples(ax, points, truth, names)
+    entries = _draw_examples(ax, points, known.truth, names)
     canvas.label(ax, f"{len(points):,} examples", "", *axis_names)
     canvas.legend(entries)
     return canvas.finish(title)
@@ -47,7 +49,7 @@ def plot_boundary(
     X: Any,
     y: Any,
     *,
-    from_logits: bool = False,
+    from_logits: bool | None = None,
     classes: Any = None,
     labels: Any = None,
     xlim: Any = None,
@@ -58,33 +60,33 @@ def plot_boundary(
     """Plot where a model of two inputs predicts each class, and ring what it gets wrong.
 
     model         one model, or a list or a dict of them for a panel each
-    y             class numbers, or one-hot rows
-    from_logits   True if the model's one output is a logit, so that the boundary lies at 0
-    classes       the names of the classes: a list by class number, or a dict
+    y             class numbers, text labels or one-hot rows
+    from_logits   whether the model's one output is a logit, so that the boundary lies at 0
+    classes       the names of the classes, as a list by class number or a dict; or, if y's labels
+                  are not 0, 1, 2…, the label of each output
     labels        the names of the two axes
 
     With several outputs the largest wins. With one, the boundary lies midway between the two
-    targets: at 0.5 for 0 and 1, and at 0 for −1 and 1.
+    targets: at 0.5 for 0 and 1, and at 0 for −1 and 1. An output that is neither a probability
+    nor close to the targets needs `from_logits=True` or `False`.
     """
-    from_logits = check_bool("from_logits", from_logits)
+    from_logits = None if from_logits is None else check_bool("from_logits", from_logits)
     models = models_in(model)
-    points, truth, names = _read(X, y, classes)
-    axis_names = column_names(X, 2, labels)
+    points, known, axis_names = _read(X, y, classes, labels)
     xlim = around(points[:, 0], 0.15) if xlim is None else span("xlim", xlim)
     ylim = around(points[:, 1], 0.15) if ylim is None else span("ylim", ylim)
     us, vs = grid(xlim, ylim, _GRID)
     everywhere = np.vstack([points, np.column_stack([us.ravel(), vs.ravel()])])
-    outputs = [without_eager_warning(nn.predict, m, everywhere) for _, m in models]
-    scored = [_scores(each, list(names), from_logits) for each in outputs]
-    names = class_names(sorted({c for _, numbers in scored for c in numbers}), classes)
+    scored = [_scores(m, X, y, everywhere, known, from_logits) for _, m in models]
+    names, truth = known.names(*(each for _, each in scored)), known.truth
 
     canvas = Canvas(len(models), ax, size=(6.0, 5.0) if len(models) == 1 else (4.0, 4.0))
     any_wrong = False
-    for panel, (label, _), (scores, numbers) in zip(canvas.axes, models, scored, strict=True):
+    for panel, (label, _), (scores, columns) in zip(canvas.axes, models, scored, strict=True):
         on_grid = scores[len(points) :].reshape(_GRID, _GRID, -1)
-        _draw_regions(panel, us, vs, on_grid, [list(names).index(c) for c in numbers])
+        _draw_regions(panel, us, vs, on_grid, [list(names).index(c) for c in columns])
         entries = _draw_examples(panel, points, truth, names)
-        wrong = np.array(numbers)[scores[: len(points)].argmax(axis=1)] != truth
+        wrong = np.array(columns)[scores[: len(points)].argmax(axis=1)] != truth
         ring = 1.3 * _size(points) + 4
         panel.plot(*points[wrong].T, markersize=ring, markeredgewidth=ring / 11, zorder=4, **_RING)
         any_wrong |= wrong.any()
@@ -95,35 +97,32 @@ def plot_boundary(
     return canvas.finish(title)
 
 
-def _read(X: Any, y: Any, classes: Any) -> tuple[Any, Any, dict[int, str]]:
-    points, targets = examples(X, y)
-    if points.shape[1] != 2:
-        raise ValueError(f"The plane has room for 2 inputs, but X has {points.shape[1]} column(s).")
-    truth = classes_of("y", targets)
-    if len(found := np.unique(truth)) > MAX_CLASSES:
-        raise ValueError(f"y has {len(found)} classes, and the limit is {MAX_CLASSES}.")
-    return points, truth, class_names(found, classes)
+def _read(X: Any, y: Any, classes: Any, labels: Any) -> tuple[Any, Classes, list[str]]:
+    """The points, their classes, and the names of the axes."""
+    data, known = Examples(X), Classes(y, classes)
+    if data.x_shape != (2,):
+        shape = " × ".join(map(str, data.x_shape))
+        raise ValueError(f"The plane has room for 2 inputs, but X has {shape} column(s).")
+    check_rows(X, y, (len(data), len(known.truth)), ("X", "y"))
+    if len(known.found) > MAX_CLASSES:
+        raise ValueError(f"y has {len(known.found)} classes, and the limit is {MAX_CLASSES}.")
+    names = input_names(data) if labels is None else listed_names("labels", labels, 2)
+    return data.rows, known, names
 
 
-def _scores(outputs: Any, found: list[int], from_logits: bool) -> tuple[Any, list[int]]:
-    """A column for each class, in which the largest wins, and the classes' numbers."""
+def _scores(
+    model: Any, X: Any, y: Any, points: Any, known: Classes, from_logits: bool | None
+) -> tuple[Any, list[Label]]:
+    """A score for each class at each point, and the classes. The points have X's columns."""
+    trained = Examples(X, y if len(column_names(y) or ()) > 1 else None, model=model)
+    swapped = trained.columns == (column_names(X) or [])[::-1] != column_names(X)
+    outputs = outputs_of(model, points[:, ::-1] if swapped else points)
     if not np.isfinite(outputs).all():
         raise ValueError("The model's output is not finite here. Has its training diverged?")
-    if outputs.ndim == 2:
-        count = outputs.shape[1]
-        if count > MAX_CLASSES:
-            raise ValueError(f"The model has {count} outputs, and the limit is {MAX_CLASSES}.")
-        if found[0] < 0 or found[-1] >= count:
-            raise ValueError(
-                f"The model has outputs for classes 0 to {count - 1}, but y has {found}."
-            )
-        return outputs, list(range(count))
-    if len(found) > 2:
-        raise ValueError(f"One output tells two classes apart, but y has {len(found)}: {found}.")
-    if len(found) == 1:
-        found = sorted({found[0], 0 if found[0] == 1 else 1})
-    margin = outputs - (0 if from_logits else np.mean(found))
-    return np.column_stack([-margin, margin]), found
+    if (count := outputs.shape[1]) > MAX_CLASSES:
+        raise ValueError(f"The model has {count} outputs, and the limit is {MAX_CLASSES}.")
+    fix = "Pass from_logits=True if they are logits, or False for a boundary midway between them."
+    return known.scores(outputs, trained.target_columns, from_logits, fix)
 
 
 def _draw_regions(ax: Any, us: Any, vs: Any, scores: Any, places: list[int]) -> None:
@@ -138,7 +137,7 @@ def _draw_regions(ax: Any, us: Any, vs: Any, scores: Any, places: list[int]) -> 
             ax.contour(us, vs, lead, [0], colors=palette.INK, linewidths=1.5)
 
 
-def _draw_examples(ax: Any, points: Any, truth: Any, names: dict[int, str]) -> list[Entry]:
+def _draw_examples(ax: Any, points: Any, truth: Any, names: dict[Label, str]) -> list[Entry]:
     entries = []
     for place, (c, name) in enumerate(names.items()):
         style = series(place) | {"linestyle": "", "markeredgecolor": palette.BACKGROUND}
@@ -147,7 +146,7 @@ def _draw_examples(ax: Any, points: Any, truth: Any, names: dict[int, str]) -> l
         size = _size(points) * (0.8 if place % 2 else 1)
         width = size / (4 if place % 2 else 14)
         ax.plot(*points[truth == c].T, markersize=size, markeredgewidth=width, zorder=3, **style)
-        words = f"class {name}" if name == number(c, 16) else name
+        words = f"class {name}" if not isinstance(c, str) and name == number(c, 16) else name
         entries.append(
             (legend_key(markersize=7, markeredgewidth=1.4 * (place % 2), **style), words)
         )

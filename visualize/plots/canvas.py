@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_PANELS = 12
-MARKERS = "os^DvPX<>ph"  # with the colours, these tell series apart in greyscale
+MAX_SERIES = 12
+MARKERS = "os^DvPX<>phd"  # with the colours, these tell series apart in greyscale
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's "$" is a dollar sign
 SMALL = 11  # points: ticks, notes and legends
 _LETTER = 0.088  # inches: a generous width for one letter of that size
@@ -53,7 +54,7 @@ class Canvas:
 
         if count > MAX_PANELS and columns is None:
             raise ValueError(f"That is {count} panels, and the limit is {MAX_PANELS}.")
-        self._own = ax is None
+        self.is_new = ax is None
         if ax is None:
             columns = columns or math.ceil(count / math.ceil(count / 3))
             size = size or ((7.2, 4.6) if count == 1 else (4.6 if columns == 2 else 4.0, 3.9))
@@ -96,7 +97,7 @@ class Canvas:
         handles, texts = [handle for handle, _ in entries], [short(t, 70) for _, t in entries]
         blanks = ["·"] * len(texts)  # Matplotlib would drop a label that starts with "_"
         style: dict[str, Any] = {"labelcolor": palette.INK, "handlelength": 2.4}
-        if self._own:
+        if self.is_new:
             width, height = self.figure.get_size_inches()
             columns = max(1, int(width / (max(map(len, texts)) * _LETTER + 0.7)))
             rows = math.ceil(len(texts) / columns)
@@ -117,6 +118,11 @@ class Canvas:
         self.style(bar.ax)
         bar.ax.minorticks_off()
         bar.set_label(short(name, 40), color=self.ink, size=12, **AS_TYPED)
+
+    def frame_image(self, ax: Any) -> None:
+        """Give an image a thin frame, and no ticks."""
+        ax.set(xticks=[], yticks=[])
+        ax.spines[:].set(visible=True, color=palette.FAINT, linewidth=0.8)
 
     def heading(self, title: str) -> None:
         """Write a title over all the panels."""
@@ -156,6 +162,14 @@ def colour_map(*colours: str) -> Any:
     from matplotlib.colors import LinearSegmentedColormap
 
     return LinearSegmentedColormap.from_list("shades", colours)
+
+
+def signed_style(numbers: Any) -> dict[str, Any]:
+    """The options of `imshow` for numbers of either sign, with 0 in white."""
+    colours = colour_map(palette.PURPLE, palette.BACKGROUND, palette.BLUE)
+    reach = float(abs(numbers).max()) or 1.0
+    style = {"vmin": -reach, "vmax": reach, "interpolation": "nearest", "origin": "upper"}
+    return style | {"cmap": colours.with_extremes(bad=palette.FAINT)}
 
 
 def grid_lines(ax: Any, axis: str = "both") -> None:

@@ -18,7 +18,7 @@ from visualize import palette
 from visualize.plots.canvas import MAX_PANELS, Canvas, Entry, grid_lines, legend_key
 from visualize.plots.functions import Function, argument_names, curve, heights
 from visualize.plots.inputs import labelled
-from visualize.plots.paths import Trajectory, diverges, near, read_paths
+from visualize.plots.paths import Trajectory, near, read_paths
 from visualize.plots.scales import LARGEST, Span, around, span
 from visualize.text import number
 
@@ -55,15 +55,14 @@ def plot_descent(
         paths = _descend(f, name, start, lr, check_int("steps", steps, least=0), options)
     elif options:
         raise TypeError(f"The runs in paths are finished, so {next(iter(options))}= does nothing.")
-    runs = read_paths(paths, 1)
+    runs = read_paths(paths, 1, partial(heights, f))
     hops = [np.column_stack([run.points, heights(f, run.points[:, 0])]) for run in runs]
-    diverging = [diverges(run, hop[0, 1], hop[-1, 1]) for run, hop in zip(runs, hops, strict=True)]
     # The runs that stay share a view, to be compared. One that diverges would shrink them in it.
-    staying = [hop for hop, diverged in zip(hops, diverging, strict=True) if not diverged]
+    staying = [hop for hop, run in zip(hops, runs, strict=True) if not run.diverged]
     shared = _view(f, np.vstack(staying), limits) if staying else None
     views = [
-        shared if shared and not diverged else _view(f, _first_hops(hop), limits)
-        for hop, diverged in zip(hops, diverging, strict=True)
+        shared if shared and not run.diverged else _view(f, _first_hops(hop), limits)
+        for hop, run in zip(hops, runs, strict=True)
     ]
     slopes = [_numbered(f, hop) for hop in hops]
 
@@ -77,7 +76,9 @@ def plot_descent(
         reach = 0.2 * np.ptp(xs) * np.array([-1, 1])
         panel.plot(x + reach, y + slope * reach, **_TANGENT)
         _draw_hops(panel, hops[i], slopes[i], panel.get_xlim(), ylim)
-        note = f"slope {number(slope)} at {name} = {number(x)}\n{_end(runs[i], name, diverging[i])}"
+        note = f"slope {number(slope)} at {name} = {number(x)}\n{_end(runs[i], name)}"
+        if not xs[0] <= x <= xs[-1]:
+            note += "\nThe start lies outside xlim."
         canvas.label(panel, runs[i].label or "Slope and descent", note, name, f"{letter}({name})")
     entries: list[Entry] = [(legend_key(**_TANGENT), "tangent at the start")]
     if any(len(hop) > 1 for hop in hops):
@@ -190,9 +191,9 @@ def _draw_hops(ax: Any, hops: Any, slopes: dict[int, float], xlim: Span, ylim: S
         Numbering(ax, labels, palette.BLUE)
 
 
-def _end(run: Trajectory, name: str, diverged: bool) -> str:
+def _end(run: Trajectory, name: str) -> str:
     steps = len(run.points) - 1
     if not steps:
-        return "diverges" * diverged
+        return "diverges" * run.diverged
     after = f"{name} = {number(run.points[-1, 0])} after {steps} step{'s' * (steps > 1)}"
-    return f"diverges: {after}" if diverged else after
+    return f"diverges: {after}" if run.diverged else after

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +12,7 @@ import autograd_core
 from autograd_core import Value, grad
 from autograd_core.op import NO_ANSWER
 from autograd_core.support.validation import is_number, signature_of
-from nn import EagerWarning
+from visualize.plots.evaluation import evaluating
 from visualize.text import display
 
 Function = Callable[..., Any]
@@ -41,12 +40,6 @@ def argument_names(f: Any, defaults: tuple[str, ...], advice: str = "") -> tuple
     return tuple(map(_in_letters, names)) if len(names) == len(defaults) else defaults
 
 
-def without_eager_warning(run: Function, *arguments: Any) -> Any:
-    """Evaluate a model for a plot. Whether that could be replayed is no concern of the viewer."""
-    with warnings.catch_warnings(action="ignore", category=EagerWarning):
-        return run(*arguments)
-
-
 def curve(f: Function, xs: Any) -> tuple[Any, Any]:
     """The values and the slopes of a function of one argument."""
 
@@ -54,7 +47,8 @@ def curve(f: Function, xs: Any) -> tuple[Any, Any]:
         out = _result(f(x))
         return out.data, grad(out, [x])[0]
 
-    found = _each(value_and_slope, [(x,) for x in xs], (math.nan, math.nan))
+    with evaluating(f):
+        found = _each(value_and_slope, [(x,) for x in xs], (math.nan, math.nan))
     values, slopes = np.array(found).T
     return values, slopes
 
@@ -62,21 +56,24 @@ def curve(f: Function, xs: Any) -> tuple[Any, Any]:
 def heights(f: Function, *arrays: Any) -> Any:
     """The values of `f` at arrays that broadcast, one point at a time."""
     points = np.broadcast(*arrays)
-    return np.reshape(_each(lambda *xs: _result(f(*xs)).data, points, math.nan), points.shape)
+    with evaluating(f):
+        found = _each(lambda *xs: _result(f(*xs)).data, points, math.nan)
+    return np.reshape(found, points.shape)
 
 
 def replayed(f: Function, us: Any, vs: Any) -> Any:
     """`heights` over a large grid: by replay, unless `f` cannot be recorded."""
     us, vs = np.broadcast_arrays(us, vs)
-    for u, v in zip(us.flat, vs.flat, strict=True):  # a recording needs one point of the domain
-        try:
-            _result(f(Value(u), Value(v)))
-        except NO_ANSWER:
-            continue
-        try:
-            return autograd_core.record(f, u, v).where_defined(us, vs)
-        except autograd_core.RecordError:
-            break
+    with evaluating(f):
+        for u, v in zip(us.flat, vs.flat, strict=True):  # to record, f needs a value
+            try:
+                _result(f(Value(u), Value(v)))
+            except NO_ANSWER:
+                continue
+            try:
+                return autograd_core.record(f, u, v).where_defined(us, vs)
+            except autograd_core.RecordError:
+                break
     return heights(f, us, vs)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.support.validation import check_bool, check_int
-from nn.data import table
+from autograd_core.support.validation import check_bool, check_int, is_number
+from nn.arrays import as_array
+from nn.data import check_rows
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, colour_map, short
-from visualize.plots.inputs import class_names, classes_of, same_length
+from visualize.plots.classes import Classes, own_labels
 from visualize.text import number
 
 MAX_CLASSES = 30
@@ -23,18 +24,20 @@ def plot_confusion(
 ) -> Any:
     """Plot how often each true class (a row) was taken for each class (a column).
 
-    y           class numbers, or one-hot rows
-    predicted   class numbers, or the probabilities that `nn.predict` returns
-    classes     the names of the classes: a list by class number, or a dict
+    y           class numbers, text labels or one-hot rows
+    predicted   labels like y's, or the outputs that `nn.predict` returns
+    classes     the names of the classes, as a list by class number or a dict; or, if y's labels
+                are not 0, 1, 2…, the label of each output
     """
-    truth, guesses = classes_of("y", y), classes_of("predicted", predicted)
-    same_length("y", truth, "predicted", guesses)
-    found = np.union1d(truth, guesses)
-    if (count := len(found)) > MAX_CLASSES:
+    known = Classes(y, classes)
+    truth, guesses = known.truth, _predictions(known, y, predicted)
+    named = known.names(guesses)
+    if (count := len(named)) > MAX_CLASSES:
         raise ValueError(f"There are {count:,} classes, and the limit is {MAX_CLASSES}.")
-    names = [short(name, 16) for name in class_names(found, classes).values()]
+    names = [short(name, 16) for name in named.values()]
+    place = {label: k for k, label in enumerate(named)}
     counts = np.zeros((count, count), dtype=int)
-    np.add.at(counts, (np.searchsorted(found, truth), np.searchsorted(found, guesses)), 1)
+    np.add.at(counts, tuple([place[c] for c in rows.tolist()] for rows in (truth, guesses)), 1)
 
     cell = max(0.42, 0.11 * len(str(counts.max())) + 0.1)  # inches
     side = max(3.2, cell * count) + 0.08 * max(map(len, names))
@@ -75,9 +78,10 @@ def plot_images(
     title: str | None = None,
     ax: Any = None,
 ) -> Any:
-    """Plot the first rows of X as grey images, each under its class and its prediction.
+    """Plot the first rows of X as images, each under its class and its prediction.
 
-    X              one image in each row, flat or not; larger numbers are darker
+    X              the images: flat rows, or in their shape. Larger numbers are darker, but
+                   three channels are red, green and blue
     y, predicted   as for `plot_confusion`
     wrong          True to show only the images that are predicted wrongly
     most           how many images to show at most
@@ -86,11 +90,7 @@ def plot_images(
     if (most := check_int("most", most)) > MAX_IMAGES:
         raise ValueError(f"most is {most:,}, and the limit is {MAX_IMAGES}.")
     images, wrong = _images(X, shape), check_bool("wrong", wrong)
-    given = {"y": y, "predicted": predicted}
-    known = {name: classes_of(name, rows) for name, rows in given.items() if rows is not None}
-    for name, rows in known.items():
-        same_length("X", images, name, rows)
-    names = class_names(np.unique(list(known.values())), classes)
+    known, names = _captions(X, len(images), y, predicted, classes)
     if wrong and len(known) < 2:
         raise TypeError("wrong=True needs both y and predicted.")
     missed = known["y"] != known["predicted"] if len(known) == 2 else np.zeros(len(images), bool)
@@ -104,35 +104,79 @@ def plot_images(
     columns = math.ceil(count / math.ceil(count / (8 if count <= 48 else 10)))
     width = max(1.15, 4.5 / columns) if title else 1.15
     canvas = Canvas(count, ax, size=(width, 1.3 + 0.2 * len(known)), columns=columns)
-    style = {"cmap": "gray_r", "vmin": images.min(), "vmax": images.max(), "origin": "upper"}
+    low, high = images.min(), images.max()
     for panel in canvas.axes:
-        panel.set(xticks=[], yticks=[], frame_on=bool(len(chosen)))
+        canvas.frame_image(panel)
+        panel.set_frame_on(bool(len(chosen)))
     for panel, i in zip(canvas.axes, chosen, strict=False):
-        panel.imshow(images[i], interpolation="nearest", **style)
+        show_image(panel, images[i], low, high)
         words = [short(names[rows[i]], 9) for rows in known.values()]
         if "predicted" in known:
             words = [f"is {word}" for word in words[:-1]] + [f"says {words[-1]}"]
-        colour = palette.VERMILLION if missed[i] else palette.FAINT
-        panel.spines[:].set(visible=True, color=colour, linewidth=2 if missed[i] else 0.8)
+        if missed[i]:
+            panel.spines[:].set(color=palette.VERMILLION, linewidth=2)
         panel.set_title("\n".join(words), size=11, color=canvas.ink, pad=4, **AS_TYPED)
     if title is not None:
         canvas.heading(title)
     return canvas.finish()
 
 
+def show_image(ax: Any, image: Any, low: float, high: float) -> None:
+    """Draw channel × row × column: one channel in grey, or three in colour."""
+    shades = (np.moveaxis(image, 0, -1) - low) / ((high - low) or 1)
+    style = {"interpolation": "nearest", "origin": "upper"}
+    if len(image) == 3:
+        ax.imshow(shades, **style)
+    else:
+        ax.imshow(image[0], cmap="gray_r", vmin=low, vmax=high, **style)
+
+
+def image_shape(given: tuple[int, ...], shape: Any) -> tuple[int, ...] | None:
+    """(channels, height, width) for an example of the `given` shape. None if it is no image."""
+    pixels = math.prod(given)
+    if shape is not None:
+        given = tuple(check_int("A side in shape", side) for side in np.ravel(shape).tolist())
+        if len(given) not in (2, 3) or math.prod(given) != pixels:
+            raise ValueError(f"shape must be (height, width) for {pixels} pixels, not {shape!r}.")
+    elif len(given) == 1 and pixels > 1 and math.isqrt(pixels) ** 2 == pixels:
+        given = (math.isqrt(pixels),) * 2
+    return (1, *given)[-3:] if len(given) in (2, 3) else None
+
+
 def _images(X: Any, shape: Any) -> Any:
-    if getattr(X, "ndim", 0) == 3:
-        X, shape = X.reshape(len(X), -1), X.shape[1:] if shape is None else shape
-    rows = table(X, "X")
-    pixels = rows.shape[1]
-    if shape is None:
-        if pixels == 1 or math.isqrt(pixels) ** 2 != pixels:
-            raise ValueError(
-                f"Each row of X is one image, and {pixels} pixel(s) make no square. "
-                "Give shape=(height, width), or put a lone image in a list."
-            )
-        shape = (math.isqrt(pixels),) * 2
-    sides = [check_int("A side in shape", side) for side in np.ravel(shape).tolist()]
-    if len(sides) != 2 or math.prod(sides) != pixels:
-        raise ValueError(f"shape must be the (height, width) of {pixels} pixels, not {shape!r}.")
-    return rows.reshape(-1, *sides)
+    array = as_array(X, "X")
+    if (sides := image_shape(array.shape[1:], shape)) is None:
+        raise ValueError(
+            f"Each row of X is one image, and {array[0].size} pixel(s) make no square. "
+            "Give shape=(height, width), or put a lone image in a list."
+        )
+    if sides[0] not in (1, 3):
+        raise ValueError(
+            f"An image is channel × row × column, with 1 or 3 channels, but these are {sides}. "
+            "If the channels come last, pass np.moveaxis(X, -1, 1)."
+        )
+    return array.reshape(-1, *sides)
+
+
+def _predictions(known: Classes, y: Any, predicted: Any) -> Any:
+    if not hasattr(predicted, "__len__") or isinstance(predicted, str) or is_number(predicted):
+        raise TypeError(f"predicted must be a list, array or Series, not {predicted!r:.60}.")
+    check_rows(y, predicted, (len(known.truth), len(predicted)), ("y", "predicted"))
+    return known.predictions(predicted)
+
+
+def _captions(X: Any, count: int, y: Any, predicted: Any, classes: Any) -> tuple[Any, Any]:
+    """The label of each image under "y" and "predicted", where given; and the labels' names."""
+    if y is None and predicted is None:
+        return {}, {}
+    if y is None:
+        known = Classes(own_labels(predicted), classes)
+        labels = {"predicted": known.predictions(predicted)}
+    else:
+        known = Classes(y, classes)
+        labels = {"y": known.truth}
+        if predicted is not None:
+            labels["predicted"] = _predictions(known, y, predicted)
+    for name, rows in labels.items():
+        check_rows(X, y if name == "y" else predicted, (count, len(rows)), ("X", name))
+    return labels, known.names(*labels.values())

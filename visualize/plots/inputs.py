@@ -1,4 +1,4 @@
-"""Reading what the plots are given: things with labels, data, and classes."""
+"""Reading what the plots are given: things with labels, and data."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nn.data import Examples, table
+from nn.data import Examples
 from nn.labels import notation
 from visualize.text import number
 
@@ -52,28 +52,36 @@ def run_labels(pairs: list[Any]) -> list[str]:
     return [label or ours for (label, _), ours in zip(pairs, made, strict=True)]
 
 
-def examples(X: Any, y: Any) -> tuple[Any, Any]:
-    """X and y as tables with one row for each example."""
+def examples(X: Any, y: Any, **options: Any) -> Examples:
+    """`Examples` that must have targets."""
     if y is None:
         raise TypeError("y must hold the target of each row of X, not None.")
-    both = Examples(X, y)
-    return both.rows[:, : both.n_in], both.rows[:, both.n_in :]
+    return Examples(X, y, **options)
 
 
-def same_length(name: str, rows: Any, other_name: str, others: Any) -> None:
-    """Refuse two tables that cannot belong to the same examples."""
-    if len(rows) != len(others):
-        raise ValueError(f"{name} has {len(rows)} rows, but {other_name} has {len(others)}.")
+def one_example(model: Any, x: Any) -> Examples:
+    """The one example `x`, read as a row of X would be."""
+    if not callable(model) or isinstance(model, type):
+        raise TypeError(f"model must be a Module or a function, not {model!r:.60}.")
+    is_table = hasattr(type(x), "columns") and len(x) == 1
+    return Examples(x if is_table else [x], names=("x", "y"), model=model)
 
 
-def column_names(X: Any, count: int, names: Any = None) -> list[str]:
-    """The caller's `names`, or those of a DataFrame's columns, or else x₁, x₂…"""
-    if names is not None:
-        return listed_names("labels", names, count)
-    own = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None)]
-    if len(own) == count and all(isinstance(name, str) for name in own):
-        return [str(name) for name in own]
-    return [notation("x", None, i if count > 1 else None) for i in range(1, count + 1)]
+def inputs_of(data: Examples) -> Any:
+    """The inputs as an array, each example in its own shape."""
+    return data.rows[:, : data.n_in].reshape(-1, *data.x_shape)
+
+
+def targets_of(data: Examples) -> Any:
+    """The targets as an array, each in its own shape."""
+    return data.rows[:, data.n_in :].reshape(-1, *data.y_shape)
+
+
+def input_names(data: Examples) -> list[str]:
+    """The names of a DataFrame's columns, or else x₁, x₂…"""
+    if data.columns and not all(name.isdecimal() for name in data.columns):
+        return data.columns
+    return [notation("x", None, i if data.n_in > 1 else None) for i in range(1, data.n_in + 1)]
 
 
 def listed_names(name: str, given: Any, count: int) -> list[str]:
@@ -84,34 +92,12 @@ def listed_names(name: str, given: Any, count: int) -> list[str]:
     return names
 
 
-def classes_of(name: str, given: Any) -> Any:
-    """A class for each row, from class numbers, one-hot rows or probabilities."""
-    rows = table(given, name)
-    if rows.shape[1] > 1:
-        return rows.argmax(axis=1)
-    column = rows[:, 0]
-    whole = column == np.round(column)
-    if whole.all() and np.abs(column).max() < 2**53:
-        return column.astype(int)
-    if column.min() >= 0 and column.max() <= 1:
-        return (column >= 0.5).astype(int)
-    row = int(whole.argmin())
-    raise ValueError(
-        f"{name} must hold whole class numbers or probabilities, but row {row} is {column[row]:g}."
-    )
-
-
-def class_names(found: Any, names: Any) -> dict[int, str]:
-    """The name of each class number in `found`. `names` is a list by class number, or a dict."""
-    if names is None:
-        return {int(c): number(c, 16) for c in found}
-    if isinstance(names, str) or not np.iterable(names):
-        raise TypeError(f"classes must be a list or a dict of names, not {names!r:.60}.")
-    known = dict(names if isinstance(names, Mapping) else enumerate(names))
-    for c in found:
-        if c not in known:
-            raise ValueError(f"classes has {len(known)} name(s), and none for class {c}.")
-    return {int(c): str(known[c]) for c in found}
+def token_names(name: str, given: Any, count: int) -> list[str]:
+    """A name for each step of a sequence: those given, a string's letters, or 1, 2, 3…"""
+    if given is None:
+        return [str(t) for t in range(1, count + 1)]
+    listed = listed_names(name, list(given) if isinstance(given, str) else given, count)
+    return ["␣" if token == " " else token for token in listed]
 
 
 def _settings(settings: Mapping[str, Any]) -> str:

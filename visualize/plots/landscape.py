@@ -11,18 +11,21 @@ import numpy as np
 from autograd_core import Value
 from autograd_core.support.validation import check_choice, check_int
 from nn import Module
+from nn.data import Examples
+from nn.training.surface import cost_surface
 from visualize import palette
-from visualize.plots.canvas import AS_TYPED, Canvas, Entry, colour_map, legend_key, series, short
-from visualize.plots.functions import argument_names, replayed, without_eager_warning
+from visualize.plots.canvas import MAX_SERIES, Canvas, Entry, legend_key, series, short
+from visualize.plots.evaluation import any_engine, in_good_time, work_per_example
+from visualize.plots.functions import argument_names, replayed
 from visualize.plots.inputs import listed_names
-from visualize.plots.paths import Trail, Trajectory, diverges, near, read_paths
+from visualize.plots.paths import Trail, Trajectory, inside, near, read_paths
 from visualize.plots.scales import LARGEST, Span, around, grid, span
+from visualize.plots.terrain import draw_contours, draw_surface
 from visualize.text import display, number
 
 MAX_RESOLUTION = 2000
-MAX_PATHS = 12
-_HIGH_GROUND = "#aec2d2"  # pale enough for any path to stand out on it
-_DASHES = ("-", (0, (4, 1)), (0, (1, 0.7)), (0, (5, 1, 1, 1)))  # these tell paths apart in grey
+_RESOLUTIONS = 12, 200  # the least and the most, by default
+_COARSE = 30
 _START: dict[str, Any] = {"marker": "o", "markersize": 10, "markerfacecolor": palette.BACKGROUND}
 _END: dict[str, Any] = {"marker": "*", "markersize": 16, "markeredgecolor": palette.INK}
 
@@ -40,7 +43,7 @@ def plot_landscape(
     kind: str = "contour",
     xlim: Any = None,
     ylim: Any = None,
-    resolution: int = 200,
+    resolution: int | None = None,
     labels: Any = None,
     title: str | None = None,
     ax: Any = None,
@@ -53,14 +56,16 @@ def plot_landscape(
                  a list or a dict of those; or a sweep
     kind         "contour" or "surface"
     xlim, ylim   the ranges, (low, high); by default, around the paths
-    resolution   how many points the grid has each way
+    resolution   how many points the grid has each way: by default 200, or for a model as many as
+                 take about a second
     labels       the names of the two axes
     """
     kind = check_choice("kind", kind, ("contour", "surface"))
-    if (resolution := check_int("resolution", resolution, least=2)) > MAX_RESOLUTION:
+    resolution = None if resolution is None else check_int("resolution", resolution, least=2)
+    if resolution and resolution > MAX_RESOLUTION:
         raise ValueError(f"resolution is {resolution:,}, and the limit is {MAX_RESOLUTION:,}.")
     if isinstance(f, Module) or loss is not None or y is not None:
-        cost, params, note = _of_model(f, X, y, loss, params, paths)
+        cost, work, params, note = _of_model(f, X, y, loss, params, paths)
         names = [
             display(p.label) or default for p, default in zip(params, ("θ₁", "θ₂"), strict=True)
         ]
@@ -69,45 +74,52 @@ def plot_landscape(
         raise TypeError("X, y and params go with a model. Give a function's paths as paths=.")
     else:
         names = list(argument_names(f, ("θ₁", "θ₂"), "For a function of one, use plot_descent."))
-        cost, params, note, centre = partial(replayed, f), (), "", [0.0, 0.0]
+        cost, work, params, note, centre = partial(replayed, f), 1, (), "", []
     names = names if labels is None else listed_names("labels", labels, 2)
-    runs = read_paths(paths, 2, params)
-    if len(runs) > MAX_PATHS:
-        raise ValueError(f"That is {len(runs)} paths, and the limit is {MAX_PATHS}.")
-    diverging = [diverges(run, *cost(*run.points[[0, -1]].T)) for run in runs]
-    found = _ranges(runs, diverging, centre)
+    with any_engine():
+        runs = read_paths(paths, 2, cost, params)
+    if len(runs) > MAX_SERIES:
+        raise ValueError(f"That is {len(runs)} paths, and the limit is {MAX_SERIES}.")
+    found = _ranges(runs, centre or [0.0, 0.0])
     xlim = found[0] if xlim is None else span("xlim", xlim)
     ylim = found[1] if ylim is None else span("ylim", ylim)
-    us, vs = grid(xlim, ylim, resolution)
-    costs = cost(us, vs)
+
+    def on_grid(affordable: int) -> tuple[Any, Any, Any]:
+        us, vs = grid(xlim, ylim, resolution or int(np.clip(affordable**0.5, *_RESOLUTIONS)))
+        return us, vs, cost(us, vs)
+
+    us, vs, costs = in_good_time(on_grid, work)
+    if len(us) < _COARSE and not resolution:
+        note += f"\non a grid of {len(us)} × {len(us)}; resolution= makes it finer"
     costs = np.ma.masked_where(~(np.abs(costs) <= LARGEST), costs)
     if not costs.count():
         raise ValueError("The cost has no finite value in this range. Choose another xlim or ylim.")
-    tracks = [
-        _track(run, diverged, xlim, ylim) for run, diverged in zip(runs, diverging, strict=True)
-    ]
+    tracks = [_track(run, xlim, ylim) for run in runs]
+    here = np.array([centre] if centre and not runs else []).reshape(-1, 2)
     if kind == "surface":
-        tracks = [_on_surface(track, cost, xlim, ylim) for track in tracks]
+        with any_engine():
+            here, *tracks = (_on_surface(track, cost, xlim, ylim) for track in (here, *tracks))
 
     canvas = Canvas(1, ax, size=(7.2, 5.4), in_3d=kind == "surface")
     [ax] = canvas.axes
-    (_surface if kind == "surface" else _contours)(canvas, ax, us, vs, costs)
-    paths_drawn = enumerate(zip(runs, tracks, diverging, strict=True))
-    entries = [_draw_path(ax, i, each, alone=len(runs) == 1) for i, each in paths_drawn]
+    (draw_surface if kind == "surface" else draw_contours)(canvas, ax, us, vs, costs)
+    entries = [
+        _draw_path(ax, run, track, series(i), xlim, ylim)
+        for i, (run, track) in enumerate(zip(runs, tracks, strict=True))
+    ]
     if runs:
         entries += [
             (legend_key(linestyle="", **_START), "start"),
             (legend_key(linestyle="", **_END), "end"),
         ]
     elif params:
-        here = [[*centre, *cost(*np.array(centre)[:, None])]]
-        point = np.transpose(here)[: 3 if kind == "surface" else 2]
-        [star] = ax.plot(*point, linestyle="", color=palette.VERMILLION, zorder=5, **_END)
+        [star] = ax.plot(*here.T, linestyle="", color=palette.VERMILLION, zorder=5, **_END)
         entries = [(star, "the model now")]
     if kind == "contour" and costs.mask.any():
         blank = {"facecolor": "none", "edgecolor": palette.FAINT, "hatch": "xx", "zorder": 0}
         entries.append((ax.axvspan(*xlim, linewidth=0, **blank), "no value"))
     ax.set(xlim=xlim, ylim=ylim)
+    note = f"{note}\n{_out_of_view(runs, centre, xlim, ylim)}".strip()
     canvas.label(ax, "The cost landscape", note, *names)
     canvas.legend(entries)
     return canvas.finish(title)
@@ -115,16 +127,15 @@ def plot_landscape(
 
 def _of_model(
     model: Any, X: Any, y: Any, loss: Any, params: Any, paths: Any
-) -> tuple[Cost, list[Value], str]:
-    """A model's cost over two parameters; those two; and a note on the others."""
-    from nn.training.surface import cost_surface
-
+) -> tuple[Cost, int, list[Value], str]:
+    """A model's cost over two parameters; the work in one point; those two; and a note."""
     if not hasattr(model, "parameters") or X is None or y is None or not callable(loss):
         raise TypeError("The landscape of a model is plot_landscape(model, X, y, loss=…).")
     every = model.parameters()
     if params is None:
         followed = paths.params if isinstance(paths, Trail) else []
-        params = (followed if followed and set(followed) <= set(every) else every)[:2]
+        candidates = followed if followed and set(followed) <= set(every) else every
+        params = sorted(candidates, key=lambda p: not p.requires_grad)[:2]  # frozen ones last
     params = list(params) if np.iterable(params) else [params]
     if len(params) != 2 or not all(isinstance(p, Value) for p in params) or params[0] is params[1]:
         raise ValueError(f"params must be two different parameters, not {params!r:.100}.")
@@ -134,124 +145,71 @@ def _of_model(
     note = f"with the other {len(others):,} parameters as they are now" * bool(others)
     if len(others) == 1:
         note = f"with {others[0].label or 'the other parameter'} = {number(others[0].data)}"
-    return (
-        partial(without_eager_warning, cost_surface, model, X, y, loss, tuple(params)),
-        params,
-        note,
-    )
+    data = Examples(X, y, model=model)
+    cost = partial(cost_surface, model, X, y, loss, params)
+    return cost, len(data) * work_per_example(model, data, loss), params, note
 
 
-def _ranges(runs: list[Trajectory], diverging: list[bool], centre: list[float]) -> list[Span]:
+def _ranges(runs: list[Trajectory], centre: list[float]) -> list[Span]:
     """Around the paths, but for those that diverge, and never a thin strip."""
     if not runs:
         return [around([c], 0, alone=3.0) for c in centre]
-    kept = 2 if any(not diverged for diverged in diverging) else 4
-    points = np.vstack(
-        [
-            r.points[:kept] if diverged else r.points
-            for r, diverged in zip(runs, diverging, strict=True)
-        ]
-    )
+    kept = 4 if all(run.diverged for run in runs) else 2
+    points = np.vstack([run.points[:kept] if run.diverged else run.points for run in runs])
     middles, sizes = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
     sizes = np.maximum(sizes, 0.4 * sizes.max())
     return [around([m - s / 2, m + s / 2], 0.3, 3.0) for m, s in zip(middles, sizes, strict=True)]
 
 
-def _levels(costs: Any) -> Any:
-    """Round heights that cut the ground into bands of like area, narrower near the bottom."""
-    numbers = costs.compressed()
-    low, high = numbers.min(), numbers.max()
-    if high - low <= 1e-12 * max(abs(low), abs(high)):
-        return np.array(around([low], 0))
-    cuts = np.quantile(numbers, np.linspace(0, 1, 14) ** 2)
-    gaps = np.minimum(np.diff(cuts)[:-1], np.diff(cuts)[1:])
-    inner = [
-        round(float(cut), -int(np.floor(np.log10(gap))))
-        for cut, gap in zip(cuts[1:-1], gaps, strict=True)
-        if gap > 1e-9 * (high - low)
-    ]
-    if len(inner) < 4:  # the ground is mostly flat
-        inner = list(np.linspace(low, high, 11)[1:-1])
-    return np.unique([low, *(level for level in inner if low < level < high), high])
-
-
-def _bands(costs: Any) -> tuple[Any, dict[str, Any]]:
-    from matplotlib.colors import BoundaryNorm
-
-    levels, colours = _levels(costs), colour_map(palette.BACKGROUND, _HIGH_GROUND)
-    return levels, {"cmap": colours, "norm": BoundaryNorm(levels, colours.N)}
-
-
-def _contours(canvas: Canvas, ax: Any, us: Any, vs: Any, costs: Any) -> None:
-    levels, style = _bands(costs)
-    bands = ax.contourf(us, vs, costs, levels, **style)
-    ticks = levels[1:-1] if len(levels) > 2 else [levels.mean()]
-    if len(levels) > 2:
-        ax.contour(us, vs, costs, ticks, colors=palette.MUTED, linewidths=0.6, linestyles="solid")
-    stride = 1 if ax.bbox.height > 3.5 * ax.figure.dpi else 2  # a small panel has room for half
-    canvas.colour_bar(ax, bands, "cost J", ticks=ticks[::stride], format=lambda x, _: number(x, 6))
-
-
-def _surface(canvas: Canvas, ax: Any, us: Any, vs: Any, costs: Any) -> None:
-    _, style = _bands(costs)
-    ax.computed_zorder = False  # paths stay in front of the ground
-    ax.plot_surface(
-        us, vs, costs.filled(np.nan), rcount=40, ccount=40,
-        edgecolor=palette.MUTED, linewidth=0.2, zorder=1, **style,
-    )  # fmt: skip
-    edges = {-70: costs[0], 20: costs[:, -1], 110: costs[-1], 200: costs[:, 0]}
-    azimuth = min(edges, key=lambda side: edges[side].filled(costs.min()).mean())
-    ax.view_init(elev=38, azim=azimuth)  # look in over the lowest edge
-    ax.set_box_aspect(None, zoom=0.9)
-    ax.xaxis.labelpad = ax.yaxis.labelpad = 8
-    ax.set_zlim(around(costs.compressed(), 0.02))
-    ax.set_zlabel("cost J", color=canvas.ink, size=12, labelpad=10, **AS_TYPED)
-    ax.locator_params(nbins=4)
-    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
-        axis.set_pane_color(palette.BACKGROUND)
-        axis.line.set_color(palette.MUTED)
-
-
-def _inside(points: Any, xlim: Span, ylim: Span) -> Any:
-    return ((points >= [xlim[0], ylim[0]]) & (points <= [xlim[1], ylim[1]])).all(axis=1)
-
-
-def _track(run: Trajectory, diverged: bool, xlim: Span, ylim: Span) -> Any:
+def _track(run: Trajectory, xlim: Span, ylim: Span) -> Any:
     """What is drawn of a path. One that diverges stops as it leaves, not to cross the others."""
-    outside = np.flatnonzero(~_inside(run.points[1:], xlim, ylim))
-    return near(
-        run.points[: outside[0] + 2] if diverged and outside.size else run.points, xlim, ylim
-    )
+    seen = inside(run.points, xlim, ylim)
+    leaves = np.flatnonzero(~seen[1:] & (seen[:-1] | ~seen.any()))
+    shown = run.points[: leaves[0] + 2] if run.diverged and leaves.size else run.points
+    return near(shown, xlim, ylim)
 
 
-def _spaced(track: Any) -> list[int]:
+def _out_of_view(runs: list[Trajectory], centre: list[float], xlim: Span, ylim: Span) -> str:
+    """A note on what the caller's own ranges leave out."""
+    if not runs:
+        hidden = centre and not inside(np.array([centre]), xlim, ylim)[0]
+        return f"The model now is outside this view, at {_point(centre)}." if hidden else ""
+    if all(not inside(run.points, xlim, ylim).any() for run in runs):
+        return f"No step lies in this view: the start is {_point(runs[0].points[0])}."
+    starts = [run.points[0] for run in runs if not inside(run.points[:1], xlim, ylim)[0]]
+    places = list(dict.fromkeys(map(_point, starts)))
+    if len(places) > 1:
+        return f"{len(places)} starts are outside this view."
+    return f"The start {places[0]} is outside this view." if places else ""
+
+
+def _point(point: Any) -> str:
+    return f"({number(point[0])}, {number(point[1])})"
+
+
+def _spaced(track: Any, xlim: Span, ylim: Span) -> list[int]:
     """The steps that get a marker: all, but for those that crowd together."""
-    travelled = np.cumsum(np.nan_to_num(np.hypot(*np.diff(track[:, :2], axis=0).T)))
-    stretch = np.floor(60 * travelled / (travelled.max(initial=0) or 1))
-    return [int(i) + 1 for i in np.unique(stretch, return_index=True)[1]]
+    steps = np.diff(track[:, :2], axis=0) / np.ptp([xlim, ylim], axis=1)
+    travelled = np.cumsum(np.nan_to_num(np.hypot(*steps.T)))
+    return [int(i) + 1 for i in np.unique(np.floor(50 * travelled), return_index=True)[1]]
 
 
 def _on_surface(track: Any, cost: Cost, xlim: Span, ylim: Span) -> Any:
     """The track with its heights, and a gap wherever it is off the surface."""
-    inside = _inside(track, xlim, ylim)
+    seen = inside(track, xlim, ylim)
     lifted = np.full((len(track), 3), np.nan)
-    if inside.any():
-        lifted[inside] = np.column_stack([track[inside], cost(*track[inside].T)])
+    if seen.any():
+        lifted[seen] = np.column_stack([track[seen], cost(*track[seen].T)])
     return lifted
 
 
-def _draw_path(ax: Any, i: int, each: tuple[Trajectory, Any, bool], alone: bool) -> Entry:
-    run, track, diverged = each
-    style = series(i + 1)  # a circle marks the start, and a lone path stands out from the blue
-    if not alone:
-        style["color"] = series(i)["color"]  # as in `plot_history`
-    style |= {"linestyle": _DASHES[i % 4], "markeredgecolor": palette.INK, "markeredgewidth": 0.5}
-    width, layer = (1.2, 2.5) if diverged else (1.8, 3)
+def _draw_path(ax: Any, run: Trajectory, track: Any, style: dict[str, Any], *view: Span) -> Entry:
+    style, seen = style | {"markevery": _spaced(track, *view)}, inside(run.points, *view).any()
+    width, layer = (1.2, 2.5) if run.diverged else (1.8, 3)
     ax.plot(*track.T, color=palette.BACKGROUND, linewidth=width + 1.5, alpha=0.7, zorder=2.2)
-    [line] = ax.plot(
-        *track.T, linewidth=width, markersize=5, markevery=_spaced(track), zorder=layer, **style
-    )
+    [line] = ax.plot(*track.T, linewidth=width, markersize=5, zorder=layer, **style)
     ax.plot(*track[:1].T, color=palette.INK, markeredgewidth=1.5, zorder=4, **_START)
-    if not diverged:
+    if not run.diverged:
         ax.plot(*track[-1:].T, color=style["color"], zorder=5, **_END)
-    return line, short(run.label or "path", 50) + ": diverges" * diverged
+    remark = ": diverges" if run.diverged else "" if seen else ": out of view"
+    return line, short(run.label or "path", 50) + remark

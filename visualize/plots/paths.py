@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,10 @@ from autograd_core.support.validation import is_number
 from nn import History
 from visualize.plots.inputs import labelled, run_labels
 from visualize.plots.scales import LARGEST
+
+_KIND = "a History from minimize, a Trail or a list of points"
+_JUDGED_STEPS = 100
+_FAR = 1000  # times the size of the view
 
 
 class Trail:
@@ -37,9 +41,11 @@ class Trail:
             raise TypeError(f"Trail takes a model or its parameters, not {params!r:.60}.")
         self.params = list(dict.fromkeys(self.params))
         self.path: list[tuple[float, ...]] = []
+        self.history: History | None = None  # of the run, if `fit` is the caller
         self()
 
     def __call__(self, history: object = None) -> None:
+        self.history = history if isinstance(history, History) else None
         self.path.append(tuple(p.data for p in self.params))
 
     def __repr__(self) -> str:
@@ -47,15 +53,20 @@ class Trail:
 
 
 class Trajectory(NamedTuple):
-    """One row of `points` for the start, and one for each step. `cut` says that it overflowed."""
+    """One row of `points` for the start, and one for each step."""
 
     label: str
     points: Any
-    cut: bool
+    diverged: bool
 
 
-def read_paths(given: Any, width: int, params: Sequence[Value] = ()) -> list[Trajectory]:
-    """Paths of `width` coordinates. Of a Trail, they are those of `params`, if there are any."""
+def read_paths(
+    given: Any, width: int, cost: Callable[..., Any], params: Sequence[Value] = ()
+) -> list[Trajectory]:
+    """Paths of `width` coordinates. Of a Trail, they are those of `params`, if there are any.
+
+    A path with no History of its own is judged by the `cost` along it.
+    """
     if given is None:
         return []
     pairs = labelled("paths", given, lambda p: _is_path(p, width), _KIND)
@@ -74,32 +85,40 @@ def read_paths(given: Any, width: int, params: Sequence[Value] = ()) -> list[Tra
         finite = np.logical_and.accumulate((np.abs(points) <= LARGEST).all(axis=1))
         if not finite[0]:
             raise ValueError(f"A path must start at a finite point, not at {rows[0]!r}.")
-        cut = not finite.all() or getattr(run, "stop_reason", "") == "diverged"
-        paths.append(Trajectory(label, points[finite], cut))
+        history = run.history if isinstance(run, Trail) else run
+        if not isinstance(history, History):
+            history = _history_along(points[finite], cost)
+        paths.append(Trajectory(label, points[finite], not finite.all() or history.diverged))
     return paths
 
 
-def diverges(path: Trajectory, first_cost: float, last_cost: float) -> bool:
-    """Whether the path overflowed, or has climbed to a higher cost in growing strides."""
-    strides = np.abs(np.diff(path.points, axis=0)).max(axis=1)
-    growing = len(strides) > 1 and strides[-1] > 1.001 * strides[0]
-    return path.cut or bool(growing and not last_cost <= first_cost)
+def _history_along(points: Any, cost: Callable[..., Any]) -> History:
+    """What `minimize` would have recorded, with the length of each step for its gradient's."""
+    strides = np.abs(np.diff(points, axis=0)).max(axis=1)
+    if not len(strides):
+        return History()
+    steps = np.unique(np.linspace(0, len(strides) - 1, _JUDGED_STEPS).astype(int))
+    costs = cost(*points[steps].T)
+    defined = ~np.isnan(costs)
+    return History(
+        cost=costs[defined].tolist(),
+        grad_norm=strides[steps][defined].tolist(),
+        path=list(map(tuple, points[steps])),
+    )
 
 
 def near(points: Any, *spans: tuple[float, float]) -> Any:
-    """The points, up to the first that is very far out of view: that one is pulled in."""
+    """The points up to an overflow. Any that is very far out of view is pulled in, to be drawn."""
     centre, size = np.mean(spans, axis=1), np.ptp(spans, axis=1)
-    distance = (np.abs(points - centre) / size).max(axis=1)
-    far = np.flatnonzero(~(distance[1:] < 50)) + 1
-    if not far.size:
-        return points
-    last, beyond = points[far[0] - 1], points[far[0]]
-    if not np.isfinite(beyond).all():
-        return points[: far[0]]
-    return np.vstack([points[: far[0]], last + (beyond - last) * 50 / distance[far[0]]])
+    points = points[np.logical_and.accumulate(np.isfinite(points).all(axis=1))]
+    distance = (np.abs(points - centre) / size).max(axis=1, keepdims=True)
+    return np.where(distance > _FAR, centre + (points - centre) * (_FAR / distance.clip(1)), points)
 
 
-_KIND = "a History from minimize, a Trail or a list of points"
+def inside(points: Any, *spans: tuple[float, float]) -> Any:
+    """Whether each point is in view."""
+    low, high = np.transpose(spans)
+    return ((points >= low) & (points <= high)).all(axis=1)
 
 
 def _is_path(given: Any, width: int) -> bool:

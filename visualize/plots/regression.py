@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-import nn
 from autograd_core.support.validation import check_pair
+from nn.data import Examples
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, grid_lines
-from visualize.plots.functions import without_eager_warning
-from visualize.plots.inputs import column_names, examples, listed_names, models_in
+from visualize.plots.evaluation import outputs_of
+from visualize.plots.inputs import examples, input_names, inputs_of, listed_names, models_in
 from visualize.plots.scales import LARGEST, around
 from visualize.text import number
 
@@ -40,23 +40,23 @@ def plot_fit(
     labels       the names of the two axes
     """
     models = models_in(model)
-    sets = {"training": examples(X, y)}
+    given = {"training": (X, y)}
     if validation is not None:
-        sets["validation"] = examples(*check_pair("validation", validation, "(X, y)"))
-    width = sets["training"][0].shape[1]
-    for name, (inputs, targets) in sets.items():
-        if targets.shape[1] != 1:
-            raise ValueError(f"plot_fit shows one output, but y has {targets.shape[1]} columns.")
-        if inputs.shape[1] != width:
-            raise ValueError(f"X has {width} column(s), but the {name} X has {inputs.shape[1]}.")
-    names = ["target y", "prediction"]
+        given["validation"] = check_pair("validation", validation, "(X, y)")
+    training = examples(X, y)
+    if (count := training.rows.shape[1] - training.n_in) != 1:
+        raise ValueError(f"plot_fit shows one output, but y has {count} columns.")
+    sets = {name: (data.rows[:, :-1], data.rows[:, -1:]) for name, data in _sets(given).items()}
+    width, names = training.n_in, ["target y", "prediction"]
     if width == 1:
-        names = [*column_names(X, 1), str(getattr(y, "name", None) or "y")]
+        names = [*input_names(training), *(training.target_columns or ["y"])]
     names = names if labels is None else listed_names("labels", labels, 2)
     all_inputs, all_targets = (np.vstack(part) for part in zip(*sets.values(), strict=True))
     xs = np.linspace(*around(all_inputs if width == 1 else all_targets, 0.05), 400)
-    predicted = [[_predict(m, inputs) for inputs, _ in sets.values()] for _, m in models]
-    lines = [_predict(m, xs[:, None]) if width == 1 else xs for _, m in models]
+    predicted = [[_predict(m, inputs_of(s)) for s in _sets(given, m).values()] for _, m in models]
+    lines = [
+        _predict(m, xs.reshape(-1, *training.x_shape)) if width == 1 else xs for _, m in models
+    ]
 
     canvas = Canvas(len(models), ax)
     for panel, (label, _), outputs, line in zip(canvas.axes, models, predicted, lines, strict=True):
@@ -79,10 +79,19 @@ def plot_fit(
     return canvas.finish(title)
 
 
+def _sets(given: dict[str, tuple[Any, Any]], model: Any = None) -> dict[str, Examples]:
+    """The training and the validation data, with their columns in the order that `model` takes."""
+    sets = {"training": examples(*given["training"], model=model)}
+    if "validation" in given:
+        names = "the validation X", "the validation y"
+        sets["validation"] = examples(*given["validation"], names=names, like=sets["training"])
+    return sets
+
+
 def _predict(model: Any, inputs: Any) -> Any:
-    outputs = without_eager_warning(nn.predict, model, inputs)
-    if outputs.ndim != 1:
+    outputs = outputs_of(model, inputs)
+    if outputs.shape[1] != 1:
         raise ValueError(f"plot_fit shows one output, but the model has {outputs.shape[1]}.")
     if not (np.abs(outputs) <= LARGEST).all():
         raise ValueError("The model's output overflows on this data. Has its training diverged?")
-    return outputs
+    return outputs[:, 0]

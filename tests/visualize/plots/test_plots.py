@@ -48,6 +48,11 @@ def every_plot(model, name="a name"):
         ),
         "plot_confusion": lambda **o: plots.plot_confusion(Y, Y[::-1], classes=[name, "b"], **o),
         "plot_images": lambda **o: plots.plot_images(IMAGES[:1], [0], [1], **o),
+        "plot_saliency": lambda **o: plots.plot_saliency(model, [1, 2], labels=[name, "b"], **o),
+        "plot_filters": lambda **o: plots.plot_filters(nn.Conv2d(1, 1, 4, seed=0), **o),
+        "plot_attention": lambda **o: plots.plot_attention(
+            nn.Attention(2, seed=0), X[:2], labels=[name, "b"], **o
+        ),
     }
 
 
@@ -128,6 +133,10 @@ CROWDED = {
         range(12), range(12), classes=[f"the long class {i}" for i in range(12)]
     ),
     "wrong images": lambda: plots.plot_images(IMAGES, [0] * 6, [1] * 6, wrong=True),
+    "four heads": lambda: plots.plot_attention(nn.Attention(4, 4, seed=0), np.ones((30, 4))),
+    "many filters": lambda: plots.plot_filters(nn.Conv2d(1, 6, 3, seed=0)),
+    "a saliency map": lambda: plots.plot_saliency(nn.Layer(64, 3, "tanh", seed=0), np.ones(64)),
+    "accuracy": lambda: plots.plot_history(nn.History([3, 2, 1], accuracy=[0.2, 0.5, 0.9])),
     "a surface": lambda: plots.plot_landscape(
         lambda u, v: u * u + 9 * v * v, paths=[(2, 1), (0, 0)], kind="surface", resolution=20
     ),
@@ -174,6 +183,7 @@ REFUSED = [
     (lambda: plots.plot_history(nn.History()), "no run has finished"),
     (lambda: plots.plot_history([1, -1], log=True), "cannot show the cost -1"),
     (lambda: plots.plot_history([1], show="cots"), "Did you mean 'cost'"),
+    (lambda: plots.plot_history(nn.History([1]), show="accuracy"), 'metrics="accuracy"'),
     (lambda: plots.plot_history([1], ax="left"), "must be a Matplotlib Axes"),
     (lambda: plots.plot_descent(bowl, 1), "use plot_landscape"),
     (lambda: plots.plot_descent(parabola), "either a start"),
@@ -203,7 +213,7 @@ REFUSED = [
     (lambda: plots.plot_activations("rleu"), "Did you mean 'relu'"),
     (lambda: plots.plot_gradient_flow(network()), "Call backward"),
     (lambda: plots.plot_gradient_flow(bowl), "has no Layer"),
-    (lambda: plots.plot_confusion([0, 1], [0]), "y has 2 rows, but predicted has 1"),
+    (lambda: plots.plot_confusion([0, 1], [0]), "y has 2 rows and predicted has 1"),
     (lambda: plots.plot_confusion([0, 1], [0, 2], classes=["a", "b"]), "none for class 2"),
     (lambda: plots.plot_images(np.ones((2, 6))), "shape="),
     (lambda: plots.plot_images(IMAGES, wrong=True), "needs both y and predicted"),

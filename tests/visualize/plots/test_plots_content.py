@@ -20,6 +20,10 @@ def parabola(theta):
     return (theta - 1) ** 2
 
 
+def bowl(u, v):
+    return u**2 + 3 * v**2
+
+
 def legend(ax):
     return [text.get_text() for text in ax.figure.legends[0].get_texts()]
 
@@ -157,7 +161,7 @@ def test_paths_are_labelled_and_marked_and_a_diverging_one_does_not_set_the_rang
     runs = [nn.minimize(bowl, [2, 1], lr=lr, steps=30) for lr in (0.25, 1.5)]
     ax = plots.plot_landscape(bowl, paths=runs, resolution=20)
     assert legend(ax) == ["SGD, lr = 0.25", "SGD, lr = 1.5: diverges", "start", "end"]
-    assert_allclose(line(ax, marker="o"), [[2, 1]])
+    assert_allclose(line(ax, markersize=10), [[2, 1]])
     assert_allclose(line(ax, marker="*"), [[2 * 0.5**30, 0.5**30]])
     assert np.abs(ax.get_xlim()).max() < 10
 
@@ -178,7 +182,7 @@ def test_the_landscape_of_a_model_with_the_path_that_training_took():
     ax = plots.plot_landscape(model, xs, ys, loss=nn.mse, params=(model.b, model.w[0]), paths=trail)
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("b", "w₁")
     first_step = [0.2 * ys.mean(), 0.2 * (xs * ys).mean()]
-    assert_allclose(line(ax, marker="s")[:2], [[0, 0], first_step])
+    assert_allclose(line(ax, marker="o")[:2], [[0, 0], first_step])
     assert_allclose(line(ax, marker="*"), [[model.b.data, model.w[0].data]])
     for level, points in contour_lines(ax):
         b, w = points.T[..., None]
@@ -189,7 +193,7 @@ def test_a_trail_of_a_twin_model_is_matched_by_name():
     model, twin = nn.Neuron(2, seed=0), nn.Neuron(2, seed=1)
     trail = plots.Trail(twin.w[1], twin.b, twin.w[0])
     ax = plots.plot_landscape(model, X, Y, loss=nn.mse, paths=trail, resolution=5)
-    assert line(ax, marker="o").tolist() == [[twin.w[0].data, twin.w[1].data]]
+    assert line(ax, markersize=10).tolist() == [[twin.w[0].data, twin.w[1].data]]
 
 
 # ---- plot_boundary and plot_fit
@@ -197,7 +201,11 @@ def test_a_trail_of_a_twin_model_is_matched_by_name():
 
 @pytest.mark.parametrize(
     ("y", "options", "cut"),
-    [([0, 0, 1, 0], {}, 0.5), ([-1, -1, 1, -1], {}, 0), ([0, 0, 1, 0], {"from_logits": True}, 0)],
+    [
+        ([0, 0, 1, 0], {"from_logits": False}, 0.5),
+        ([-1, -1, 1, -1], {}, 0),
+        ([0, 0, 1, 0], {"from_logits": True}, 0),
+    ],
 )
 def test_the_boundary_of_one_output(y, options, cut):
     ax = plots.plot_boundary(lambda x: x[0] - x[1] - 0.25, X, y, **options)
@@ -293,16 +301,47 @@ def test_a_curve_shows_through_one_that_lies_on_top_of_it():
     assert marked[0].isdisjoint(marked[1])
 
 
-def test_a_run_has_one_colour_on_the_landscape_and_in_the_history():
-    def bowl(u, v):
-        return u**2 + 3 * v**2
-
-    runs = {str(lr): nn.minimize(bowl, [1, 1], lr=lr, steps=5) for lr in (0.1, 0.2)}
+@pytest.mark.parametrize("count", [1, 2, 12])
+def test_a_run_has_one_colour_and_marker_on_the_landscape_and_in_the_history(count):
+    runs = {str(k): nn.minimize(bowl, [1, 1], lr=0.3 / (k + 1), steps=40) for k in range(count)}
     both = plots.plot_history(runs), plots.plot_landscape(bowl, paths=runs, resolution=10)
     history, landscape = (
-        [h.get_color() for h in ax.figure.legends[0].legend_handles] for ax in both
+        [(each.get_color(), each.get_marker()) for each in ax.lines if each.get_markevery()]
+        for ax in both
     )
-    assert history == landscape[:2]
+    assert history == landscape
+    assert len(set(history)) == count
+
+
+def test_a_start_outside_the_view_is_named_and_the_rest_of_the_path_is_drawn():
+    run = nn.minimize(bowl, [1e6, 0], lr=0.25, steps=40)
+    ax = plots.plot_landscape(bowl, paths=run, xlim=(-1, 1), ylim=(-1, 1), resolution=5)
+    assert words(ax) == "The start (1e6, 0) is outside this view."
+    assert_allclose(line(ax, markersize=5)[20:, 0], 1e6 * 0.5 ** np.arange(20, 41))
+    ax = plots.plot_landscape(bowl, paths=run, xlim=(-3, -2), resolution=5)
+    assert words(ax) == "No step lies in this view: the start is (1e6, 0)."
+    assert legend(ax)[0].endswith("out of view")
+    assert "start lies outside xlim" in words(plots.plot_descent(parabola, 9, xlim=(0, 2)))
+
+
+def test_every_plot_agrees_with_the_history_on_what_diverges():
+    for lr, diverges in (0.3, False), (1 / 3, False), (0.35, True):  # the limit is 2 / 6
+        run = nn.minimize(bowl, [1, 1], lr=lr, steps=30)
+        ax = plots.plot_landscape(bowl, paths={"a": run, "b": run.path}, resolution=5)
+        assert ["diverges" in text for text in legend(ax)[:2]] == [diverges] * 2
+        assert run.diverged == diverges
+
+
+def test_accuracy_stands_beside_the_cost():
+    run = nn.History([3, 2], [4, 3], accuracy=[0.5, 0.75], validation_accuracy=[0.25, 0.5])
+    cost, accuracy = plots.plot_history(run)
+    assert line(cost).tolist() == [[1, 3], [2, 2]]
+    for ax in accuracy, plots.plot_history(run, show="accuracy"):
+        assert [each.get_ydata().tolist() for each in ax.lines] == [[0.5, 0.75], [0.25, 0.5]]
+        assert words(ax).endswith("training 75%, validation 50%")
+    _, accuracy = plots.plot_history([run, [9, 8]])  # a list of costs is no list of accuracies
+    assert max(max(each.get_ydata(), default=0) for each in accuracy.lines) == 0.75
+    assert plots.plot_history(run, ax=plt.subplots()[1]).get_ylabel() == "cost J"
 
 
 def test_a_function_with_a_one_letter_name_keeps_it():
