@@ -9,15 +9,18 @@ from visualize.picture import Picture
 from visualize.plots import (
     Trail,
     plot_activations,
+    plot_attention,
     plot_boundary,
     plot_confusion,
     plot_data,
     plot_descent,
+    plot_filters,
     plot_fit,
     plot_gradient_flow,
     plot_history,
     plot_images,
     plot_landscape,
+    plot_saliency,
 )
 
 __all__ = [
@@ -30,14 +33,17 @@ __all__ = [
     "explain",
     "playground",
     "plot_activations",
+    "plot_attention",
     "plot_boundary",
     "plot_confusion",
     "plot_data",
     "plot_descent",
+    "plot_filters",
     "plot_fit",
     "plot_gradient_flow",
     "plot_history",
     "plot_images",
     "plot_landscape",
+    "plot_saliency",
     "steps",
 ]
