@@ -12,6 +12,7 @@ from html import escape
 
 import numpy as np
 
+from autograd_core.support.display import plural
 from nn.training.evidence import Curves, Record, from_to, jitter_of, unit_of
 
 ADVICE = {
@@ -69,7 +70,7 @@ def diagnose(history: Record) -> Diagnosis:
 
 def _verdict(history: Record) -> Diagnosis:
     if history.stop_reason == "diverged" or not np.isfinite(history.cost).all():
-        count = f"{len(history.cost):,} {unit_of(history)}(s)"
+        count = plural(len(history.cost), unit_of(history))
         return Diagnosis("diverged", f"after {count}, the numbers were no longer finite")
     if not history.cost:
         raise ValueError("This history has no finished epoch, so there is nothing to diagnose.")
@@ -114,11 +115,7 @@ def _with_cause(found: Diagnosis, history: Record) -> Diagnosis:
         return found
     advice = FIXES[fault.cause]
     if too_high and fault.cause != "equal neurons":
-        advice = (
-            "Scale the inputs, or lower the learning rate."
-            if fault is inputs
-            else ADVICE["cycling"]
-        )
+        advice = "Lower the learning rate" + (", or scale the inputs." if fault is inputs else ".")
     seen = fault.evidence + (f", and {layers.evidence}" if layers and layers is not fault else "")
     evidence = f"{found.evidence}. {seen[0].upper()}{seen[1:]}"
     return Diagnosis(found.verdict, evidence, advice, fault.cause)
@@ -222,8 +219,10 @@ def _flat(run: Curves) -> Diagnosis | None:
     slight = 0.005 * abs(run.drop)
     if run.is_loss and run.end > 0.01 * run.start:
         slight = min(slight, 0.02 * run.end)
-    if run.at_rest and abs(run.drop) < 0.02 * abs(run.end):  # it resumed near the bottom
-        return Diagnosis("converged", run.full_summary)
+    resumed = max(abs(run.drop), abs(run.late_drop)) < 0.02 * abs(run.end)
+    wanders = run.noisy and run.sound and min(run.drop, run.late_drop) <= 0
+    if resumed and (run.at_rest or wanders):  # it began near the bottom
+        return Diagnosis("converged", run.summary)
     if not (stopped or vanished or nearly_zero or abs(run.late_drop) <= max(slight, run.noise)):
         return None
     if not run.norm.any() and (run.start or not run.is_loss):

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core import Value, hessian, total
+from autograd_core import RecordError, Value, hessian, total
 from autograd_core.graph import topological_order
 from autograd_core.replay.purity import Trial
 from autograd_core.support.garbage import gc_paused
 from nn.data import Examples
 from nn.layers import Embedding
+from nn.losses import bce, cross_entropy, mse
 from nn.module import in_mode
 from nn.optimizers import Optimizer
 from nn.training.baselines import Loss, constant_costs, linear_cost
@@ -34,7 +35,6 @@ def inspect_run(
     optimizer: Optimizer,
 ) -> None:
     """Set `history.findings`. Nothing else changes, and the layers of a sound run are not read."""
-    trial = Trial((model, loss))
 
     def inspect() -> None:
         with in_mode(model, training=False):
@@ -42,10 +42,24 @@ def inspect_run(
 
     # A diverged model may raise anything, and one with side effects is stopped before them.
     with np.errstate(all="ignore"), suppress(Exception), gc_paused():
+        trial = Trial((model, loss))
         if not trial.reach.of_kind(Embedding):  # whose inputs are indices, of any size
             history.findings = Findings(inputs=input_fault(examples))
         if history.cost and history.stop_reason != "diverged":
-            trial.run(inspect, pure=False)
+            try:
+                trial.run(inspect, pure=False)
+            except RecordError:
+                _inspect_targets(history, loss, examples)
+
+
+def _inspect_targets(history: History, loss: Loss, examples: Examples) -> None:
+    """For a model that cannot be run without effect, as when it draws random numbers."""
+    if loss in (mse, bce, cross_entropy):  # so the targets show the shape of the output
+        targets = examples.rows[:, examples.n_in :]
+        indices = loss is cross_entropy and targets.shape[1] == 1
+        output = np.zeros(int(targets.max()) + 1 if indices else targets.shape[1])
+        constant, perfect = constant_costs(loss, targets, output, history.cost[-1]) or (None, 0.0)
+        history.findings = replace(history.findings, constant_cost=constant, perfect_cost=perfect)
 
 
 def _inspect(history: History, model: Callable[[Any], Any], loss: Loss, examples: Examples) -> None:

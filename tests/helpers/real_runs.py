@@ -1,7 +1,7 @@
 """Runs on real data sets whose fault, or soundness, is known from how they are set up.
 
 Each set-up yields (description, the right verdicts, the right cause, history). The rules of the
-diagnosis were developed on `tuning`. `held_out` was written first, and no rule is fitted to it.
+diagnosis were developed on `tuning`. `held_out` was written first: see docs/diagnosis.md.
 Run as a script with SEEDS, it scores the latter. The data sets come with scikit-learn and mlxtend.
 """
 

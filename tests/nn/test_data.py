@@ -127,6 +127,18 @@ def test_validation_has_the_same_targets_but_a_model_may_learn_new_ones():
     assert Examples(FRAME, FRAME.b, model=trained_on(FRAME, FRAME.a)).target_columns == ["b"]
 
 
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_fit_validation_and_predict_match_columns(engine):
+    def trained(frame):
+        model = nn.Neuron(2, "linear", seed=0)
+        options = {"loss": nn.mse, "optimizer": nn.SGD(model.parameters()), "engine": engine}
+        first = nn.fit(model, FRAME, A, epochs=2, validation=(frame, A), **options)
+        second = nn.fit(model, frame, A, epochs=2, **options)
+        return first.validation_cost, second.cost, nn.predict(model, frame, engine=engine).tolist()
+
+    assert trained(FRAME[["b", "a"]]) == trained(ROWS)
+
+
 def test_a_module_and_its_methods_share_their_columns():
     model = nn.Neuron(2)
     remember_columns(model.forward, ["a", "b"])

@@ -12,6 +12,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 import nn
 from autograd_core import Value, exp, maximum, sigmoid
 from nn.data import Examples
+from nn.training.evidence import Findings
 from nn.training.inspection import inspect_run
 
 CELLS, BENIGN = load_breast_cancer(return_X_y=True)
@@ -97,6 +98,12 @@ def test_a_line_that_creeps_down_the_last_half_percent_has_converged(seed, epoch
     line = nn.Neuron(10, "linear", seed=seed)
     history = train(line, PATIENTS, PROGRESS, 0.1, epochs, engine="compiled")
     assert history.cost[-1] < 1.02 * np.linalg.lstsq(PATIENTS, PROGRESS)[1][0] / len(PROGRESS)
+    assert history.diagnose().verdict == "converged"
+
+
+def test_mini_batches_that_wander_about_the_bottom_have_converged():
+    costs = [0.4080, 0.4081] * 16 + [0.4090, 0.4091] * 4
+    history = nn.History(costs, steps_per_epoch=12, start_cost=0.406, findings=Findings(1.0))
     assert history.diagnose().verdict == "converged"
 
 
@@ -186,4 +193,5 @@ def test_the_inspection_leaves_no_trace(draws):
     inspect_run(history, model, nn.mse, Examples([1, 2], [0, 1]), nn.SGD(net.parameters()))
     assert (seen, net.training, random.getstate()) == ([], True, state)
     assert not any(p.grad for p in net.parameters())
+    assert history.findings.constant_cost == 0.25
     assert draws or pickle.loads(pickle.dumps(history)).findings.layers.cause == "equal neurons"
