@@ -24,6 +24,7 @@ from nn.training.faults import all_equal, input_fault, layer_fault, layers_of, s
 from nn.training.history import History
 
 MAX_OPERANDS = 300_000  # in the graphs that are built to look at the layers
+LARGE_MODEL = 10_000  # parameters; its graph is read only if it is not far ahead of a constant
 MAX_DIMENSIONS = 20  # of a point whose surroundings are looked at
 
 
@@ -34,18 +35,21 @@ def inspect_run(
     examples: Examples,
     optimizer: Optimizer,
 ) -> None:
-    """Set `history.findings`. Nothing else changes, and the layers of a sound run are not read."""
+    """Set `history.findings`, at a cost in step with the run's own. Nothing else changes."""
+    overflowed = history.stop_reason == "diverged"
+    if len(history.cost) < 2 and not overflowed:  # too short for any verdict
+        return
 
     def inspect() -> None:
         with in_mode(model, training=False):
-            _inspect(history, model, loss, examples)
+            _inspect(history, model, loss, examples, len(optimizer.params))
 
     # A diverged model may raise anything, and one with side effects is stopped before them.
     with np.errstate(all="ignore"), suppress(Exception), gc_paused():
         trial = Trial((model, loss))
         if not trial.reach.of_kind(Embedding):  # whose inputs are indices, of any size
             history.findings = Findings(inputs=input_fault(examples))
-        if history.cost and history.stop_reason != "diverged":
+        if not overflowed:
             try:
                 trial.run(inspect, pure=False)
             except RecordError:
@@ -62,7 +66,9 @@ def _inspect_targets(history: History, loss: Loss, examples: Examples) -> None:
         history.findings = replace(history.findings, constant_cost=constant, perfect_cost=perfect)
 
 
-def _inspect(history: History, model: Callable[[Any], Any], loss: Loss, examples: Examples) -> None:
+def _inspect(
+    history: History, model: Callable[[Any], Any], loss: Loss, examples: Examples, size: int
+) -> None:
     def forward(i: int) -> Any:
         return np.array(model(examples.split(examples.numbers(i))[0]), dtype=object)
 
@@ -74,13 +80,15 @@ def _inspect(history: History, model: Callable[[Any], Any], loss: Loss, examples
     if costs is None:
         return
     found = replace(history.findings, constant_cost=costs[0], perfect_cost=costs[1])
-    if found.share_left(cost) > 0.05:
+    if found.share_left(cost) > (0.05 if size < LARGE_MODEL else 0.6):
         outputs = _values(first)
         layers = layers_of(outputs)
         found = replace(found, deep=any(layer.hidden for layer in layers))
-        if found.learnt_nothing(cost) or any(map(all_equal, layers)):
+        falling = history.cost[-2] - cost > 0.2 * abs(cost)
+        if (found.learnt_nothing(cost) and not falling) or any(map(all_equal, layers)):
             operands = _operands(outputs)
-            rows = spread(n, min(24, max(4, MAX_OPERANDS // len(operands))))
+            affordable = min(MAX_OPERANDS // len(operands), len(history.cost) * n // 200)
+            rows = spread(n, min(24, max(4, affordable)))
             passes = [_values(forward(i)) for i in rows]
             if all(_operands(other) == operands for other in passes):
                 return  # it ignores its inputs, and is meant to find a constant

@@ -139,7 +139,7 @@ def test_a_start_at_a_minimum_is_told_from_one_on_other_flat_ground(f, start, ve
 
 
 def constant_cost(model, loss, X, y):
-    history = nn.History([1e9])
+    history = nn.History([1e9, 1e9])
     inspect_run(history, model, loss, Examples(X, y), nn.SGD(model.parameters()))
     return history.findings.constant_cost
 
@@ -174,7 +174,7 @@ def test_padding_and_token_numbers_are_not_held_against_a_sequence_model():
     model = nn.Sequential(nn.Embedding(99, 2, seed=0), lambda vectors: list(map(head, vectors)))
     head = nn.Layer(2, 2, "softmax", seed=0)
     loss = nn.sequence_loss(nn.cross_entropy, padding=-1)
-    history = train(model, [[90, 91], [92, 93]], [[0, 1], [1, -1]], 0.1, 1, loss)
+    history = train(model, [[90, 91], [92, 93]], [[0, 1], [1, -1]], 0.1, 2, loss)
     assert history.findings.constant_cost == pytest.approx(math.log(3) - 2 / 3 * math.log(2))
     assert history.findings.inputs is None
 
@@ -189,7 +189,7 @@ def test_the_inspection_leaves_no_trace(draws):
             random.random()
         return net(x)
 
-    history, state = nn.History([1.0]), random.getstate()
+    history, state = nn.History([1.0, 1.0]), random.getstate()
     inspect_run(history, model, nn.mse, Examples([1, 2], [0, 1]), nn.SGD(net.parameters()))
     assert (seen, net.training, random.getstate()) == ([], True, state)
     assert not any(p.grad for p in net.parameters())
