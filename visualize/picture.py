@@ -16,13 +16,15 @@ from typing import Any
 
 from autograd_core.support.console import for_console
 from autograd_core.support.files import as_path, write_atomically
-from visualize.fonts import FONT as FONT
-from visualize.fonts import fontconfig_file, fontconfig_starting, missing_glyphs
+from visualize.fonts import FONT, fontconfig_file, fontconfig_starting, missing_glyphs
+from visualize.paper import PAGES
 from visualize.text import html_text
 
 # Dots to the inch, and the longest side in pixels: a larger picture gets fewer dots to the inch.
 PNG_IN_A_FILE = 192, 8000
 PNG_IN_A_NOTEBOOK = 120, 1400
+
+SMALLEST_ZOOM = 0.14
 
 _GRAPHVIZ = threading.Lock()  # the library keeps global state, so it draws one graph at a time
 
@@ -54,7 +56,13 @@ class Picture:
         svg = re.sub(r"<!--.*?-->\n?|<title>.*?</title>\n?", "", svg, flags=re.DOTALL)
         svg = svg.replace(f' font-family="{FONT}"', f' font-family="{FONT},Helvetica,sans-serif"')
         tag, _, rest = svg[svg.index("<svg") :].partition(">")
-        return f'{tag} role="img">\n<title>{html_text(self.title)}</title>{rest}'
+        title, style = html_text(self.title), _fitting_style(*_size(tag))
+        return f'{tag} role="img">\n<title>{title}</title>\n<style>{style}</style>{rest}'
+
+    @cached_property
+    def pdf(self) -> bytes:
+        """A PDF of one page, of the picture's size."""
+        return render(self.dot, "pdf", "-Gmargin=0")
 
     @property
     def title(self) -> str:
@@ -63,15 +71,14 @@ class Picture:
     @property
     def size(self) -> tuple[float, float]:
         """Width and height, in points."""
-        width, height = re.findall(r'"([\d.]+)pt"', self.svg.partition(">")[0])
-        return float(width), float(height)
+        return _size(self.svg.partition(">")[0])
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a .svg, .png, .pdf or .dot file, and return its path."""
         formats: dict[str, Callable[[], str | bytes]] = {
             ".svg": lambda: self.svg,
             ".png": lambda: self._png(*PNG_IN_A_FILE),
-            ".pdf": lambda: render(self.dot, "pdf", "-Gmargin=0"),
+            ".pdf": lambda: self.pdf,
             ".dot": lambda: self.dot,
         }
         return save_as(path, formats)
@@ -89,6 +96,26 @@ class Picture:
 
     def __repr__(self) -> str:
         return for_console(self.description)
+
+
+def _size(svg_tag: str) -> tuple[float, float]:
+    width, height = re.findall(r'"([\d.]+)pt"', svg_tag)
+    return float(width), float(height)
+
+
+def _fitting_style(width: float, height: float) -> str:
+    """CSS by which an SVG on its own fits the window, and prints on one sheet.
+
+    It never shrinks below `SMALLEST_ZOOM`, so that the browser's zoom can still enlarge it.
+    """
+    paper = "size:landscape" if width > height else "size:portrait"
+    if any(page.size == (width, height) for page in PAGES.values()):
+        paper = f"size:{width:g}pt {height:g}pt;margin:0"
+    least = f"min-width:{SMALLEST_ZOOM * width:.0f}pt;min-height:{SMALLEST_ZOOM * height:.0f}pt"
+    return (
+        "svg:root,body>svg:only-child{max-width:100%;max-height:100vh}"
+        f"svg:root{{page:picture}}@page picture{{{paper}}}@media screen{{svg:root{{{least}}}}}"
+    )
 
 
 def image_tag(svg: str, title: str) -> str:

@@ -5,11 +5,8 @@ from __future__ import annotations
 import html
 import math
 import re
-from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-from autograd_core.op import Op
 from nn.labels import notation
 from visualize.palette import INK
 
@@ -18,9 +15,10 @@ SHORT = 6  # figures of an exact number that is written in full
 LONGEST_TYPED = 11  # figures; a computed float almost never has so few
 EXACT = 1e-12  # a relative difference below this comes from the rounding of floats
 LONGEST_LABEL = 40
+TEXT_SIZE = 13  # points, before a picture is scaled to its page
+LINE_HEIGHT = 17
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_SLOT = re.compile("\0([0-9]+)\0")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*\]|\|[^|]*\|")
 
 
@@ -59,6 +57,11 @@ def typed(x: float) -> str:
     return number(x, LONGEST_TYPED if is_long else None)
 
 
+def finer(x: float, usual: str, figures: int) -> str:
+    """`x` to so many figures, unless the `usual` way to write it is at least as close."""
+    return min(usual, number(x, figures), key=lambda text: abs(parse_number(text) - x))
+
+
 def is_short(x: float) -> bool:
     """Whether `x` is a decimal of a few figures, but for the rounding of floats."""
     return math.isfinite(x) and math.isclose(float(f"{x:.{SHORT}g}"), x, rel_tol=EXACT)
@@ -67,24 +70,6 @@ def is_short(x: float) -> bool:
 def parse_number(text: str) -> float:
     """The number that a reader takes from what `number` wrote."""
     return float(text.replace("−", "-").replace("∞", "inf"))
-
-
-def factor(x: float, figures: int = 3) -> str:
-    """A number that follows an operator: in brackets if it is negative.
-
-    >>> f"{number(-2)} × {factor(-3)}"
-    '−2 × (−3)'
-    """
-    return f"({number(x, figures)})" if x < 0 else number(x, figures)
-
-
-def added(terms: Sequence[float], figures: int = 3) -> str:
-    """A sum, written out.
-
-    >>> added([1, -3, 0.5])
-    '1 − 3 + 0.5'
-    """
-    return " + ".join(number(term, figures) for term in terms).replace("+ −", "− ")
 
 
 def display(label: str) -> str:
@@ -116,53 +101,6 @@ def bracket(name: str) -> str:
     return f"({name})" if re.search(r"[-\s+−·×*/^<>=≤≥≠]", outside) else name
 
 
-def formula(op: Op, names: Sequence[str]) -> str:
-    """`op.show(names)`, with brackets round the compound names that need them.
-
-    >>> from autograd_core.operations import add, exp, mul
-    >>> formula(mul, ["a + b", "c"]), formula(exp, ["a + b"]), formula(add, ["w · x", "b"])
-    ('(a + b) · c', 'exp(a + b)', 'w · x + b')
-    """
-    return _fill(op.show(_slots(len(names))), names)
-
-
-def slope_formula(op: Op, position: int, names: Sequence[str], out: str) -> str | None:
-    """`op.show_slope(position, names, out)`, bracketed like `formula`."""
-    *slots, out_slot = _slots(len(names) + 1)
-    template = op.show_slope(position, slots, out_slot)
-    return None if template is None else _fill(template, [*names, out])
-
-
-@lru_cache(maxsize=32)
-def written_order(op: Op, count: int) -> tuple[int, ...]:
-    """The positions of `count` operands, as the formula names them; then those that it does not."""
-    named = map(int, _SLOT.findall(op.show(_slots(count))))
-    return tuple(dict.fromkeys([*named, *range(count)]))
-
-
-def _slots(count: int) -> list[str]:
-    return [f"\0{i}\0" for i in range(count)]
-
-
-def _fill(template: str, names: Sequence[str]) -> str:
-    """Put each name in its slot. What stands on either side says whether it needs brackets."""
-
-    def fill(slot: re.Match[str]) -> str:
-        name = names[int(slot[1])]
-        before = template[max(0, slot.start() - 2) : slot.start()]
-        after = template[slot.end() : slot.end() + 2]
-        opens = before in ("", ", ") or before[-1] in "([|"
-        closes = after == "" or after[0] in ")]|,"
-        if closes or after in (" +", " −"):
-            is_term = bracket(re.sub(r" [·/] |\^", "", name)) == re.sub(r" [·/] |\^", "", name)
-            is_test = re.search("[<>=≤≥≠]", name)
-            if (opens and (closes or not is_test)) or (before in ("+ ", "− ") and is_term):
-                return name
-        return bracket(name)
-
-    return _SLOT.sub(fill, template)
-
-
 def printable(text: str) -> str:
     r"""`text` with the characters that XML cannot hold written as escapes: a newline as \n."""
     return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], text)
@@ -185,8 +123,9 @@ class Line(NamedTuple):
     text: str
     colour: str = INK
     bold: bool = False
+    height: int = LINE_HEIGHT
 
     def markup(self) -> str:
         """The line, for one of Graphviz's HTML-like labels."""
         text = f"<B>{dot_text(self.text)}</B>" if self.bold else dot_text(self.text)
-        return f'<FONT COLOR="{self.colour}" POINT-SIZE="13">{text}</FONT>'
+        return f'<FONT COLOR="{self.colour}" POINT-SIZE="{TEXT_SIZE}">{text}</FONT>'

@@ -3,8 +3,10 @@
 import random
 import re
 import xml.etree.ElementTree as ET
+from itertools import takewhile
 from typing import NamedTuple
 
+import autograd_core as ac
 import nn
 from autograd_core import Value, mean
 
@@ -62,7 +64,15 @@ def _shapes(picture, kind):
             outline, *others = (part for part in group if part.tag != f"{SVG}text")
             head = _points(others[0]) if others and kind == "edge" else []
             look = {"tag": outline.tag.removeprefix(SVG), "parts": len(others), **outline.attrib}
-            yield Shape(classes, _lines(group), look, _points(outline), head)
+            yield Shape(classes, _unwrapped(group, kind), look, _points(outline), head)
+
+
+def _unwrapped(group, kind):
+    """A box's title, and all of a wire's label, count as one line however they are broken."""
+    texts, lines = group.iter(f"{SVG}text"), _lines(group)
+    bold = len(list(takewhile(lambda text: text.get("font-weight") == "bold", texts)))
+    n = bold if kind == "node" else len(lines)
+    return [" ".join(lines[:n])] * bool(n) + lines[n:]
 
 
 def _lines(element):
@@ -79,7 +89,7 @@ def wires(picture):
 
 
 def box(picture, name):
-    [found] = (b for b in boxes(picture) if b.lines[0].split(" = ")[0] == name)
+    [found] = (b for b in boxes(picture) if b.lines[0].split(" =")[0] == name)
     return found
 
 
@@ -89,3 +99,37 @@ def labels(picture):
 
 def text(picture):
     return " ".join(_lines(ET.fromstring(picture.svg)))
+
+
+def textbook():
+    """Some twenty graphs of the kind that lectures and exams draw, by name."""
+    w0, x0, w1, x1, w2 = map(Value, (2, -1, -3, -2, -3), ("w0", "x0", "w1", "x1", "w2"))
+    x, y, z, w, b = map(Value, (3, -4, 0.5, 1.004, -0.25), "xyzwb")
+    one = Value(1.0, "y", requires_grad=False)
+    a = ac.sigmoid(w * x + b).named("a")
+    h = ac.tanh(w0 * z + b).named("h")
+    s, e = ac.sigmoid(x).named("s"), (z * y).named("e")
+    graphs = {
+        "neuron": lecture_neuron(),
+        "sigmoid written out": 1 / (1 + ac.exp(-(w0 * x0 + w1 * x1 + w2))),
+        "bce written out": -(one * ac.log(a) + (1 - one) * ac.log(1 - a)),
+        "sum times": (x + y) * z,
+        "max": 2 * (x * y + ac.maximum(z, w)),
+        "micrograd": (e + b) * w,
+        "tanh neuron": ac.tanh(x0 * w0 + x1 * w1 + b),
+        "tanh written out": (ac.exp(2 * z) - 1) / (ac.exp(2 * z) + 1),
+        "squared error": 0.5 * (w * x + b - one) ** 2,
+        "ridge": (w * x + b - one) ** 2 + 0.1 * w**2,
+        "polynomial": 3 * x**2 - 4 * x + 5,
+        "survey": ac.log(x) + x * y - ac.sin(y),
+        "staged": (x + ac.sigmoid(y)) / (s + (x + y) ** 2),
+        "rosenbrock": (1 - x) ** 2 + 100 * (y - x**2) ** 2,
+        "gaussian": ac.exp(-((x - b) ** 2) / (2 * w**2)) / w,
+        "hinge": ac.relu(1 - one * (w * z + b)),
+        "two layers": (ac.sigmoid(w1 * h + w2) - 1) ** 2,
+        "recurrent": long_chain(3),
+        "distance": ac.sqrt((x - z) ** 2 + (y - w) ** 2),
+        "softmax": nn.cross_entropy(ac.softmax([x, z, b]), 1),
+        "new rows": ac.gelu(ac.tan(z)) * ac.log10(x) + ac.leaky_relu(y),
+    }
+    return {name: root.named("L") for name, root in graphs.items()}

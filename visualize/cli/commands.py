@@ -15,7 +15,7 @@ from autograd_core.support.validation import check_choice
 from visualize.cli import course
 from visualize.expression import evaluate, functions, plain, read_values
 from visualize.graph import drawing
-from visualize.graph.painting import VIEWS
+from visualize.graph.wording import VIEWS
 from visualize.pages import stepper
 from visualize.pages.playground.builtin import built_in_playground
 from visualize.text import display, number, printable, shorten

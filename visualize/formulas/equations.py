@@ -18,7 +18,7 @@ from math import isclose, isnan
 from autograd_core.numerics import chain
 from visualize.formulas.tree import Formula, evaluate, negative, numeral, product_of, sum_of
 from visualize.formulas.writing import write
-from visualize.text import EXACT, is_short, number, parse_number
+from visualize.text import EXACT, finer, number, parse_number
 
 NEAR = 0.015  # as far as a few numbers of three figures can be off
 _SATURATING = ("σ", "tanh", "softplus", "gelu", "Φ", "erfc", "exp", "expm1", "logsumexp")
@@ -48,10 +48,7 @@ def substituted(formula: Formula, figures: int | None = None) -> Formula:
         times = formula.kind == "product" and formula.text != "()"
         return formula._replace(parts=parts, text=" × " if times else formula.text)
     usual = formula.text if formula.kind == "number" else number(formula.value)
-    if figures is None or is_short(formula.value):
-        return _as_written(usual)
-    texts = usual, number(formula.value, figures)
-    return min(map(_as_written, texts), key=lambda written: abs(written.value - formula.value))
+    return _as_written(finer(formula.value, usual, figures) if figures else usual)
 
 
 def signs(sides: Sequence[Formula]) -> list[str]:

@@ -3,10 +3,14 @@
 reading    the graph as a reader thinks of it, with its gradients
 outline    the examples of a batch folded into one, and neurons or layers grouped
 scene      the boxes and wires that are drawn
+naming     their names and formulas
 wording    what is written in them
 notes      what is written below them
-layout     where they stand
+measuring  how wide that is
+grid       their columns, and their heights within those
+layout     where they stand, in one row or several
 painting   their DOT
-fitting    the most detailed scene that fits on a page
+arranging  the layout that gives the largest text on a page
+fitting    the most detailed scene that fits on the page
 drawing    `draw`, which runs them all
 """

@@ -1,12 +1,15 @@
 """Pictures of a computational graph."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from autograd_core import Value
 from autograd_core.support.validation import check_choice
-from visualize.graph.fitting import Focus, fit
-from visualize.graph.painting import VIEWS
+from visualize.graph.fitting import Focus, fit, too_small
+from visualize.graph.wording import ARROWS, VIEWS, Style
+from visualize.paper import Page, page_named
 from visualize.picture import Picture
+from visualize.text import FIGURES, LINE_HEIGHT
 
 
 def draw(
@@ -16,6 +19,8 @@ def draw(
     level: str = "auto",
     focus: Focus = None,
     marks: Any = None,
+    page: str | None = None,
+    arrows: str = "numbers",
 ) -> Picture:
     """A picture of how `root` was computed. It runs its own backward pass, and changes no `.grad`.
 
@@ -23,6 +28,8 @@ def draw(
     level   one box for each "op", "neuron" or "layer"; "auto" takes the most detail that fits
     focus   a Neuron to open, or a Value (or its label) to look at closely
     marks   a report from `check_by_hand`, for the marked copy of a worksheet
+    page    "slide", "a4" or "letter": the picture is laid out for that page, and has its size
+    arrows  "numbers" for upstream gradient × local slope, "symbols" for its formula, or "both"
 
     >>> x = Value(3.0, label="x")
     >>> draw((x * x).named("y"))
@@ -37,4 +44,35 @@ def draw(
             raise TypeError(f"marks is a report from check_by_hand, not {marks!r:.60}.")
         if view == "forward":
             raise ValueError("marks are for gradients, and the forward view shows none.")
-    return fit(root, level, focus, report).picture(view)
+    paper = page_named(page)
+    style = _style_for(paper)._replace(arrows=check_choice("arrows", arrows, ARROWS))
+    diagram = fit(root, level, focus, report, page=paper, style=style)
+    if page and view == "worksheet" and focus is None and diagram.scene.left_out:
+        raise ValueError(too_small(paper, "the whole of this worksheet", None))
+    return diagram.picture(view)
+
+
+def handout(
+    root: Value,
+    view: str,
+    *,
+    page: str = "a4",
+    heading: Sequence[str] = (),
+    blanks: str = "gradients",
+    figures: int = FIGURES,
+    marks: Any = None,
+) -> Picture:
+    """One page of an assignment: a worksheet, its key or a marked copy, with every operation.
+
+    All three have the worksheet's names and figures. `blanks="both"` asks for the values too.
+    """
+    paper = page_named(page)
+    style = _style_for(paper)._replace(blanks=blanks, is_key=True, heading=tuple(heading))
+    return fit(root, "op", None, marks, page=paper, style=style, figures=figures).picture(view)
+
+
+def _style_for(page: Page) -> Style:
+    """On paper, a blank is at least 15 mm wide. Nobody writes on a slide."""
+    if page.name == "slide":
+        return Style(blank="_" * 4, blank_height=LINE_HEIGHT)
+    return Style(blank="_" * 9) if page.name else Style()

@@ -9,20 +9,23 @@ from autograd_core import Value
 from autograd_core.support.validation import check_choice
 from nn import Neuron
 from nn.labels import Place, name_of
-from visualize.graph.layout import columns, count_slots
+from visualize.graph.arranging import arrange
+from visualize.graph.grid import columns, count_slots
 from visualize.graph.outline import Outline, Unit, neuron_of, repeats
-from visualize.graph.painting import LONGEST_SIDE, Diagram
+from visualize.graph.painting import Diagram
 from visualize.graph.reading import Graph
 from visualize.graph.scene import Scene, ends
-from visualize.graph.wording import Wording
-from visualize.text import display, shorten
+from visualize.graph.wording import PLAIN, Style, Wording
+from visualize.paper import WINDOW, Page
+from visualize.text import FIGURES, TEXT_SIZE, display, shorten
 
 LEVELS = ("auto", "op", "neuron", "layer")
 
 # Graphviz cannot be interrupted, so it is never given more than this.
 MAX_BOXES = 500
 MAX_SLOTS = 2000
-MAX_COLUMNS = 38  # more cannot fit on a page either way up, so "auto" does not try them
+MAX_COLUMNS = 60  # more are too many to follow, however they are wrapped
+SMALLEST_BOX = 7000  # square points, with its wire
 
 # Ever smaller parts of a graph: how many boxes, how many operands for each, how many steps away.
 CUTS = ((40, 11, 8), (28, 9, 7), (22, 7, 6), (16, 5, 5), (10, 3, 3), (5, 3, 2), (1, 2, 0))
@@ -30,26 +33,68 @@ CUTS = ((40, 11, 8), (28, 9, 7), (22, 7, 6), (16, 5, 5), (10, 3, 3), (5, 3, 2), 
 Focus = Value | Neuron | str | None
 
 
-def fit(root: Value, level: str, focus: Focus, report: Any = None) -> Diagram:
-    """The graph of `root`, laid out."""
+def fit(
+    root: Value,
+    level: str,
+    focus: Focus,
+    report: Any = None,
+    *,
+    page: Page = WINDOW,
+    style: Style = PLAIN,
+    figures: int = FIGURES,
+    wording: type[Wording] = Wording,
+) -> Diagram:
+    """The graph of `root`, laid out for a page."""
     if not isinstance(root, Value):
         raise TypeError(
             f"A picture starts from one Value, such as a loss, not the {type(root).__name__} "
             f"{root!r:.60}. For a model, use draw_network."
         )
     level = check_choice("level", level, LEVELS)
-    graph = Graph(root, keep=focus if isinstance(focus, Value) else None)
+    graph = Graph(root, keep=focus if isinstance(focus, Value) else None, figures=figures)
     if report is not None and any(report.nodes[x] not in graph.grads for x in report.marks):
         raise ValueError("The marks belong to another graph. Use the root that was checked.")
     centre = _centre(graph, focus)
+
+    def arranged(scene: Scene) -> Diagram:
+        return arrange(lambda tight: wording(scene, report, style._replace(tight=tight)), page)
+
+    def fitting(scene: Scene) -> Diagram | None:
+        diagram = arranged(scene) if _may_fit(scene, page) else None
+        return diagram if diagram and diagram.fits else None
+
     if level in ("neuron", "layer") or (level == "op" and centre is None):
-        return Diagram(Wording(_as_asked(graph, level, centre), report))
+        scene = _as_asked(graph, level, centre)
+        if diagram := fitting(scene) if page.smallest else arranged(scene):
+            return diagram
+        coarser = LEVELS[LEVELS.index(level) + 1 :] if any(map(neuron_of, graph.sources)) else ()
+        better = next((x for x in coarser if fitting(_as_asked(graph, x, centre))), None)
+        raise ValueError(
+            too_small(page, f"level={level!r}, with {len(scene.boxes)} boxes,", better)
+        )
     for scene in _overviews(graph) if centre is None else _close_ups(graph, centre):
-        if max(columns(scene).values()) <= MAX_COLUMNS and count_slots(scene) <= MAX_SLOTS / 2:
-            diagram = Diagram(Wording(scene, report), may_turn=not scene.left_out)
-            if max(diagram.size) <= LONGEST_SIDE:
-                return diagram
-    return Diagram(Wording(scene, report))
+        if diagram := fitting(scene):
+            return diagram
+    if page.smallest:
+        raise ValueError(too_small(page, "even one box with the text around it", None))
+    return arranged(scene)
+
+
+def too_small(page: Page, what: str, level: str | None) -> str:
+    """What to collapse, when a page cannot hold what was asked."""
+    advice = f"Collapse each {level} to one box with level={level!r}, look" if level else "Look"
+    return (
+        f"page={page.name!r} cannot hold {what} in text of {page.smallest:g} pt or more. "
+        f"{advice} at one part with focus=, or leave out page= for a picture of any size."
+    )
+
+
+def _may_fit(scene: Scene, page: Page) -> bool:
+    """Whether the scene is worth laying out."""
+    if max(columns(scene).values()) > MAX_COLUMNS or count_slots(scene) > MAX_SLOTS / 2:
+        return False
+    least = SMALLEST_BOX * sum(box.unit is not None for box in scene.boxes)
+    return least * (page.smallest / TEXT_SIZE) ** 2 <= page.width * page.height
 
 
 def _as_asked(graph: Graph, level: str, centre: Value | Place | None) -> Scene:
@@ -157,7 +202,7 @@ def _centre(graph: Graph, focus: Focus) -> Value | Place | None:
     if focus is None:
         return None
     if isinstance(focus, Neuron):
-        return focus._place
+        return focus.place
     if isinstance(focus, Value):
         if focus not in graph.sources:
             raise ValueError(f"focus is {focus!r:.80}, which has no part in this graph.")

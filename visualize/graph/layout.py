@@ -1,178 +1,153 @@
-"""Where boxes and wires stand.
+"""Where boxes and wires stand: a grid's columns, set out in one row or wrapped like text.
 
-Columns of boxes take turns with columns of wire labels. A wire runs level through each column, in
-a slot of its own, and bends only between columns. So no wire crosses a box or a label. Graphviz
-measures the text, and finds the order and the heights within each column.
+Every row reads from left to right. The wires that leave a row run back below it, side by side, to
+the start of the next.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from itertools import accumulate, pairwise
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from math import dist
 
-from graphviz import Digraph
+from visualize.graph.grid import Grid, Point
+from visualize.graph.measuring import Frame
+from visualize.graph.scene import Box, Wire
 
-from visualize.graph.scene import Box, Scene, Wire
-from visualize.picture import FONT, render
-from visualize.text import Line
-
-Point = tuple[float, float]  # in points, from the top left
-Slot = Box | tuple[Wire, int]  # a box, or a wire's way through one column
-
-SPACE = 12  # between neighbours in a column
-LABEL_HEIGHT = 20
 ARROW = 9
-
-
-class Frame(NamedTuple):
-    """A box's centre and size."""
-
-    x: float
-    y: float
-    width: float
-    height: float
-
-
-def measure(lines: Iterable[Line]) -> dict[Line, float]:
-    """The width of each line, in the font that this machine has."""
-    distinct = list(dict.fromkeys(lines))
-    page = Digraph(graph_attr={"layout": "nop"})
-    page.attr("node", shape="plain", fontname=FONT, pos="0,0")
-    for i, line in enumerate(distinct):
-        page.node(f"n{i}", f"<{line.markup()}>")
-    return {distinct[i]: frame.width for i, frame in _frames(page).items()}
-
-
-def columns(scene: Scene) -> dict[Box, int]:
-    """Each box's column, as near as it can be to the boxes that use it. Labels get the odd ones."""
-    column: dict[Box, int] = {}
-    for box in reversed(scene.boxes):
-        column[box] = min((column[wire.target] for wire in box.wires_out), default=2) - 2
-    for box in scene.boxes:
-        if box.wires_in and not box.wires_out:
-            column[box] = max(column[wire.source] for wire in box.wires_in) + 2
-    first = min(column.values())
-    return {box: column[box] - first for box in scene.boxes}
-
-
-def count_slots(scene: Scene) -> int:
-    """How many things Graphviz would have to place, which is what decides its time."""
-    column = columns(scene)
-    return len(column) + sum(column[wire.target] - column[wire.source] - 1 for wire in scene.wires)
+LANE = 8  # between wires that run side by side from one row to the next
+TURN = 10  # the radius of their corners
+MAX_LANES = 8
+MAX_ROWS = 8
 
 
 class Layout:
     """`frames` for the boxes; for the wires, `paths` of cubic Bézier points, and `labels`.
 
-    An `upright` layout runs from top to bottom. It is worked out on its side, and then turned.
+    `starts` are the columns that begin a new row, and `lanes` counts the wires between rows.
     """
 
-    def __init__(
-        self,
-        scene: Scene,
-        sizes: Mapping[Box, Point],
-        label_widths: Mapping[Wire, float],
-        upright: bool = False,
-    ) -> None:
-        self.upright = upright
-        self._column: dict[Slot, int] = dict(columns(scene).items())
-        self._size: dict[Slot, Point] = {box: self.turned(*sizes[box]) for box in scene.boxes}
-        routes = {wire: self._route(wire, label_widths[wire]) for wire in scene.wires}
-        y = _heights(self._size, routes)
-        # The height of each wire in each column that it touches.
-        self._levels = {wire: [y[slot] for slot in route] for wire, route in routes.items()}
-        for box in scene.boxes:
-            leaving = sorted(box.wires_out, key=lambda wire: self._levels[wire][1])
-            self._attach(box, y[box], box.wires_in, end=-1, beside=-2)
-            self._attach(box, y[box], leaving, end=0, beside=1)
-        self._space_columns()
-        self.width, self.height = self.turned(
-            self._lefts[-1] + self._widths[-1],
-            max(y[slot] + height / 2 for slot, (_, height) in self._size.items()),
-        )
-        self.frames = {box: Frame(*self.turned(self._x(box), y[box]), *sizes[box]) for box in sizes}
-        self.paths = {wire: [self.turned(*p) for p in self._path(wire)] for wire in scene.wires}
-        self.labels = {wire: self.turned(*self._label(wire)) for wire in scene.wires}
+    def __init__(self, grid: Grid, starts: Sequence[int] = ()) -> None:
+        self._grid, self.starts = grid, starts
+        self.upright, self.turned = grid.upright, grid.turned
+        self.lanes = sum(len(grid.crossing[start - 1]) for start in starts)
+        self._lefts: list[float] = []  # for each column
+        self._shifts: list[float] = []  # from its heights in the grid to those here
+        self._channels: dict[int, float] = {}  # below the row that ends with this column
+        width = y = 0.0
+        for start, end in pairwise([0, *starts, len(grid.widths)]):
+            x = _lanes(grid, start - 1) if start else 0
+            shift = y - min(grid.tops[start:end])
+            for i in range(start, end):
+                self._lefts.append(x)
+                self._shifts.append(shift)
+                x += grid.widths[i] + (grid.gaps[i] + ARROW if i < end - 1 else _lanes(grid, i))
+            width, y = max(width, x), shift + max(grid.bottoms[start:end])
+            if lanes := len(grid.crossing[end - 1]):
+                self._channels[end - 1] = y + TURN + 2
+                y += 2 * (TURN + 2) + LANE * (lanes - 1)
+        self.width, self.height = self.turned(width, y)
 
-    def turned(self, along: float, across: float) -> Point:
-        return (across, along) if self.upright else (along, across)
+    @cached_property
+    def frames(self) -> dict[Box, Frame]:
+        grid = self._grid
+        return {
+            box: Frame(
+                *self.turned(self._x(box), grid.y[box] + self._shifts[grid.column[box]]),
+                *self.turned(*grid.size[box]),
+            )
+            for box in grid.scene.boxes
+        }
 
-    def _route(self, wire: Wire, label_width: float) -> list[Slot]:
-        slots = [(wire, i) for i in range(self._column[wire.source] + 1, self._column[wire.target])]
-        self._column.update({slot: slot[1] for slot in slots})
-        self._size.update(dict.fromkeys(slots, (0, 1)))
-        if label_width:
-            self._size[slots[-1]] = self.turned(label_width, LABEL_HEIGHT)
-        return [wire.source, *slots, wire.target]
+    @cached_property
+    def paths(self) -> dict[Wire, list[Point]]:
+        return {wire: [self.turned(*p) for p in self._path(wire)] for wire in self._grid.levels}
 
-    def _attach(self, box: Box, y: float, wires: list[Wire], end: int, beside: int) -> None:
-        """Spread wires over one side of a box, in order, each as straight as it can be."""
-        reach = 0 if box.kind == "constant" else self._size[box][1] / 2 - 12
-        pitch = min(12, 2 * reach / max(1, len(wires) - 1))
-        highest = y - reach
-        for i, wire in enumerate(wires, start=1):
-            lowest = y + reach - pitch * (len(wires) - i)
-            self._levels[wire][end] = min(max(self._levels[wire][beside], highest), lowest)
-            highest = self._levels[wire][end] + pitch
-
-    def _space_columns(self) -> None:
-        self._widths = [0.0] * (max(self._column.values()) + 1)
-        for slot, i in self._column.items():
-            self._widths[i] = max(self._widths[i], self._size[slot][0])
-        self._gaps = [4.0] * len(self._widths)  # wider where wires climb further
-        for wire, levels in self._levels.items():
-            for i, (a, b) in enumerate(pairwise(levels), start=self._column[wire.source]):
-                self._gaps[i] = max(self._gaps[i], min(110, 4.5 * abs(a - b) ** 0.5))
-        steps = (width + gap + ARROW for width, gap in zip(self._widths, self._gaps, strict=True))
-        self._lefts = [0.0, *accumulate(steps)][:-1]
+    @cached_property
+    def labels(self) -> dict[Wire, Point]:
+        """The point on each wire where its label stands."""
+        grid, found = self._grid, {}
+        for wire, levels in grid.levels.items():
+            i = grid.column[wire.target] - 1
+            x, y = self._lefts[i] + grid.widths[i] / 2, levels[-2] + self._shifts[i]
+            found[wire] = self.turned(x, y)
+        return found
 
     def _x(self, box: Box) -> float:
-        i = self._column[box]
-        inset = self._widths[i] / 2 if box.wires_in else self._widths[i] - self._size[box][0] / 2
-        return self._lefts[i] + inset
+        i, width = self._grid.column[box], self._grid.size[box][0]
+        room = self._grid.widths[i]
+        return self._lefts[i] + (room / 2 if box.wires_in else room - width / 2)
 
     def _path(self, wire: Wire) -> list[Point]:
-        levels = self._levels[wire]
-        path = [(self._x(wire.source) + self._size[wire.source][0] / 2, levels[0])]
-        for i, (a, b) in enumerate(pairwise(levels), start=self._column[wire.source]):
+        grid, first = self._grid, self._grid.column[wire.source]
+        levels = [y + self._shifts[i] for i, y in enumerate(grid.levels[wire], start=first)]
+        path = [(self._x(wire.source) + grid.size[wire.source][0] / 2, levels[0])]
+        for i, (a, b) in enumerate(pairwise(levels), start=first):
             # A straight stretch next to each box leaves room for an arrowhead.
-            start = self._lefts[i] + self._widths[i] + (0 if i % 2 else ARROW)
-            middle = start + self._gaps[i] / 2
-            if a != b:
+            start = self._lefts[i] + grid.widths[i] + (0 if i % 2 else ARROW)
+            middle = start + grid.gaps[i] / 2
+            if i in self._channels:
+                for before, corner, after in _rounded(self._way_round(wire, i, a, b)):
+                    path += [path[-1], before, before, corner, corner, after]
+            elif a != b:
                 path += [path[-1], (start, a), (start, a)]
-                path += [(middle, a), (middle, b), (start + self._gaps[i], b)]
-        end = (self._x(wire.target) - self._size[wire.target][0] / 2, levels[-1])
+                path += [(middle, a), (middle, b), (start + grid.gaps[i], b)]
+        end = (self._x(wire.target) - grid.size[wire.target][0] / 2, levels[-1])
         return [*path, path[-1], end, end]
 
-    def _label(self, wire: Wire) -> Point:
-        """Above a level wire, or across an upright one."""
-        i, lift = self._column[wire.target] - 1, 0 if self.upright else LABEL_HEIGHT / 2
-        return self._lefts[i] + self._widths[i] / 2, self._levels[wire][-2] - lift
+    def _way_round(self, wire: Wire, i: int, a: float, b: float) -> list[Point]:
+        """From the height a at the end of a row to b in the next. The top wire goes outermost."""
+        wires = self._grid.crossing[i]
+        lane = LANE * (len(wires) - 1 - wires.index(wire))
+        edge = self._lefts[i] + self._grid.widths[i] + ARROW
+        right, left, y = edge + TURN + lane, 2 + lane, self._channels[i] + lane
+        return [(edge, a), (right, a), (right, y), (left, y), (left, b), (left + TURN, b)]
 
 
-def _heights(size: Mapping[Slot, Point], routes: Mapping[Wire, list[Slot]]) -> dict[Slot, float]:
-    """Graphviz keeps operands in order from left to right, so it gets the picture on its side."""
-    number = {slot: i for i, slot in enumerate(size)}
-    page = Digraph(graph_attr={"ordering": "in", "splines": "none", "nodesep": f"{SPACE / 72:.3f}"})
-    page.attr(nslimit="20", mclimit="0.5")
-    page.attr("node", shape="box", label="", fixedsize="true", height="0.1")
-    for slot, i in number.items():
-        page.node(f"n{i}", width=f"{size[slot][1] / 72:.4f}")
-    for wire, route in routes.items():
-        for a, b in pairwise(route):
-            weight = 2 if isinstance(b, Box) else 4 if isinstance(a, Box) else 8
-            aside = wire.source.unit is None and isinstance(b, Box)  # the main line stays straight
-            page.edge(f"n{number[a]}", f"n{number[b]}", weight=str(1 if aside else weight))
-    frames = _frames(page)
-    top = min(frames[i].x - size[slot][1] / 2 for slot, i in number.items()) - LABEL_HEIGHT / 2
-    return {slot: round(frames[i].x - top) for slot, i in number.items()}
+def wrappings(grid: Grid) -> Iterator[Layout]:
+    """The grid in one row, and then wrapped at ever smaller widths."""
+    yield (whole := Layout(grid))
+    if grid.upright:
+        return
+    tried: set[tuple[int, ...]] = {()}
+    limit = whole.width
+    while (limit := 0.96 * limit) > max(grid.widths):
+        starts = _breaks(grid, limit)
+        if len(starts) >= MAX_ROWS:
+            return
+        if starts not in tried:
+            tried.add(starts)
+            yield Layout(grid, starts)
 
 
-def _frames(page: Digraph) -> dict[int, Frame]:
-    rows = (row.split(" ", 6) for row in render(page.source, "plain").decode().split("\n"))
-    return {
-        int(row[1][1:]): Frame(*(72 * float(inches) for inches in row[2:6]))
-        for row in rows
-        if row[0] == "node"
-    }
+def _breaks(grid: Grid, limit: float) -> tuple[int, ...]:
+    """Fill each row up to `limit`, and end it on an operation where few wires cross."""
+    starts, x = [], 0.0
+    for i in range(0, len(grid.widths) - 2, 2):
+        x += grid.widths[i]
+        step = grid.gaps[i] + grid.widths[i + 1] + grid.gaps[i + 1] + 2 * ARROW
+        is_full = x + step + grid.widths[i + 2] + _lanes(grid, i + 2) > limit
+        if is_full and i and 0 < len(grid.crossing[i]) <= MAX_LANES:
+            starts.append(i + 1)
+            x = _lanes(grid, i) - grid.gaps[i] - ARROW
+        x += step
+    return tuple(starts)
+
+
+def _lanes(grid: Grid, i: int) -> float:
+    """The width that the wires take to turn round, if a row ends with column i."""
+    wires = grid.crossing[i]
+    return ARROW + TURN + LANE * (len(wires) - 1) + 2 if wires else 0
+
+
+def _rounded(points: Sequence[Point]) -> Iterator[tuple[Point, Point, Point]]:
+    """Each corner of a line, between the points where its curve starts and ends."""
+
+    def towards(corner: Point, other: Point) -> Point:
+        part = min(0.5, TURN / max(dist(corner, other), 1))
+        x, y = (c + part * (o - c) for c, o in zip(corner, other, strict=True))
+        return x, y
+
+    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
+        yield towards(corner, before), corner, towards(corner, after)

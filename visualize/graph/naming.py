@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from autograd_core import Value
 from autograd_core import operations as ops
+from autograd_core.functions import softmax_output
 from autograd_core.support.display import plural
 from nn.labels import notation
 from visualize.formulas.equations import equation, rounded, with_numbers
@@ -16,7 +17,7 @@ from visualize.formulas.writing import write
 from visualize.graph.outline import Group
 from visualize.graph.reading import Link
 from visualize.graph.scene import Box, Scene, Wire
-from visualize.text import LONGEST_LABEL, display, number, shorten, typed
+from visualize.text import FIGURES, LONGEST_LABEL, display, finer, number, shorten, typed
 
 LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
 LONGEST_FORMULA = 70  # in a caption
@@ -25,10 +26,11 @@ UNNAMED = "…"
 
 
 class Naming:
-    """`names` and `headings` for the boxes. Values with no label take theirs from `given`."""
+    """`names` and `headings` for the boxes."""
 
-    def __init__(self, scene: Scene, given: Mapping[Value, str]) -> None:
-        self.scene, self.graph, self.given = scene, scene.graph, given
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.graph = scene, scene.graph
+        self.given = self.graph.sheet.names if self.graph.sheet else {}
         self.names: dict[Box, str] = {}
         self.headings: dict[Box, str] = {}
         self.inline: dict[Box, Formula] = {}  # a short formula stands for itself, with no name
@@ -43,7 +45,8 @@ class Naming:
 
     def number(self, x: float) -> str:
         """`x` as it is written everywhere in this picture."""
-        return typed(x) if abs(x) in self._typed else number(x)
+        usual = typed(x) if abs(x) in self._typed else number(x)
+        return usual if self.graph.figures == FIGURES else finer(x, usual, self.graph.figures)
 
     def computed(self, box: Box) -> str:
         """How an operation's box gets its value: "a = σ(z) = σ(−0.75) ≈ 0.321"."""
@@ -148,7 +151,8 @@ class Naming:
             return name, name
         formula = self.formula(unit) if self.is_written_out(unit) else None
         written = write(formula) if formula else self._summary(unit)
-        if formula and not name and len(written) <= LONGEST_INLINE and len(box.wires_out) == 1:
+        is_short = len(written) <= LONGEST_INLINE and unit.op is not softmax_output
+        if formula and not name and is_short and len(box.wires_out) == 1:
             self.inline[box] = formula
             return written, written
         name = name or self.given.get(unit) or ("out" if unit is self.graph.root else next(unused))

@@ -11,13 +11,21 @@ MAX_HINTS = 12
 
 HOW_TO_READ = {
     "forward": "Each box: a value, computed from those that point to it.",
-    "backward": "Each arrow: upstream gradient × local slope.",
-    "worksheet": "Fill in each arrow, upstream gradient × local slope, and each grad.",
+    "backward": "Each arrow: {}.",
+    "worksheet": "Fill in each arrow ({}), and each grad.",
+}
+ON_AN_ARROW = {
+    "numbers": "upstream gradient × local slope",
+    "symbols": "the local slope, which multiplies the upstream gradient",
+    "both": "the local slope, then upstream gradient × local slope",
 }
 
 
 def notes(words: Wording, view: str) -> list[str]:
-    scene, found = words.scene, [HOW_TO_READ[view]]
+    scene, style = words.scene, words.style
+    found = [HOW_TO_READ[view].format(ON_AN_ARROW[style.arrows])]
+    if view == "worksheet" and style.blanks == "both":
+        found[0] = f"Fill in each value, going forward. Then f{found[0][1:]}"
     if view != "forward" and any(box.kind == "group" for box in scene.boxes):
         norms = ", and ‖ ‖ is a vector's length" if scene.outline.level == "layer" else ""
         found.append(f"δ is the gradient of z{norms}.")

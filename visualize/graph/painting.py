@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from math import isfinite
 
 from graphviz import Digraph
 
 from autograd_core.support.display import plural
 from visualize import palette
-from visualize.graph.layout import ARROW, Layout, Point, measure
+from visualize.fonts import FONT
+from visualize.graph.grid import Point
+from visualize.graph.layout import ARROW, Layout
+from visualize.graph.measuring import measure
 from visualize.graph.notes import notes
 from visualize.graph.scene import Box, Wire
-from visualize.graph.wording import MARKS, Wording
-from visualize.picture import FONT, Picture
-from visualize.text import Line
+from visualize.graph.wording import MARKS, VIEWS, Wording
+from visualize.paper import Page
+from visualize.picture import Picture
+from visualize.text import LINE_HEIGHT, TEXT_SIZE, Line
 
-VIEWS = ("forward", "backward", "worksheet")
-LINE_HEIGHT = 17
 MARGIN = 14
 LONGEST_SIDE = 2000  # points, when the level is "auto"
+THINNEST, THICKER = 1, 1.6  # an arrow grows with the root of its share, as a part of the largest
 NARROWEST = 420  # leaves room for the notes below a small graph
 
 LOOKS = {  # shape, style, border, fill, width of the border
@@ -40,61 +44,59 @@ Element = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]
 class Diagram:
     """A scene laid out with room for the words of every view.
 
-    If it is too long for a page and `may_turn`, it runs from top to bottom where that would fit.
+    Its lengths are for text of `TEXT_SIZE`. Magnified by `scale`, it fills the `page`.
     """
 
-    def __init__(self, words: Wording, may_turn: bool = True) -> None:
-        self.words, self.scene = words, words.scene
-        boxes, wires = self.scene.boxes, self.scene.wires
-        texts = {box: [words.lines(box, view) for view in VIEWS] for box in boxes}
-        labels = {wire: [x for view in VIEWS if (x := words.label(wire, view))] for wire in wires}
-        every = [lines for views in texts.values() for lines in views] + list(labels.values())
-        width = measure(line for lines in every for line in lines)
-        sizes = {box: _size(box, views, width) for box, views in texts.items()}
-        label_widths = {
-            wire: max((1.04 * width[line] for line in labels[wire]), default=0) for wire in wires
-        }
-        self.layout = Layout(self.scene, sizes, label_widths)
-        if may_turn and self.layout.width + 2 * MARGIN > LONGEST_SIDE:
-            upright = Layout(self.scene, sizes, label_widths, upright=True)
-            if max(upright.width, upright.height) < LONGEST_SIDE:
-                self.layout = upright
-        self.width = max(self.layout.width, NARROWEST)
-        self.height = self.layout.height
-        self._ids = {box: f"n{i}" for i, box in enumerate(boxes)}
-        shares = [abs(wire.share) for wire in wires if wire.share and isfinite(wire.share)]
-        self._largest_share = max(shares, default=1.0)
-        self._notes = dict(zip(VIEWS, self.wrap([notes(words, v) for v in VIEWS]), strict=True))
-        self._note_rows = max(map(len, self._notes.values()))
+    def __init__(self, words: Wording, layout: Layout, page: Page) -> None:
+        self.words, self.scene, self.layout, self.paper = words, words.scene, layout, page
+        self.width, self.height = max(layout.width, NARROWEST), layout.height
+        self._ids = {box: f"n{i}" for i, box in enumerate(self.scene.boxes)}
+        shares = (wire.share for wire in self.scene.wires)
+        self._largest_share = max((abs(x) for x in shares if x and isfinite(x)), default=1.0)
+        self._notes = [notes(words, view) if words.style.has_notes else [] for view in VIEWS]
+        width, height = page.inside
+        self.scale = min(width / layout.width, height / self.height, page.largest / TEXT_SIZE)
+        for _ in range(2):  # smaller text needs no more rows, so this settles at once
+            across = width / self.scale if page.name else self.width
+            self._heading, *self._captions = self.wrap([words.style.heading, *self._notes], across)
+            self._margins = _room(len(self._heading)), _room(max(map(len, self._captions)))
+            self.scale = min(self.scale, height / (self.height + sum(self._margins)))
 
     @property
     def size(self) -> Point:
-        """The width and height of a picture."""
-        return self.width + 2 * MARGIN, self.height + _below(self._note_rows) + 2 * MARGIN
+        """The width and height of a picture that has no page."""
+        return self.width + 2 * MARGIN, self.height + sum(self._margins) + 2 * MARGIN
+
+    @property
+    def fits(self) -> bool:
+        if self.paper.smallest:
+            return self.scale * TEXT_SIZE >= self.paper.smallest
+        return max(self.size) <= LONGEST_SIDE
 
     def picture(self, view: str) -> Picture:
-        words, scene = self.words, self.scene
-        elements = [self.page(self._notes[view], self._note_rows)]
+        words, scene, page = self.words, self.scene, self.paper
+        lines = {box: words.lines(box, view) for box in scene.boxes}
+        elements = [self.page(self._captions[VIEWS.index(view)], max(map(len, self._captions)))]
+        if self._heading or page.height > page.width:
+            elements.append(self._top_of_page())
         elements += [self.wire(wire, view) for wire in scene.wires]
-        elements += [self.box(box, words.lines(box, view), view) for box in scene.boxes]
-        rows = [
-            "  " + "; ".join(line.text for line in words.lines(box, view))
-            for box in scene.boxes
-            if box.unit is not None
-        ]
+        elements += [self.box(box, lines[box], view) for box in scene.boxes]
+        drawn = (lines[box] for box in scene.boxes if box.unit is not None)
+        rows = ["  " + re.sub(r"(?<=[,:]);|;(?= [+−] )", "", _joined(box)) for box in drawn]
         if len(rows) > 40:
             rows[20:-20] = [f"  … {plural(len(rows) - 40, 'row')} more"]
         title = f"{view.capitalize()} view of {words.names[scene.boxes[-1]]}"
         if scene.focus is not None and (box := scene.holding(scene.focus)):
             title = f"{view.capitalize()} view around {words.names[box]}"
-        return Picture(source(elements), "\n".join([title, *rows, *notes(words, view)[1:]]))
+        dot = source(elements, page, self.scale) if page.name else source(elements)
+        return Picture(dot, "\n".join([title, *rows, *notes(words, view)[1:]]))
 
-    def wrap(self, captions: Sequence[Sequence[str]]) -> list[list[str]]:
-        """Each caption's sentences, broken into rows that fit across the picture."""
+    def wrap(self, captions: Sequence[Sequence[str]], across: float = 0) -> list[list[str]]:
+        """Each caption's sentences, broken into rows that fit `across` the picture."""
         width = measure(Line(text) for caption in captions for text in caption)
 
         def rows(text: str) -> list[str]:
-            letters = len(text) * self.width / max(1, width[Line(text)])
+            letters = len(text) * (across or self.width) / max(1, width[Line(text)])
             return textwrap.wrap(text, max(20, int(0.88 * letters)), break_on_hyphens=False)
 
         return [[row for text in caption for row in rows(text)] for caption in captions]
@@ -102,18 +104,28 @@ class Diagram:
     def page(self, caption: Sequence[str], rows: int, colour: str = palette.MUTED) -> Element:
         """The whole sheet, with room for `rows` of caption at its foot."""
         lines = [Line(text, colour) for text in (*caption, *[""] * (rows - len(caption)))]
-        height = self.height + _below(rows)
-        return _element(
-            ["page"],
-            label=_table(lines),
-            labelloc="b",
-            shape="none",
-            fixedsize="false",
-            **self._placed((self.layout.width / 2, height / 2), self.width, height),
-            **{"class": "caption"},
+        return self._backdrop("page", lines, "b", 0, self.height + _room(rows))
+
+    def _top_of_page(self) -> Element:
+        """The heading. On paper it reaches to the foot, which keeps the graph at the top."""
+        lines = [Line(text, bold=not i) for i, text in enumerate(self._heading)]
+        width, height = self.paper.inside
+        above = self._margins[0]
+        return self._backdrop(
+            "top", lines, "t", -above, height / self.scale if height > width else above
         )
 
-    def box(self, box: Box, lines: Sequence[Line], view: str, state: str = "") -> Element:
+    def _backdrop(
+        self, name: str, lines: list[Line], side: str, top: float, height: float
+    ) -> Element:
+        centre = self.layout.width / 2, top + height / 2
+        looks = {"labelloc": side, "shape": "none", "fixedsize": "false", "class": "caption"}
+        placed = self._placed(centre, self.width, height)
+        return _element([name], label=_table(lines), **looks, **placed)
+
+    def box(
+        self, box: Box, lines: Sequence[Line], view: str, state: str = "", **extra: str
+    ) -> Element:
         """A box with these lines. Its `state` can be "lit", or "waiting" for its turn."""
         shape, style, border, fill, pen = LOOKS[box.kind]
         scene, graph = self.scene, self.scene.graph
@@ -142,10 +154,18 @@ class Diagram:
             penwidth=str(pen),
             **self._placed((x, y), width, height),
             **{"class": f"{box.kind} {state}".strip()},
+            **extra,
         )
 
-    def wire(self, wire: Wire, view: str, state: str = "") -> Element:
-        """A wire in a view. Its `state` is as a box's."""
+    def wire(
+        self,
+        wire: Wire,
+        view: str,
+        state: str = "",
+        lines: Sequence[Line] | None = None,
+        **extra: str,
+    ) -> Element:
+        """A wire in a view, with that view's label or these `lines`. Its `state` is as a box's."""
         path, (dx, dy) = list(self.layout.paths[wire]), self.layout.turned(ARROW, 0)
         colour, pen, style, arrow, tip = palette.FAINT, 1.0, "solid", "none", ""
         if view == "forward":
@@ -155,20 +175,23 @@ class Diagram:
             colour, pen, arrow, tip = palette.VERMILLION, 1.4, "back", f"s,{self._at(path[0])} "
             path[:2] = [(path[0][0] + dx, path[0][1] + dy)] * 2
             if view == "backward" and wire.share is not None and isfinite(wire.share):
-                pen = 1 + 1.6 * (abs(wire.share) / self._largest_share) ** 0.5
+                pen = THINNEST + THICKER * (abs(wire.share) / self._largest_share) ** 0.5
                 style = "solid" if wire.share else "dashed"
         if state == "lit":
             colour, pen = palette.ORANGE, 3.6
         elif state == "waiting":
             colour = palette.FAINT
         labelled = {}
-        if line := self.words.label(wire, view):
-            line = line._replace(colour=palette.INK) if state == "lit" else line
+        if lines := self.words.label_lines(wire, view) if lines is None else lines:
+            lines = [x._replace(colour=palette.INK) if state == "lit" else x for x in lines]
+            (x, y), (above, below) = self.layout.labels[wire], label_halves(lines)
             behind = f' BGCOLOR="{palette.BACKGROUND}"' if self.layout.upright else ""
-            labelled = {"label": _table([line], behind), "lp": self._at(self.layout.labels[wire])}
+            lift = 0 if self.layout.upright else (above - below) / 2
+            labelled = {"label": _table(lines, behind), "lp": self._at((x, y - lift))}
         return _element(
             [self._ids[wire.source], self._ids[wire.target]],
             **labelled,
+            **extra,
             **({"class": state} if state else {}),
             dir=arrow,
             color=colour,
@@ -188,13 +211,21 @@ class Diagram:
         }
 
 
-Canvas = Diagram
+def label_halves(lines: Sequence[Line]) -> tuple[float, float]:
+    """How much of a label stands above its wire, and how much below."""
+    heights, half = [line.height for line in lines], (len(lines) + 1) // 2
+    return sum(heights[:half]) + 1.5, sum(heights[half:]) and sum(heights[half:]) + 1.5
 
 
-def source(elements: Iterable[Element]) -> str:
-    """The DOT of a picture. `layout=nop2` tells Graphviz that everything has its place."""
+def source(elements: Iterable[Element], on: Page | None = None, scale: float = 1) -> str:
+    """The DOT of a picture. `layout=nop2` tells Graphviz that everything has its place.
+
+    With a page to be `on`, the picture has that size, and is magnified about its centre.
+    """
     page = Digraph()
     page.attr(layout="nop2", bgcolor=palette.BACKGROUND, pad=f"{MARGIN / 72:.3f}")
+    if on is not None:
+        page.attr(viewport=f"{on.width:g},{on.height:g},{scale:.4f}")
     page.attr(outputorder="edgesfirst")
     page.attr("node", fontname=FONT, fixedsize="shape", margin="0")
     page.attr("edge", fontname=FONT, arrowsize="0.75")
@@ -208,18 +239,22 @@ def _element(names: Sequence[str], **attributes: str) -> Element:
 
 
 def _table(lines: Sequence[Line], options: str = "") -> str:
-    rows = "".join(f'<TR><TD HEIGHT="{LINE_HEIGHT}">{x.markup()}</TD></TR>' for x in lines)
+    rows = "".join(
+        f'<TR><TD HEIGHT="{x.height}"{_on_the_floor(x)}>{x.markup()}</TD></TR>' for x in lines
+    )
     if not rows:
         return ""
     return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0"{options}>{rows}</TABLE>>'
 
 
-def _below(rows: int) -> float:
+def _on_the_floor(line: Line) -> str:
+    """A tall line leaves its room above the blank, where a hand writes."""
+    return ' VALIGN="BOTTOM"' if line.height > LINE_HEIGHT else ""
+
+
+def _room(rows: int) -> float:
     return rows * LINE_HEIGHT + (14 if rows else 0)
 
 
-def _size(box: Box, views: Sequence[Sequence[Line]], width: Mapping[Line, float]) -> Point:
-    # A browser's fonts can run a little wider than the ones that Graphviz measured.
-    text = 1.04 * max(width[line] for lines in views for line in lines)
-    padding = 0.15 * text + 20 if box.kind == "constant" else 20 if box.kind == "group" else 16
-    return max(40, text + padding), LINE_HEIGHT * max(map(len, views)) + 12
+def _joined(lines: Sequence[Line]) -> str:
+    return "; ".join(line.text for line in lines)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cached_property
 from itertools import chain
 from math import isclose, isfinite
 from typing import NamedTuple
@@ -10,9 +11,13 @@ from typing import NamedTuple
 from autograd_core import Value, functions
 from autograd_core import operations as ops
 from autograd_core.backward import chain_rule
+from autograd_core.checks.homework.worksheet import Worksheet
 from autograd_core.graph import operands, softmax_of, topological_order
 from nn.loss_operations import cross_entropy_of_softmax, shortcuts
 from visualize.formulas.rules import bypassed, textbook_slopes, written_order
+from visualize.text import FIGURES
+
+MAX_BY_HAND = 600  # Values
 
 
 class Link(NamedTuple):
@@ -32,8 +37,8 @@ class Graph:
     shares    for each node, how many contributions add up to its gradient
     """
 
-    def __init__(self, root: Value, keep: Value | None = None) -> None:
-        self.root, self._keep = root, keep
+    def __init__(self, root: Value, keep: Value | None = None, figures: int = FIGURES) -> None:
+        self.root, self._keep, self.figures = root, keep, figures
         order = topological_order(root)
         self.grads = dict.fromkeys(order, 0.0)
         self.grads |= chain_rule(root, [v for v in order if v.requires_grad], textbook_slopes)
@@ -56,6 +61,11 @@ class Graph:
         self.first_bad_value = next((v for v in self.sources if not isfinite(self.value(v))), None)
         bad_grads = (v for v in reversed(self.sources) if not isfinite(self.grads[v]))
         self.first_bad_grad = None if self.first_bad_value is not None else next(bad_grads, None)
+
+    @cached_property
+    def sheet(self) -> Worksheet | None:
+        """The names and figures that the marking expects, if the graph could be done by hand."""
+        return Worksheet(self.root, self.figures) if len(self.grads) <= MAX_BY_HAND else None
 
     def value(self, node: Value) -> float:
         return self._unshifted.get(node, node.data)

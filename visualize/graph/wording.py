@@ -5,21 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from math import hypot, isnan
-from typing import Any
+from typing import Any, NamedTuple
 
 from autograd_core import Value
 from autograd_core.support.display import plural
 from visualize import palette
 from visualize.formulas.equations import rounded, signed_sum, signs, with_numbers
-from visualize.formulas.tree import product_of, symbol
-from visualize.formulas.writing import write
+from visualize.formulas.writing import POWER, write
 from visualize.graph.naming import Naming
 from visualize.graph.outline import Group
 from visualize.graph.scene import Box, Scene, Wire, ends
-from visualize.text import LONGEST_LABEL, Line, number, shorten, typed
+from visualize.text import LONGEST_LABEL, Line, display, finer, number, shorten, typed
 
-BLANK = "_______"
-TITLE_WIDTH = 26
+VIEWS = ("forward", "backward", "worksheet")
+ARROWS = ("numbers", "symbols", "both")
+TITLE_WIDTHS = 14, 20, 26  # in letters; a tight title takes the first that needs only three lines
+LONGEST_RULE = 44  # on an arrow
 MAX_TERMS = 4  # of a gradient that is written out as a sum
 
 MARKS = {  # the sign, its colour, and the fill of the box
@@ -27,6 +28,22 @@ MARKS = {  # the sign, its colour, and the fill of the box
     "wrong": ("✗", palette.VERMILLION, palette.VERMILLION_FILL),
     "carried": ("(✓)", palette.INK, palette.PURPLE_FILL),
 }
+
+
+class Style(NamedTuple):
+    """How a scene is worded."""
+
+    arrows: str = "numbers"
+    blanks: str = "gradients"  # or "both", for a worksheet that asks for the values too
+    blank: str = "_" * 8
+    blank_height: int = 24
+    is_key: bool = False  # whether every view has the worksheet's names and figures
+    heading: tuple[str, ...] = ()  # lines above the picture
+    has_notes: bool = True
+    tight: bool = False  # narrow titles, and an arrow's two numbers on two lines
+
+
+PLAIN = Style()
 
 
 def gradient_line(text: str) -> Line:
@@ -37,10 +54,10 @@ def muted(text: str) -> Line:
     return Line(text, palette.MUTED)
 
 
-def sum_lines(terms: Sequence[str]) -> list[Line]:
-    """A gradient's shares, two to a line."""
-    step = len(terms) if len(" ".join(terms)) <= 18 else 2
-    return [gradient_line(" ".join(terms[i : i + step])) for i in range(0, len(terms), step)]
+def paired(terms: Sequence[str], longest: int) -> list[str]:
+    """The terms of a sum: on one line if that is short, and otherwise two to a line."""
+    step = len(terms) if len(" ".join(terms)) <= longest else 2
+    return [" ".join(terms[i : i + step]) for i in range(0, len(terms), step)]
 
 
 def shares_written(shares: Sequence[float], gradient: float) -> list[str]:
@@ -54,9 +71,9 @@ def shares_written(shares: Sequence[float], gradient: float) -> list[str]:
 class Wording(Naming):
     """The words for a scene. `report`, from `check_by_hand`, adds a student's marks."""
 
-    def __init__(self, scene: Scene, report: Any = None) -> None:
-        super().__init__(scene, {})
-        self.report = report
+    def __init__(self, scene: Scene, report: Any = None, style: Style = PLAIN) -> None:
+        super().__init__(scene)
+        self.report, self.style = report, style
         self.marked: dict[Value, str] = {}
         if report is not None:
             self.marked = {report.nodes[label]: label for label in report.marks}
@@ -64,28 +81,38 @@ class Wording(Naming):
 
     def _title(self, box: Box, heading: str) -> list[Line]:
         plain = box.kind in ("gap", "repeats")
-        return [muted(text) if plain else Line(text, bold=True) for text in _wrap(heading)]
+        rows = _wrap(heading, TITLE_WIDTHS if self.style.tight else TITLE_WIDTHS[-1:])
+        return [muted(text) if plain else Line(text, bold=True) for text in rows]
 
-    def operand_names(self, box: Box) -> list[str]:
-        return [write(self._operand(link)) for link in self.graph.links(box.unit)]
-
-    def by_position(self, node: Value, names: Sequence[str]) -> list[str]:
-        found = {k.position: name for k, name in zip(self.graph.links(node), names, strict=True)}
-        return [found.get(position, "…") for position in range(len(node.args))]
-
-    def write(self, node: Value, names: Sequence[str]) -> str:
-        return write(self.formula(node, [symbol(name) for name in names]))
-
-    summary = Naming._summary
+    def _blank(self, text: str, colour: str = palette.VERMILLION) -> Line:
+        """A line with room to write on, wherever it has {}."""
+        return Line(text.replace("{}", self.style.blank), colour, height=self.style.blank_height)
 
     # ---- Boxes
 
     def lines(self, box: Box, view: str) -> list[Line]:
         """All that a box says in a view."""
         lines = [*self.titles[box], *self.values(box)]
+        if view == "worksheet" or self.style.is_key or self.report is not None:
+            lines = self._as_on_the_sheet(box, view)
         if view != "forward":
             lines += self.gradients(box, blank=view == "worksheet")
         return lines + (self.warnings(box) if view == "backward" else []) + self._marks(box)
+
+    def _as_on_the_sheet(self, box: Box, view: str) -> list[Line]:
+        """The title has a name to answer to, and the value enough figures to work from."""
+        title, values, sheet = self.titles[box], self.values(box), self.graph.sheet
+        node = box.unit if isinstance(box.unit, Value) else None
+        if sheet and node is not None:
+            name, heading = shorten(display(sheet.names[node]), LONGEST_LABEL), self.headings[box]
+            rest = f" = {heading}" if box in self.inline else heading.removeprefix(self.names[box])
+            title = self._title(box, name + rest)
+        if sheet and values and (len(box.links) == 1 if box.unit is None else node is not None):
+            x = box.links[0].seen if node is None else self.value(box)
+            values[0] = Line(finer(x, self.number(x), sheet.figures_of(x)))
+        if view == "worksheet" and self.style.blanks == "both" and box.kind == "operation":
+            values = [self._blank("{}", palette.INK)]
+        return [*title, *values]
 
     def value(self, box: Box) -> float:
         """The number of a box with one Value, as the forward pass saw it."""
@@ -136,15 +163,22 @@ class Wording(Naming):
                     *(("grad a =", grads[a]) for a in unit.outputs),
                     ("δ =", grads[unit.zs[0]]),
                 ]
-            return [gradient_line(f"{what} {BLANK if blank else number(x)}") for what, x in found]
+            if blank:
+                return [self._blank(what + " {}") for what, _ in found]
+            return [gradient_line(f"{what} {number(x)}") for what, x in found]
         if unit is None or not unit.requires_grad:
             return []
         blank = blank and unit is not self.graph.root
-        lines = [gradient_line(f"grad {BLANK if blank else self.number(grads[unit])}")]
+        sheet = self.graph.sheet
+        gradient = grads[unit]
+        if sheet and self.style.is_key and abs(gradient) < 1e-9:
+            gradient = sheet.gradients[unit]  # 0, where paths cancel
+        lines = [
+            self._blank("grad {}") if blank else gradient_line(f"grad {self.number(gradient)}")
+        ]
         shares, terms = self.graph.shares[unit], self.terms(box)
-        if shares > 1 and terms is not None and shares <= MAX_TERMS:
-            blanks = [f"{'+' if i else '='} {BLANK[:4]}" for i in range(shares)]
-            lines += sum_lines(blanks if blank else shares_written(terms, grads[unit]))
+        if 1 < shares <= MAX_TERMS and terms is not None and not blank:
+            lines += map(gradient_line, paired(shares_written(terms, gradient), 18))
         elif shares > 1:
             lines.append(gradient_line(f"sum of {shares:,} shares"))
         return lines
@@ -171,22 +205,37 @@ class Wording(Naming):
         if (mark := self.mark(box)) is None or not isinstance(box.unit, Value):
             return []
         sign, colour, _ = MARKS[mark]
-        answer = number(self.report.answers[self.marked[box.unit]])
-        return [Line(f"{sign} {answer} {mark}", colour, bold=True)]
+        answer = self.report.answers[self.marked[box.unit]]
+        verdict = "no answer" if isnan(answer) else f"{typed(answer)} {mark}"
+        return [Line(f"{sign} {verdict}", colour, bold=True)]
 
     # ---- Wires
 
-    def label(self, wire: Wire, view: str) -> Line | None:
+    def label_lines(self, wire: Wire, view: str) -> list[Line]:
         if view == "forward" or not wire.carries or not wire.links:
-            return None
+            return []
         if wire.factors is None:
             sources = {link.source for _, link in wire.links}
-            return gradient_line(plural(len(sources), "gradient"))
-        upstream, slope = wire.factors
-        text = "(       ) × (       )"
+            return [gradient_line(plural(len(sources), "gradient"))]
+        arrows, (upstream, slope) = self.style.arrows, map(self._numeral, wire.factors)
+        room = "  " * len(self.style.blank)  # a line to write on would be lost against the wire
+        symbols, numbers = [f"({room}    )"], [f"({room})", f"× ({room})"]
         if view == "backward":
-            text = write(product_of([self._numeral(upstream), self._numeral(slope)], " × "))
-        return gradient_line(text)
+            symbols = [] if arrows == "numbers" else self._rule_rows(wire)
+            numbers = [write(upstream), f"× {write.operand(slope, POWER)}"]
+        if not self.style.tight:
+            numbers = [" ".join(numbers)]
+        if arrows == "both" and symbols == [write(slope)]:
+            symbols = []
+        rows = symbols * (arrows != "numbers") + numbers * (arrows != "symbols")
+        return [self._blank(row) if view == "worksheet" else gradient_line(row) for row in rows]
+
+    def _rule_rows(self, wire: Wire) -> list[str]:
+        """The slope in symbols, or else its number."""
+        rule = self.slope_formula(wire)
+        if rule is None or len(write(rule)) > LONGEST_RULE:
+            return [self.number(wire.links[0][1].slope)]
+        return list(write.terms(rule)) if len(write(rule)) > 16 else [write(rule)]
 
 
 def _spread(symbol: str, xs: list[float]) -> str:
@@ -201,19 +250,38 @@ def trouble(x: float) -> str:
     return "NaN" if isnan(x) else "infinity"
 
 
-def _wrap(title: str) -> list[str]:
+def _wrap(title: str, widths: Sequence[int]) -> list[str]:
     """At most three lines, broken between terms. A longer formula loses its middle."""
-    terms = re.split(r"(?= [+−] )|(?<=, )", title) if " = " in title else [title]
-    lines = [""]
-    for term in terms:
-        if lines[-1] and _length(lines[-1] + term) > TITLE_WIDTH:
-            lines.append("")
-        lines[-1] += term
-    if len(lines) > 3 and terms[0].endswith(", ") and "(" in terms[0]:
-        return [f"{terms[0].partition('(')[0]}(…)"]  # a call, whose operands the wires show
+    terms = re.split(r"(?= [+−] )|(?<=, )" if " = " in title else "(?<=: )", title)
+    for depth in (0, 1):  # a bracket is broken only if it cannot stand on one line
+        if max(map(_length, joined := _joined_within(terms, depth))) <= widths[-1] + 4:
+            terms = joined
+            break
+    if len(widths) > 1 and _length(terms[0]) > widths[0]:
+        terms[:1] = re.split("(?<= = )", terms[0], maxsplit=1)
+    for width in widths:
+        lines = [""]
+        for term in terms:
+            if lines[-1] and _length(lines[-1] + term) > max(width, *map(_length, terms)):
+                lines.append("")
+            lines[-1] += term
+        if len(lines) <= 3:
+            break
+    if len(lines) > 3 and (call := re.match(r"(.* = \w+)\(.*, .*\)$", title)):
+        return [f"{call[1]}(…)"]  # a call, whose operands the wires show
     if len(lines) > 3:
         lines[2:] = [f"… {terms[-1].strip()}"]
     return [shorten(line.strip(), 2 * LONGEST_LABEL) for line in lines if line]
+
+
+def _joined_within(terms: list[str], depth: int) -> list[str]:
+    """The terms, with no break inside more than `depth` brackets."""
+    joined = terms[:1]
+    for term in terms[1:]:
+        so_far = "".join(joined)
+        is_inside = so_far.count("(") - so_far.count(")") > depth
+        joined.append(joined.pop() + term if is_inside else term)
+    return joined
 
 
 def _length(text: str) -> float:

@@ -15,7 +15,7 @@ from graphviz import Graph
 from autograd_core.support.validation import check_choice
 from visualize import palette
 from visualize.fonts import FONT
-from visualize.graph.layout import measure
+from visualize.graph.measuring import measure
 from visualize.text import Line
 
 TEXT, LINE, MARGIN = 13, 17, 14

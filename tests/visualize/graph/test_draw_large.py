@@ -59,7 +59,9 @@ def test_a_hand_written_batch_folds_too():
 def test_the_example_that_went_wrong_is_the_one_drawn():
     w = Value(1, "w")
     picture = draw(mean([(w * (1000 if i == 57 else 1)).exp() for i in range(100)]))
-    assert "first infinity" in box(picture, "v₁").lines
+    assert [b.lines[0].split(" = ")[-1] for b in boxes(picture) if "first infinity" in b.lines] == [
+        "exp(w · 1000)"
+    ]
 
 
 def test_weight_decay_and_many_outputs_leave_the_layers_in_view():
@@ -107,7 +109,7 @@ def test_focus_on_a_wide_neuron_and_on_one_of_its_weights():
     assert max(picture.size) <= 2000
     assert "590 operands" in text(picture)
     [shares] = box(draw(cost, focus=neuron.w[150]), "w⁽¹⁾₁,₁₅₁").lines[3:4]
-    assert shares.startswith("= ")
+    assert shares.startswith(("= ", "≈ "))
 
 
 def test_the_example_in_focus_is_the_one_drawn():
@@ -133,10 +135,11 @@ def test_focus_on_a_value_deep_inside():
     assert "−0.679 × 2" in labels(draw(lecture_neuron(), focus="w2"))
 
 
-def test_a_deep_graph_turns_upright_before_it_is_cut():
+def test_a_deep_graph_is_wrapped_before_it_is_cut():
     picture = draw(long_chain(6))
     assert "left out" not in text(picture)
-    assert picture.size[0] < picture.size[1] <= 2000
+    assert picture.size[0] <= 1280
+    assert picture.size[1] <= 720
 
 
 def test_a_long_graph_is_cut_and_says_so():

@@ -11,12 +11,14 @@ slides    the PDF
 
 from autograd_core import Value
 from autograd_core.support.validation import check_choice
+from visualize.graph.arranging import arrange
 from visualize.graph.fitting import LEVELS, Focus, fit
 from visualize.graph.outline import neuron_of
-from visualize.graph.painting import Diagram
+from visualize.graph.wording import Style
 from visualize.pages.stepper.fusing import fuse
 from visualize.pages.stepper.playing import Steps
 from visualize.pages.stepper.wording import StepperWording
+from visualize.paper import WINDOW
 
 __all__ = ["Steps", "steps"]
 
@@ -44,4 +46,4 @@ def steps(root: Value, *, level: str = "auto", focus: Focus = None) -> Steps:
     is_network = sum(neuron_of(node) is not None for node in outline.nodes) > 1
     if is_network and (level, focus, outline.level) == ("auto", None, "op"):
         scene = fit(root, "neuron", None).scene
-    return Steps(Diagram(StepperWording(scene), may_turn=False))
+    return Steps(arrange(lambda tight: StepperWording(scene, None, Style(tight=tight)), WINDOW))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from io import BytesIO
 
 from visualize import palette
-from visualize.graph.layout import measure
+from visualize.graph.measuring import measure
 from visualize.graph.painting import Diagram, Element, source
 from visualize.graph.scene import Box
 from visualize.pages.stepper.story import Part, StoryStep

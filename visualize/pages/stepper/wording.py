@@ -13,7 +13,7 @@ from visualize.formulas.tree import symbol
 from visualize.graph.naming import short_label
 from visualize.graph.outline import Group
 from visualize.graph.scene import Box, Scene, Wire
-from visualize.graph.wording import Wording, gradient_line, muted
+from visualize.graph.wording import PLAIN, Style, Wording, gradient_line, muted
 from visualize.pages.stepper.fusing import softmax_loss
 from visualize.pages.stepper.neurons import MAX_WRITTEN, LayerWords, NeuronWords
 from visualize.pages.stepper.softmax import SoftmaxWords, probability
@@ -27,8 +27,8 @@ PASSING = "worksheet"
 class StepperWording(Wording):
     """The story moves on by changing `pending` softmaxes and `finished` weights."""
 
-    def __init__(self, scene: Scene, report: Any = None) -> None:
-        super().__init__(scene, report)
+    def __init__(self, scene: Scene, report: Any = None, style: Style = PLAIN) -> None:
+        super().__init__(scene, report, style)
         self.pending: set[Box] = set()
         self.finished: set[Wire] = set()
         calls = self._number_calls()
@@ -126,14 +126,14 @@ class StepperWording(Wording):
 
     # ---- Wires
 
-    def label(self, wire: Wire, view: str) -> Line | None:
-        usual = super().label(wire, "backward" if view == PASSING else view)
+    def label_lines(self, wire: Wire, view: str) -> list[Line]:
+        usual = super().label_lines(wire, "backward" if view == PASSING else view)
         neuron = self.neurons.get(wire.target)
         if neuron is None or (k := neuron.input_on(wire)) is None:
             return usual
         if view == PASSING or wire in self.finished:
-            return self.weight_gradient(wire) or usual
-        return usual or muted(f"w {equals(neuron.weights[k][1])}")
+            return [line] if (line := self.weight_gradient(wire)) else usual
+        return usual or [muted(f"w {equals(neuron.weights[k][1])}")]
 
     def weight_gradient(self, wire: Wire) -> Line | None:
         """For a wire into a neuron, unless its weight is frozen."""
@@ -201,7 +201,7 @@ class StepperWording(Wording):
         if wire.source.kind == "repeats":
             return f"From {giver}, the terms that are not drawn get their shares in the same way"
         if wire.factors is None:
-            label = super().label(wire, "backward")
+            label = next(iter(super().label_lines(wire, "backward")), None)
             what = "the gradient" if label is None else label.text
             return f"From {giver}, the backward pass carries {what} on to {taker}"
         if neuron:

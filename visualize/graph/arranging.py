@@ -1,0 +1,86 @@
+"""Choosing how to set out a scene: the way that gives the largest text on a page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from visualize.graph.grid import Grid, Point
+from visualize.graph.layout import Layout, wrappings
+from visualize.graph.measuring import measure
+from visualize.graph.painting import Diagram, label_halves
+from visualize.graph.scene import Box
+from visualize.graph.wording import VIEWS, Wording
+from visualize.paper import Page
+from visualize.text import TEXT_SIZE, Line
+
+# One row from left to right reads best. Another way has to give text that is larger by so much.
+TIGHT, WRAPPED, EACH_LANE = 1.05, 1.15, 1.05
+UPRIGHT, UPRIGHT_ON_PAPER = 1.3, 1.08
+WIDER = 1.04  # a browser's fonts can run a little wider than the ones that Graphviz measured
+
+
+def arrange(wording: Callable[[bool], Wording], page: Page) -> Diagram:
+    """The best diagram of `wording(tight)`: it fits, and has the largest text for its cost.
+
+    Text of the page's ideal size is worth any cost but that of wires which run side by side.
+    """
+    merits: dict[Diagram, tuple[bool, bool, float]] = {}
+    for words, grid in _grids(wording):
+        layouts = sorted(wrappings(grid), key=lambda x: -_room(x, page) / _cost(x, words, page))
+        largest = max(layouts, key=lambda layout: _room(layout, page))
+        for layout in dict.fromkeys([*layouts[:2], largest]):
+            diagram = Diagram(words, layout, page)
+            size = diagram.scale * TEXT_SIZE
+            is_ideal = 0 < page.ideal <= size and layout.lanes <= 1
+            merits[diagram] = diagram.fits, is_ideal, size / _cost(layout, words, page)
+        fits, _, merit = max(merits.values())
+        if fits and merit >= 0.999 * page.largest / TIGHT:
+            break  # nothing can do better
+    return max(merits, key=merits.__getitem__)
+
+
+def _grids(wording: Callable[[bool], Wording]) -> Iterator[tuple[Wording, Grid]]:
+    for tight in (False, True):
+        words = wording(tight)
+        scene = words.scene
+        texts = {box: [words.lines(box, view) for view in VIEWS] for box in scene.boxes}
+        labels = {wire: [words.label_lines(wire, view) for view in VIEWS] for wire in scene.wires}
+        every = (*texts.values(), *labels.values())
+        width = measure(line for views in every for lines in views for line in lines)
+        sizes = {box: _box_size(box, views, width, tight) for box, views in texts.items()}
+        for upright in (False, True):
+            label_sizes = {wire: _label_size(x, width, upright) for wire, x in labels.items()}
+            yield words, Grid(scene, sizes, label_sizes, tight, upright)
+
+
+def _room(layout: Layout, page: Page) -> float:
+    """About how far the layout can be magnified."""
+    width, height = page.inside
+    return min(width / layout.width, height / (layout.height + 40), page.largest / TEXT_SIZE)
+
+
+def _cost(layout: Layout, words: Wording, page: Page) -> float:
+    cost = TIGHT if words.style.tight else 1.0
+    if layout.upright:  # a label on two lines hides much of an upright wire
+        return cost**3 * (UPRIGHT if page.width > page.height else UPRIGHT_ON_PAPER)
+    return cost * (WRAPPED * EACH_LANE**layout.lanes if layout.starts else 1.0)
+
+
+def _box_size(
+    box: Box, views: Sequence[Sequence[Line]], width: Mapping[Line, float], tight: bool
+) -> Point:
+    text = WIDER * max(width[line] for lines in views for line in lines)
+    padding = 0.15 * text + 20 if box.kind == "constant" else 20 if box.kind == "group" else 16
+    height = max(sum(line.height for line in lines) for lines in views) + 12
+    return (max(34, text + padding - 7), height - 4) if tight else (max(40, text + padding), height)
+
+
+def _label_size(
+    views: Sequence[Sequence[Line]], width: Mapping[Line, float], upright: bool
+) -> Point:
+    """Room for a label on either side of a level wire, or across an upright one."""
+    text = WIDER * max((width[line] for lines in views for line in lines), default=0)
+    halves = [label_halves(lines) for lines in views]
+    if upright:
+        return text, max(map(sum, halves))
+    return max(0, text - 4), max(2 * max(above - 3 * (not below), below) for above, below in halves)
