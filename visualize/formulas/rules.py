@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from autograd_core import Value
 from autograd_core import operations as ops
 from autograd_core.custom import CustomOp
-from autograd_core.graph import local_slopes
 from autograd_core.op import Op
+from autograd_core.primitives import scaled_power, where
 from nn.loss_operations import bce_of_logit, bce_of_sigmoid, cross_entropy_of_softmax, shortcuts
 from visualize.formulas.equations import is_near, substituted
 from visualize.formulas.simplifying import simplify
@@ -74,25 +75,28 @@ def textbook_slopes(node: Value) -> Sequence[float]:
     The engine takes a shortcut to an extreme logit, and gives the probability the slope 0. Its
     true slope is huge, and the next one tiny, which is what a picture of saturation should show.
     """
-    slopes = local_slopes(node)
-    if node.op is cross_entropy_of_softmax:
-        n = len(slopes) // 3
-        targets, probabilities = node.args[2 * n : 3 * n], node.args[:n]
-    elif node.op is bce_of_sigmoid:
-        _, z, y = node.args
-        targets, probabilities = (y, 1 - y), (ops.sigmoid(z), ops.sigmoid(-z))
+    return textbook_slopes_at(node.op, node.args, node.out) if node.op else ()
+
+
+def textbook_slopes_at(op: Op, args: Sequence[Any], out: Any) -> Sequence[Any]:
+    """`textbook_slopes` for these operands. It has no branch on them, so it can be recorded."""
+    slopes = op.slopes_at(args, out)
+    if op is cross_entropy_of_softmax:
+        n = len(args) // 3
+        pairs = list(zip(args[2 * n : 3 * n], args[:n], strict=True))
+    elif op is bce_of_sigmoid:
+        _, z, y = args
+        pairs = [(y, ops.sigmoid(z)), (1.0 - y, ops.sigmoid(-z))]
     else:
         return slopes
-    pairs = list(zip(targets, probabilities, strict=True))
-    if any(t > LARGEST_SLOPE * p for t, p in pairs):
-        return slopes
-    through = [t and -t / p for t, p in pairs]
-    if node.op is bce_of_sigmoid:
+    too_steep = ops.total([t > LARGEST_SLOPE * p for t, p in pairs])
+    through = [scaled_power(-t, p, -1.0) for t, p in pairs]  # −t/p, and 0 for t = 0
+    if op is bce_of_sigmoid:
         through = [through[0] - through[1]]
     found = [*through, *slopes[len(through) :]]
-    for i in shortcuts(node.op, len(slopes)):
+    for i in shortcuts(op, len(args)):
         found[i] = 0.0
-    return found
+    return [where(too_steep, *either) for either in zip(slopes, found, strict=True)]
 
 
 def bypassed(node: Value, slopes: Sequence[float]) -> set[int]:
