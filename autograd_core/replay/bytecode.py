@@ -51,6 +51,8 @@ def _names_in(outer: CodeType, _: int) -> Names:
                 chain.append(name)
                 continue
             chain = None
+            if not str(name).replace(".", "_").isidentifier():
+                continue  # such as what pytest adds to an assert, to explain a failure
             if action.endswith(("_GLOBAL", "_NAME")) and action != "IMPORT_NAME":
                 found.uses.append(Use(line, "global", chain := [name]))
             elif action.endswith("_DEREF") and name in outer.co_freevars:

@@ -59,9 +59,10 @@ class Trial:
     def __init__(self, f: Any) -> None:
         self.reach = Reach(f)
         self._start = [(state, state.read()) for state in self.reach.states]
-        self._forbidden: dict[Line | None, str] = {}
+        self._hazards: dict[Line | None, list[tuple[Any, str]]] = {}
         for thing, what in self.reach.hazards:
-            self._forbidden |= dict.fromkeys(self.reach.uses(thing), what)
+            for line, holder in self.reach.uses(thing):
+                self._hazards.setdefault(line, []).append((holder, what))
 
     @property
     def has_users_code(self) -> bool:
@@ -92,17 +93,23 @@ class Trial:
         return result
 
     def _guarded(self, call: Callable[[], T]) -> T:
-        if None in self._forbidden:
-            raise RecordError(f"Cannot record the function: it {self._forbidden[None]}")
-        if not self._forbidden and not self.reach.seeds:
+        if None in self._hazards:
+            raise RecordError(f"Cannot record the function: it {self._hazards[None][0][1]}")
+        if not self._hazards and not self.reach.seeds:
             return call()
-        watched = {line[0] for line in self._forbidden if line}
+        watched = set(self.reach.codes if self._hazards else ())
+        lines_run: set[Line] = set()
+        cleared: dict[Line, int] = {}  # how many lines had run when each was last found harmless
         errors: list[RecordError] = []
 
         def on_line(frame: FrameType, event: str, _: Any) -> Any:
-            if what := self._forbidden.get((frame.f_code, frame.f_lineno)):
-                errors.append(complaint(frame.f_code, frame.f_lineno, what))
-                raise _Stop
+            lines_run.add(line := (frame.f_code, frame.f_lineno))
+            if line in self._hazards and cleared.get(line) != len(lines_run):
+                for holder, what in self._hazards[line]:
+                    if holder is None or self.reach.is_in_hand(holder, lines_run):
+                        errors.append(complaint(*line, what))
+                        raise _Stop
+                cleared[line] = len(lines_run)
             return on_line
 
         def on_call(frame: FrameType | None, event: str, _: Any) -> Any:

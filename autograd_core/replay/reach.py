@@ -5,45 +5,35 @@ from __future__ import annotations
 import builtins
 import gc
 import io
-import operator
 import random
+import site
 import sys
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from autograd_core.op import Op
 from autograd_core.replay import state
 from autograd_core.replay.bytecode import Line, names_in, names_of_class
+from autograd_core.replay.hazards import IMPLICIT, describe, is_opaque, reads_outside
 from autograd_core.replay.origins import Origin, is_ours, origin
+from autograd_core.replay.references import Edge, References
 from autograd_core.replay.state import State
 from autograd_core.replay.watching import DRAW
 from autograd_core.value import Value
 
-_ATOMS = {Value, float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64}
-_IMPURE_BUILTINS = "breakpoint eval exec globals id input open __import__"
-_NUMPY_FILES = "fromfile genfromtxt load loadtxt memmap"
+MAX_INSTALLED_FUNCTIONS = 150  # to inspect in installed packages; those further in are unknown
+
+_INSTALLED = *site.getsitepackages(), site.getusersitepackages()
 _ANY_ATTRIBUTE = {"__dict__", "attrgetter", "getattr", "parameters", "vars"}
 _CHANGES_VALUES = {"_data", "backward", "data", "grad", "requires_grad", "step", "zero_grad"}
-# The methods that Python calls without their being named
-_SPECIAL = "array bool call enter exit float get getattr getattribute int iter len missing next set"
-_IMPLICIT = {f"__{name}__" for name in [*_SPECIAL.split(), "setattr"]}
-_IMPLICIT |= {f"__{r}{name.strip('_')}__" for name in operator.__all__ for r in ("", "r")}
 
 
-class Edge(NamedTuple):
-    """How an object is reached: by a variable on a line, as an attribute, or inside its holder."""
-
-    holder: Any = None
-    name: str = ""
-    line: Line | None = None
-
-
-class Reach:
+class Reach(References):
     """The objects that `f` can reach: by its closure, its globals, and the attributes it names.
 
     codes     the user's code among them
@@ -54,76 +44,42 @@ class Reach:
     """
 
     def __init__(self, f: Any) -> None:
+        super().__init__()
         self.codes: list[CodeType] = []
         self.lines: dict[str, list[Line]] = {}
         self.states: list[State] = []
         self.hazards: list[tuple[Any, str]] = []
         self.seeds = False
-        self.objects: list[Any] = []
-        self._edges: dict[int, list[Edge]] = {}
         self._our_names: set[str] = set()  # those that this project's classes use
         self._unnamed: dict[str, list[tuple[Any, Any]]] = {}  # attributes that no code names so far
-        self._holders_of_values: list[tuple[Any, tuple[Any, ...]]] = []
         self._classes: dict[type, dict[str, Any]] = {}  # with their slots
+        self._resolved: dict[str, list[Line]] = {}  # where a name is known not to be an attribute
+        self._installed = 0
         self._add(f, Edge())
         for thing in self.objects:  # the list grows as it is walked
             self._visit(thing)
         if not _CHANGES_VALUES.isdisjoint(self.lines):
             self.states.append(state.of_values(self.of_kind(Value)))
 
-    def of_kind(self, kind: type) -> list[Any]:
-        things = self.objects
-        if issubclass(Value, kind):
-            things = [*things, *(v for _, items in self._holders_of_values for v in items)]
-        return list({id(x): x for x in things if issubclass(type(x), kind)}.values())
+    def uses(self, thing: Any) -> Iterator[tuple[Line | None, Any]]:
+        """The lines that could use `thing`, each with the object that it would be an attribute of.
 
-    def name_of(self, thing: Any) -> str:
-        """The variable or attribute that is or holds `thing`, or "" if it is not reached."""
-        holders = (h for h, items in self._holders_of_values if any(v is thing for v in items))
-        start = thing if id(thing) in self._edges else next(holders, None)
-        return next((edge.name for edge in self.named_edges(start)), "")
-
-    def named_edges(self, thing: Any) -> Iterator[Edge]:
-        """The last named step on each way to `thing`. `f` itself has one with no name."""
-        found, seen = [thing], {id(thing)}
-        for inner in found:
-            for edge in self._edges.get(id(inner), ()):
-                if edge.name or edge.holder is None:
-                    yield edge
-                elif id(edge.holder) not in seen:
-                    seen.add(id(edge.holder))
-                    found.append(edge.holder)
-
-    def uses(self, thing: Any) -> Iterator[Line | None]:
-        """The lines that could use `thing`. None is a call by this project's own code."""
+        In place of a line, None is a call by this project's own code.
+        """
         for holder, name, line in self.named_edges(thing):
             if line is not None or not name:
-                yield line
+                yield line, None
                 continue
-            for word in name, *(_ANY_ATTRIBUTE - {"parameters"}):
-                yield from self.lines.get(word, ())
+            lines = [*Counter(self.lines.get(name, ())) - Counter(self._resolved.get(name, ()))]
+            for word in _ANY_ATTRIBUTE - {"parameters"}:
+                lines += self.lines.get(word, ())
+            yield from ((line, holder) for line in lines)
             kinds = (holder if isinstance(holder, type) else type(holder)).__mro__
             ours = any(is_ours(kind.__module__) for kind in kinds)
             if ours and name in self._our_names and callable(thing):
-                yield None
+                yield None, None
 
     # ---- The walk
-
-    def _add(self, thing: Any, edge: Edge) -> None:
-        if type(thing) in _ATOMS and not (type(thing) is Value and edge.name):
-            return
-        if id(thing) not in self._edges:
-            self.objects.append(thing)
-        self._edges.setdefault(id(thing), []).append(edge)
-
-    def _add_items(self, holder: Any, items: Iterable[Any]) -> None:
-        items = tuple(items)
-        kinds = set(map(type, items))
-        if Value in kinds:
-            self._holders_of_values.append((holder, items))
-        if not kinds <= _ATOMS:
-            for item in items:
-                self._add(item, Edge(holder))
 
     def _add_attributes(self, holder: Any, attributes: Iterable[tuple[str, Any]]) -> None:
         every = not _ANY_ATTRIBUTE.isdisjoint(self.lines) and not isinstance(holder, _SHARED)
@@ -135,8 +91,8 @@ class Reach:
 
     def _learn(self, names: Iterable[str]) -> None:
         """Follow the attributes that these names, newly found in some code, could mean."""
-        names = set(names)
-        for name in list(self._unnamed if names & _ANY_ATTRIBUTE else names & set(self._unnamed)):
+        names, waiting = set(names), self._unnamed.keys()
+        for name in list(waiting if names & _ANY_ATTRIBUTE else waiting & names):
             for holder, thing in self._unnamed.pop(name):
                 self._add_attributes(holder, [(name, thing)])
 
@@ -148,7 +104,9 @@ class Reach:
             or thing is sys.stderr
         ):
             return
-        if kind is FunctionType:
+        if thing is sys.modules:
+            self.hazards.append((thing, "looks up modules by name. Import them outside it."))
+        elif kind is FunctionType:
             self._visit_function(thing)
         elif issubclass(kind, ModuleType):
             self._visit_module(thing)
@@ -164,8 +122,11 @@ class Reach:
 
     def _visit_function(self, f: FunctionType) -> None:
         source, code = origin(f.__globals__.get("__name__")), f.__code__
-        if source is Origin.UNKNOWN or _reads_files(f):
-            self._hazard(f)
+        is_installed = source is Origin.USER and code.co_filename.startswith(_INSTALLED)
+        self._installed += is_installed
+        too_many = is_installed and self._installed > MAX_INSTALLED_FUNCTIONS
+        if source is Origin.UNKNOWN or too_many or reads_outside(f):
+            self.hazards.append((f, describe(f)))
             return
         pairs = zip(code.co_freevars, f.__closure__ or (), strict=True)
         cells = state.of_fields(f, {name: (state.CELL_CONTENTS, cell) for name, cell in pairs})
@@ -178,7 +139,7 @@ class Reach:
             for number in {number for _, _, number in code.co_lines() if number}:
                 self._add(default, Edge(f, "a default argument", (code, number)))
         names = names_in(code)
-        if code not in self.codes:
+        if is_new := code not in self.codes:
             self.codes += names.codes
             for name, lines in names.lines.items():
                 self.lines.setdefault(name, []).extend(lines)
@@ -196,6 +157,8 @@ class Reach:
             while attributes and isinstance(thing, ModuleType):
                 name = attributes.pop(0)
                 thing = getattr(thing, name, None)
+            for word in use.names[: len(use.names) - len(attributes)] if is_new else ():
+                self._resolved.setdefault(word, []).append(use.line)
             if name == "__class__" and isinstance(thing, type):  # it is there for super()
                 self._visit_class(thing)
             else:
@@ -215,8 +178,8 @@ class Reach:
         source = origin(kind.__module__)
         if constructed and (issubclass(kind, _SEEDED) or kind is np.random.SeedSequence):
             self.seeds = True
-        elif constructed and source is Origin.UNKNOWN:
-            self._hazard(kind)
+        elif constructed and (source is Origin.UNKNOWN or reads_outside(kind)):
+            self.hazards.append((kind, describe(kind)))
         elif constructed:
             own = [vars(base) for base in kind.__mro__ if origin(base.__module__) is Origin.USER]
             self._add_items(kind, [space.get(name) for space in own for name in _CONSTRUCTORS])
@@ -226,13 +189,14 @@ class Reach:
             slots = {n: x for n, x in vars(kind).items() if type(x) is MemberDescriptorType}
             self._classes[kind] = slots = slots if "__slots__" in vars(kind) else {}
             for base in kind.__bases__:
+                self._link(base, Edge(kind))
                 slots |= self._visit_class(base)
             if source is Origin.OURS:
                 self._our_names |= names_of_class(kind)
                 self._learn(names_of_class(kind))
             elif source is Origin.USER:
                 self.states.append(state.of_class(kind))
-                self._add_items(kind, [x for name, x in vars(kind).items() if name in _IMPLICIT])
+                self._add_items(kind, [x for name, x in vars(kind).items() if name in IMPLICIT])
             if source in (Origin.USER, Origin.UNKNOWN):
                 named = [(n, x) for n, x in vars(kind).items() if not n.startswith("__")]
                 self._add_attributes(kind, [(n, x) for n, x in named if n not in slots])
@@ -254,11 +218,10 @@ class Reach:
         )
         if f is np.random.default_rng:
             self.seeds = True
-        elif origin(module) not in (Origin.PURE, Origin.OUTPUT) or _reads_files(f):
-            if not (f.__name__ in ("write", "flush") and isinstance(owner, io.IOBase)):
-                self._hazard(f)
-        elif module == "builtins" and f.__name__ in _IMPURE_BUILTINS.split():
-            self._hazard(f)
+        elif isinstance(owner, io.IOBase) and f.__name__ in ("write", "flush"):
+            return
+        elif origin(module) not in (Origin.PURE, Origin.OUTPUT) or reads_outside(f):
+            self.hazards.append((f, describe(f)))
 
     def _visit_instance(self, thing: Any) -> None:
         kind = type(thing)
@@ -271,22 +234,25 @@ class Reach:
             return
         if contents := state.of_contents(thing):
             self.states.append(contents)
+            if hasattr(kind, "iloc"):  # pandas draws from NumPy's global generator
+                self._add_attributes(thing, [("sample", np.random.mtrand._rand)])
             if issubclass(kind, (list, dict, set, deque)) or getattr(thing, "dtype", 0) == "O":
                 self._add_items(thing, contents.read())
         elif Origin.OUTPUT in sources or issubclass(kind, _LOCKS):
             return
         elif issubclass(kind, (tuple, frozenset)):
             self._add_items(thing, thing)
-        elif _is_opaque(kind):
-            self._hazard(thing)
+        elif is_opaque(kind):
+            self.hazards.append((thing, describe(thing)))
             return
         elif Origin.PURE in sources and not sources.keys() & {Origin.USER, Origin.OURS}:
             wrapped = getattr(thing, "__wrapped__", None)  # a cache around a function is no state
-            if _reads_files(thing):
-                self._hazard(thing)
+            if reads_outside(thing):
+                self.hazards.append((thing, describe(thing)))
             parts = [getattr(thing, "__dict__", None), *gc.get_referents(thing)]
             self._add_items(thing, [wrapped] if wrapped else parts)
         if sources.keys() - {Origin.PURE}:
+            self._link(kind, Edge(thing))
             if slots := self._visit_class(kind):
                 fields = state.of_fields(thing, {name: (x, thing) for name, x in slots.items()})
                 self.states.append(fields)
@@ -299,21 +265,6 @@ class Reach:
             self.states.append(state.of_namespace(thing, space))
             self._add_attributes(thing, list(space.items()))
 
-    def _hazard(self, thing: Any) -> None:
-        named = thing if hasattr(thing, "__qualname__") else type(thing)
-        module = str(getattr(named, "__module__", None) or "").removeprefix("builtins")
-        if "random" in module.lstrip("_").split("."):
-            what = DRAW
-        elif hasattr(type(thing), "__next__"):
-            what = "takes an item from an iterator, which a replay would keep. Pass it as data."
-        else:
-            name = f"{module}.{named.__name__}".lstrip("._")
-            what = (
-                f"uses {name}, which is not known to give the same result each time. Use it "
-                "outside the function, and pass the result in. For a mask, use nn.Dropout."
-            )
-        self.hazards.append((thing, what))
-
 
 _LOCKS = type(threading.Lock()), type(threading.RLock())
 _SHARED = ModuleType, type
@@ -323,23 +274,3 @@ _NATIVE_FUNCTIONS = {
     *("builtin_function_or_method", "cython_function_or_method", "fused_cython_function"),
     *("method-wrapper", "method_descriptor", "wrapper_descriptor", "getset_descriptor"),
 }
-
-
-def _is_opaque(kind: type) -> bool:
-    """Whether merely using such an object can run native code that is not known to be pure."""
-    for base in kind.__mro__[:-1]:
-        source = origin(base.__module__)
-        if source is Origin.PURE and "__next__" in vars(base):
-            return True
-        standard = base.__module__.partition(".")[0] in sys.stdlib_module_names
-        special = _IMPLICIT.intersection(vars(base)) - {"__eq__", "__getattribute__"}
-        if source is Origin.UNKNOWN and (special or (standard and not base.__dictoffset__)):
-            return True
-    return False
-
-
-def _reads_files(f: Any) -> bool:
-    module, name = str(getattr(f, "__module__", "")), str(getattr(f, "__name__", ""))
-    return (module == "numpy" and name in _NUMPY_FILES.split()) or (
-        module.startswith("pandas") and name.startswith("read_")
-    )

@@ -18,6 +18,7 @@ import types
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
@@ -176,6 +177,7 @@ STATEFUL = {
     "its own Generator": lambda m, v: v * (m.np_rng.random() > 0.02),
     "random": lambda m, v: v * (random.random() > 0.02),
     "np.random": lambda m, v: v * (np.random.rand() > 0.02),
+    "a sample": lambda m, v: v * m.frame.sample().iloc[0],
     "an import inside": imports_inside,
     "a type, at the extremes": lambda m, v: v if isinstance(v, Value) else min(v, 1.5),
     "a type, in the middle": lambda m, v: v if type(v) is Value else 0 if 0.1 < v < 0.11 else v,
@@ -300,7 +302,17 @@ def with_an_unused_draw(m, v):
 
 
 SCALER = StandardScaler().fit(X)
+
+
+def with_assertions(m, v):
+    assert len(m.w) == 2
+    if m.prev is not None:  # large packages in plain Python, which this run does not enter
+        pytest.skip(str(mpmath.quad(mpmath.sin, [0, 1])))
+    return v
+
+
 PURE = {
+    "assertions": with_assertions,
     "numpy": lambda m, v: np.tanh(np.array([v, 2 * v]) @ np.array([0.5, 0.1])) + m.array[0],
     "settings": lambda m, v: v * (m.options.n + 1) + sys.float_info.epsilon + SCALER.mean_[0],
     "a cache": lambda m, v: v / scale(3),
