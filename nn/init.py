@@ -35,7 +35,7 @@ def starting_points(
     he        normal, variance 2 / n_in: a ReLU passes half of its input, and this makes up for it
     xavier    uniform, variance 2 / (n_in + n_out): keeps signals and gradients the same size
     uniform   uniform on [−1, 1], whatever the size
-    auto      he for ReLU and softplus, xavier for the rest, with care that no ReLU dies early
+    auto      he for ReLU and its kin, xavier for the rest, with care that no ReLU dies early
 
     A ReLU that is inactive on every example never learns, and a small network has none to spare.
     So with "auto", ReLUs come in pairs with opposite weights and a positive bias: one of each pair
@@ -45,7 +45,7 @@ def starting_points(
     init = check_choice("init", init, SCHEMES)
     paired, scale = False, 1.0
     if init == "auto":
-        init = "he" if activation in ("relu", "softplus") else "xavier"
+        init = "he" if activation in ("relu", "leaky_relu", "gelu", "softplus") else "xavier"
         paired, scale = activation == "relu", SMALL_OUTPUT if reads_relu else 1.0
     weights: list[float] = []
     for j in range(n_out):

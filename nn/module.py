@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,10 +12,8 @@ from autograd_core import Value
 from autograd_core.replay.purity import reachable
 from autograd_core.support.validation import check_bool
 from nn.labels import LayerPlace, number_layers
-from nn.structure import Part, walk
+from nn.structure import Part, Path, dotted, walk
 from nn.summary import Summary, summarise
-
-__all__ = ["Call", "Module", "calls", "in_mode", "walk"]
 
 _SWITCHES = ("train", "eval", "requires_grad_")
 
@@ -46,7 +45,11 @@ class Module(Part):
     def parameters(self) -> list[Value]:
         """Each leaf Value, frozen or not, once, in the order of the attributes."""
         self._number_layers()  # a list of layers may have grown
-        return [p for _, p in walk(self, Value) if p.op is None]
+        held = list(walk(self, Value))
+        leaves = [p for _, p in held if p.op is None]
+        if len(leaves) < len(held):
+            _warn_of_lost_leaves(held, set(leaves))
+        return leaves
 
     def modules(self) -> list[Module]:
         """This module, and each one inside it."""
@@ -117,6 +120,19 @@ class Module(Part):
     def _layer_place(self) -> LayerPlace | None:
         """What gives a built-in layer's Values their labels."""
         return None
+
+
+def _warn_of_lost_leaves(held: list[tuple[Path, Value]], leaves: set[Value]) -> None:
+    """`self.w = Value(0.5) * 0.1` keeps the product, and loses the leaf that could be trained."""
+    for path, v in held:
+        operands = [p for p in v.parents if p is not None]
+        if v.op and v.requires_grad and all(p.op is None and p not in leaves for p in operands):
+            warnings.warn(
+                f"{dotted(path)} is the result of {v.op}, so it is no parameter and will not be "
+                "trained. Do the arithmetic on numbers: Value(0.5 * 0.1), not Value(0.5) * 0.1.",
+                stacklevel=3,
+            )
+            return
 
 
 # The modes of the modules under evaluation, by id. Each thread has its own.

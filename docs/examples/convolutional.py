@@ -16,18 +16,19 @@ X, y = pixels[order].reshape(-1, 28, 28) / 255, digits[order]
 
 random.seed(0)
 model = nn.Sequential(
-    nn.Conv2d(1, 8, 5),  # 8 × 24 × 24
-    nn.MaxPool2d(4),  # 8 × 6 × 6
+    nn.Conv2d(1, 16, 6, stride=2, padding=2),  # 16 × 14 × 14
+    nn.MaxPool2d(2),  # 16 × 7 × 7
     nn.Flatten(),
-    nn.Layer(8 * 6 * 6, 10, "softmax"),
+    nn.Dropout(0.5),
+    nn.Layer(16 * 7 * 7, 10, "softmax"),
 )
 history = nn.fit(
     model,
     X[:4000],
     y[:4000],
     loss=nn.cross_entropy,
-    optimizer=nn.Adam(model.parameters(), lr=0.02),
-    epochs=5,
+    optimizer=nn.Adam(model.parameters(), lr=0.01),
+    epochs=20,
     batch_size=32,
     schedule="cosine",
 )

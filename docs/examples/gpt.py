@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import nn
+from autograd_core import record
 
 TEXT = " ".join(Path(__file__).with_name("story.txt").read_text().split())
 LETTERS = sorted(set(TEXT))
@@ -27,9 +28,10 @@ class GPT(nn.Module):
 
 
 def write(model, text, length):
+    next_letter = record(lambda *tokens: model(tokens)[-1], *[0] * CONTEXT)
     while len(text) < length:
-        chances = model([LETTERS.index(letter) for letter in text[-CONTEXT:]])[-1]
-        text += random.choices(LETTERS, [p.data**2 for p in chances])[0]  # a temperature of ½
+        chances = next_letter(*map(LETTERS.index, text[-CONTEXT:]))
+        text += random.choices(LETTERS, np.square(chances))[0]  # a temperature of ½
     return text
 
 
@@ -42,10 +44,10 @@ history = nn.fit(
     windows[:, 1:],
     loss=nn.sequence_loss(nn.cross_entropy),
     optimizer=nn.AdamW(model.parameters(), lr=0.01),
-    epochs=15,
+    epochs=25,
     batch_size=32,
     schedule="cosine",
     clip_norm=1.0,
 )
-story = write(model, "the ", 100)
+story = write(model, "the old mill ", 300)
 print(f"{history.engine} engine; cost {history.cost[-1]:.2f}\n{story}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from autograd_core.support.validation import check_int, signature_of
 from nn import layers
-from nn.layers import ACTIVATIONS, MLP, Layer, Neuron, Sequential, activation_name, linear
+from nn.layers import ACTIVATIONS, MLP, Layer, Sequential, activation_name, linear
 from nn.layers.base import BuiltIn, is_built_in
 from nn.layers.convolution import both
 from nn.module import Module
@@ -36,11 +36,6 @@ _SIZES: dict[str, Callable[..., Any]] = {
 }
 _CHAINS = {"MLP": MLP, "Sequential": Sequential}
 _COUNTS = {"n", "n_in", "n_out", "n_hidden", "dim", "in_channels", "out_channels"}
-
-
-def neurons_of(block: Layer | Neuron) -> list[Neuron]:
-    """A neuron on its own counts as a layer of one."""
-    return block.neurons if isinstance(block, Layer) else [block]
 
 
 def describe(survey: Survey, parameters: dict[str, Tensor]) -> Architecture:

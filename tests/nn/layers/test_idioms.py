@@ -2,6 +2,7 @@
 
 import functools
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -214,3 +215,14 @@ def test_appended_layers_are_used_and_numbered():
                 self.modules[name] = nn.Layer(1, 1)
 
     assert labels(Net().eval())[-1] == "b⁽²⁾₁"
+
+
+def test_a_scaled_value_is_told_apart_from_a_kept_result():
+    model = nn.Module()
+    model.a = Value(1.0)
+    model.kept = model.a * 2
+    with warnings.catch_warnings(action="error"):
+        assert model.parameters() == [model.a]
+    model.w = [Value(0.5) * 0.1]
+    with pytest.warns(UserWarning, match=r"w\.0 is the result of mul"):
+        model.parameters()

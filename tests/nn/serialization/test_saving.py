@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import nn
 from autograd_core import Value, softmax
-from nn.module import walk
+from nn.structure import walk
 
 VERSION_1 = Path(__file__).parents[2] / "fixtures/format_1/frozen.safetensors"
 
