@@ -10,7 +10,7 @@ from autograd_core import record
 
 TEXT = " ".join(Path(__file__).with_name("story.txt").read_text().split())
 LETTERS = sorted(set(TEXT))
-CONTEXT, WIDTH = 8, 24
+CONTEXT, WIDTH = 12, 24
 
 
 class GPT(nn.Module):
@@ -44,7 +44,7 @@ history = nn.fit(
     windows[:, 1:],
     loss=nn.sequence_loss(nn.cross_entropy),
     optimizer=nn.AdamW(model.parameters(), lr=0.01),
-    epochs=25,
+    epochs=20,
     batch_size=32,
     schedule="cosine",
     clip_norm=1.0,
