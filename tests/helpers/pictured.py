@@ -9,6 +9,7 @@ from typing import NamedTuple
 import autograd_core as ac
 import nn
 from autograd_core import Value, mean
+from nn.layers.dropout import masks
 
 SVG = "{http://www.w3.org/2000/svg}"
 AWKWARD_LABELS = [r"\nabla", "w\\", "w_{1}", "x>0", "<script>", 'a & "b"', "&amp;", r"\N", "]]>"]
@@ -133,3 +134,38 @@ def textbook():
         "new rows": ac.gelu(ac.tan(z)) * ac.log10(x) + ac.leaky_relu(y),
     }
     return {name: root.named("L") for name, root in graphs.items()}
+
+
+def with_new_layers():
+    """The loss of a small model of each kind, by name."""
+    rng = random.Random(0)
+    image = [[rng.random() for _ in range(8)] for _ in range(8)]
+    table, norm = nn.Embedding(10, 4, seed=0), nn.LayerNorm(4)
+    attention, head = nn.Attention(4, heads=2, seed=0), nn.Layer(4, 10, "softmax", seed=0)
+    nn.Sequential(table, norm, attention, head)  # which numbers them
+
+    def block(tokens):
+        xs = table(tokens)
+        mixed = attention(norm(xs))
+        return head([x + a for x, a in zip(xs[-1], mixed[-1], strict=True)])
+
+    def classifier(*layers, n_in):
+        return nn.Sequential(*layers, nn.Layer(n_in, 3, "softmax", seed=0))
+
+    def batch(model, xs):
+        return mean([nn.cross_entropy(model(x), i % 3) for i, x in enumerate(xs)])
+
+    conv = classifier(nn.Conv2d(1, 4, 3, seed=0), nn.MaxPool2d(2), nn.Flatten(), n_in=36)
+    words = classifier(nn.Embedding(27, 5, seed=0), nn.Flatten(), nn.Layer(15, 20, seed=0), n_in=20)
+    rnn, last = nn.RNN(2, 8, seed=0), nn.Layer(8, 3, "softmax", seed=0)
+    nn.Sequential(rnn, last)
+    dropped = classifier(nn.Layer(2, 16, "tanh", seed=0), nn.Dropout(0.5), n_in=16)
+    with masks(7):
+        costs = {
+            "conv": batch(conv, [image, image[::-1], [row[::-1] for row in image]]),
+            "embedding": batch(words, [[1, 2, 3], [3, 3, 9], [0, 5, 7]]),
+            "rnn": batch(lambda x: last(rnn(x)[-1]), [[row[:2] for row in image]] * 2),
+            "transformer": batch(block, [[1, 2, 3], [4, 1, 1]]),
+            "dropout": batch(dropped, [[i / 7, 1] for i in range(8)]),
+        }
+    return {name: cost.named("J") for name, cost in costs.items()}

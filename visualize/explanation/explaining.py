@@ -115,6 +115,10 @@ class _Author:
         yield "The paths are too many or too long to list. Going back from the root,"
         yield "each Value adds up, over the Values that use it, their gradient times the slope."
         stops, half = list(self.links.users)[1:], MAX_LINES // 2
+        live = [v for v in stops if self.links.gradient[v] or v is self.wrt]
+        if len(live) < len(stops) > MAX_LINES:
+            yield f"The {len(stops) - len(live):,} whose gradient is 0 are left out."
+            stops = live
         shown = stops if len(stops) <= MAX_LINES else stops[:half] + stops[-half:]
         for i, stop in enumerate(shown):
             if i == half and len(stops) > MAX_LINES:
@@ -162,6 +166,7 @@ def _some(items: Sequence[T], value: Callable[[T], float]) -> tuple[Sequence[T],
     """The terms of a sum that are written out, and a count that stands for the rest."""
     if len(items) <= MAX_TERMS:
         return items, []
+    items = sorted(items, key=lambda item: value(item) == 0)
     rest = total([value(item) for item in items[MAX_TERMS - 1 :]])
     return items[: MAX_TERMS - 1], [Formula("words", (), f"… ({len(items)} terms)", rest)]
 

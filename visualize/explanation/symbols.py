@@ -12,7 +12,7 @@ from autograd_core.graph import local_slopes, operands
 from nn.labels import Name, notation
 from nn.loss_operations import shortcuts
 from visualize.explanation.links import Edge, Route, softmax_behind
-from visualize.formulas.rules import definition, slope_rule, truest
+from visualize.formulas.rules import definition, is_plumbing, slope_rule, truest
 from visualize.formulas.tree import (
     Formula,
     constant,
@@ -73,7 +73,8 @@ class Symbols:
             size += len(inputs)
             if size > MAX_OPERANDS:
                 return None
-            found += [v for v, _ in inputs if v is not None and v.op and v not in self._names]
+            inner_nodes = (v for v, _ in inputs if v is not None and v.op and not is_plumbing(v))
+            found += [v for v in inner_nodes if v not in self._names]
         if node.op is softmax_output and (softmax := softmax_behind(node)):
             logits = tuple(self._written(*pair) for pair in _shown_operands(node))
             j = notation("", None, softmax.shifted.index(node.inputs[0]) + 1)
@@ -115,7 +116,7 @@ class Symbols:
     def _written(self, value: Value | None, seen: float) -> Formula:
         if value in self._names:
             return symbol(self._names[value], seen)
-        if value is None or value.op is None:
+        if value is None or value.op is None or is_plumbing(value):
             return constant(seen)
         return self.definition(value) or numeral(seen)
 

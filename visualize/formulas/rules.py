@@ -107,6 +107,14 @@ def bypassed(node: Value, slopes: Sequence[float]) -> set[int]:
     return unused | {i for i in range(n) if slopes[n + i]}
 
 
+def is_plumbing(node: Value) -> bool:
+    """Whether a node is only a layer's way to get a number, such as a dropout mask from its key."""
+    if node.op is None or node.op.slopes is not None:
+        return False
+    makers = (v.op for v in (node, *node.inputs) if v.op and v.op.slopes is None)
+    return any(op.module.startswith("nn.") for op in makers)
+
+
 @lru_cache(maxsize=32)
 def written_order(op: Op, count: int) -> tuple[int, ...]:
     """The positions of `count` operands, as the formula names them; then those that it does not."""

@@ -1,7 +1,8 @@
 """From a graph of Values to a picture of it, one module for each stage.
 
 reading    the graph as a reader thinks of it, with its gradients
-outline    the examples of a batch folded into one, and neurons or layers grouped
+groups     the nodes of each neuron or layer
+outline    the examples of a batch folded into one, and each group as one unit
 scene      the boxes and wires that are drawn
 naming     their names and formulas
 wording    what is written in them

@@ -70,7 +70,13 @@ def _box_size(
     box: Box, views: Sequence[Sequence[Line]], width: Mapping[Line, float], tight: bool
 ) -> Point:
     text = WIDER * max(width[line] for lines in views for line in lines)
-    padding = 0.15 * text + 20 if box.kind == "constant" else 20 if box.kind == "group" else 16
+    padding = (
+        0.15 * text + 20
+        if box.kind == "constant"
+        else 20
+        if box.kind in ("group", "bundle")
+        else 16
+    )
     height = max(sum(line.height for line in lines) for lines in views) + 12
     return (max(34, text + padding - 7), height - 4) if tight else (max(40, text + padding), height)
 

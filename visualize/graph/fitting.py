@@ -11,7 +11,8 @@ from nn import Neuron
 from nn.labels import Place, name_of
 from visualize.graph.arranging import arrange
 from visualize.graph.grid import columns, count_slots
-from visualize.graph.outline import Outline, Unit, neuron_of, repeats
+from visualize.graph.groups import layer_of, neuron_of
+from visualize.graph.outline import Outline, Unit, repeats
 from visualize.graph.painting import Diagram
 from visualize.graph.reading import Graph
 from visualize.graph.scene import Scene, ends
@@ -67,7 +68,7 @@ def fit(
         scene = _as_asked(graph, level, centre)
         if diagram := fitting(scene) if page.smallest else arranged(scene):
             return diagram
-        coarser = LEVELS[LEVELS.index(level) + 1 :] if any(map(neuron_of, graph.sources)) else ()
+        coarser = (x for x in LEVELS[LEVELS.index(level) + 1 :] if _has(graph, x))
         better = next((x for x in coarser if fitting(_as_asked(graph, x, centre))), None)
         raise ValueError(
             too_small(page, f"level={level!r}, with {len(scene.boxes)} boxes,", better)
@@ -97,11 +98,16 @@ def _may_fit(scene: Scene, page: Page) -> bool:
     return least * (page.smallest / TEXT_SIZE) ** 2 <= page.width * page.height
 
 
+def _has(graph: Graph, level: str) -> bool:
+    """Whether the graph has anything to group at this level."""
+    return any(neuron_of(v) or (level == "layer" and layer_of(v)) for v in graph.sources)
+
+
 def _as_asked(graph: Graph, level: str, centre: Value | Place | None) -> Scene:
     outline, focus = Outline(graph), None
     if level != "op":
-        if not any(map(neuron_of, graph.sources)):
-            raise ValueError(f"level={level!r} needs neurons from nn, and this graph has none.")
+        if not _has(graph, level):
+            raise ValueError(f"level={level!r} needs {level}s from nn, and this graph has none.")
         if isinstance(centre, Value):
             focus, opened = centre, name.place if (name := name_of(centre)) else neuron_of(centre)
         else:
@@ -124,17 +130,21 @@ def _as_asked(graph: Graph, level: str, centre: Value | Place | None) -> Scene:
 
 def _overviews(graph: Graph) -> Iterator[Scene]:
     """Scenes with less and less detail."""
-    has_neurons = any(map(neuron_of, graph.sources))
+    has_layers = _has(graph, "layer")
     outline = Outline(graph)
     if _is_small(outline, 40):
         yield Scene(outline)
     if skipped := repeats(graph, by_layer=False):
         outline = Outline(graph, "op", skipped)
-    if _is_small(outline, 40 if has_neurons else 100):
+    if _is_small(outline, 40 if has_layers else 100):
         yield Scene(outline)
-    if has_neurons:
+    if has_layers:
         outline = Outline(graph, "neuron", skipped)
-        if len(outline.units) <= 40 and len((scene := Scene(outline)).wires) <= 60:
+        if (
+            outline.groups
+            and len(outline.units) <= 40
+            and len((scene := Scene(outline)).wires) <= 60
+        ):
             yield scene
         outline = Outline(graph, "layer", repeats(graph, by_layer=True))
         if _is_small(outline, 100):

@@ -8,13 +8,14 @@ from itertools import count
 from autograd_core import Value
 from autograd_core import operations as ops
 from autograd_core.functions import softmax_output
+from autograd_core.graph import operands
 from autograd_core.support.display import plural
 from nn.labels import notation
 from visualize.formulas.equations import equation, rounded, with_numbers
 from visualize.formulas.rules import definition, slope_rule
 from visualize.formulas.tree import Formula, constant, negative, numeral, sum_of, symbol
 from visualize.formulas.writing import write
-from visualize.graph.outline import Group
+from visualize.graph.groups import Block, Group, neuron_of
 from visualize.graph.reading import Link
 from visualize.graph.scene import Box, Scene, Wire
 from visualize.text import FIGURES, LONGEST_LABEL, display, finer, number, shorten, typed
@@ -23,6 +24,7 @@ LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that u
 LONGEST_FORMULA = 70  # in a caption
 MAX_OPERANDS = 2000  # in a formula that is written out
 UNNAMED = "…"
+VERBS = {"mul": "multiply", "sub": "subtract", "div": "divide", "pow": "power", "largest": "max"}
 
 
 class Naming:
@@ -30,7 +32,8 @@ class Naming:
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self.graph = scene, scene.graph
-        self.given = self.graph.sheet.names if self.graph.sheet else {}
+        by_hand = scene.outline.level != "layer" and self.graph.sheet
+        self.given = by_hand.names if by_hand else {}
         self.names: dict[Box, str] = {}
         self.headings: dict[Box, str] = {}
         self.inline: dict[Box, Formula] = {}  # a short formula stands for itself, with no name
@@ -90,12 +93,16 @@ class Naming:
         return definition(node.op, len(node.args), operand, self.graph.value(node))
 
     def is_written_out(self, node: Value) -> bool:
-        is_whole = node not in self.scene.outline.skipped
-        return is_whole and len(self.graph.links(node)) <= MAX_OPERANDS
+        """Not if it has too many operands, or a row of them that have no names."""
+        outline, links = self.scene.outline, self.graph.links(node)
+        if node in outline.skipped or len(links) > MAX_OPERANDS:
+            return False
+        grouped = (k.source for k in links if k.source in outline.groups)
+        return sum(not v.tag for v in grouped if v is not None) < 2
 
     def _summary(self, node: Value) -> str:
         """What stands for a formula that is not written out."""
-        what = "sum" if node in self.graph.runs else node.op
+        what = "sum" if node in self.graph.runs else str(node.op).partition("_of_")[0]
         return f"{what} of {len(self.graph.links(node)):,} values"
 
     def _slope_formula(self, node: Value, link: Link) -> Formula | None:
@@ -174,7 +181,21 @@ def _extra_heading(box: Box) -> str:
     return ""
 
 
+def _bundle_name(bundle: Group) -> str:
+    """Such as "36 × max", or for dropout "16 × multiply by 0 or 2"."""
+    op = bundle.members[0].op
+    assert op is not None
+    pairs = (pair for node in bundle.members for pair in operands(node))
+    numbers = sorted({x for v, x in pairs if v is None or not v.requires_grad})
+    verb = VERBS.get(op.name) or op.name.partition("_of_")[0]
+    name = f"{len(bundle.members):,} × {shorten(verb, LONGEST_LABEL)}"
+    is_scaling = op is ops.mul and 0 < len(numbers) <= 2
+    return f"{name} by {' or '.join(map(number, numbers))}" if is_scaling else name
+
+
 def _group_name(group: Group) -> str:
+    if isinstance(group, Block) and group.place.layer is None:
+        return _bundle_name(group)
     layer, index = group.place.layer, group.place.index
     of_layer = f"layer {layer.number}" if layer and layer.number else ""
     if group.is_layer:
@@ -186,4 +207,8 @@ def _group_heading(group: Group) -> str:
     layer = group.place.layer
     if not group.is_layer or layer is None:
         return _group_name(group)
-    return f"{_group_name(group)}: {layer.size} × {shorten(layer.activation, LONGEST_LABEL)}"
+    activation = shorten(layer.activation, LONGEST_LABEL)
+    if isinstance(group, Block):
+        return f"{_group_name(group)}: {layer.kind}" + f", {activation}" * (activation != "linear")
+    calls = sum(neuron_of(z) is group.place for z in group.zs)
+    return f"{_group_name(group)}: {layer.size} × {activation}" + f", {calls} times" * (calls > 1)

@@ -1,8 +1,8 @@
 """What is written below a picture: how to read it, what it leaves out, and what has gone wrong."""
 
 from autograd_core.support.display import plural
+from visualize.graph.groups import Group
 from visualize.graph.naming import short_label
-from visualize.graph.outline import Group
 from visualize.graph.scene import Scene
 from visualize.graph.wording import Wording, trouble
 from visualize.text import display
@@ -26,9 +26,11 @@ def notes(words: Wording, view: str) -> list[str]:
     found = [HOW_TO_READ[view].format(ON_AN_ARROW[style.arrows])]
     if view == "worksheet" and style.blanks == "both":
         found[0] = f"Fill in each value, going forward. Then f{found[0][1:]}"
-    if view != "forward" and any(box.kind == "group" for box in scene.boxes):
-        norms = ", and ‖ ‖ is a vector's length" if scene.outline.level == "layer" else ""
-        found.append(f"δ is the gradient of z{norms}.")
+    groups = [box.unit for box in scene.boxes if isinstance(box.unit, Group)]
+    signs = ["δ is the gradient of z"] * any(group.zs for group in groups)
+    signs += ["‖ ‖ is a vector's length"] * any(group.is_layer for group in groups)
+    if view != "forward" and signs:
+        found.append(f"{', and '.join(signs)}.")
     found += omissions(scene)
     if view == "backward" and any(map(words.is_stale, scene.boxes)):
         found.append("A stored .grad differs from this pass's. Was zero_grad() forgotten?")

@@ -3,52 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from math import isfinite
 
 from autograd_core import Value, functions
 from autograd_core import operations as ops
-from autograd_core.graph import operands
-from nn.labels import Place, name_of
+from nn.labels import Entry, Place, name_of
+from visualize.graph.groups import Group, find_groups, inputs_of
 from visualize.graph.reading import Graph, Link
 
 SUMS = (ops.add, ops.sub, ops.total, functions.mean)
 
 
-@dataclass(eq=False)
-class Group:
-    """One call of a neuron or of a layer. `outputs` are the activations that it holds."""
-
-    place: Place
-    is_layer: bool
-    zs: list[Value] = field(default_factory=list)
-    parameters: list[Value] = field(default_factory=list)
-    members: list[Value] = field(default_factory=list)
-    outputs: list[Value] = field(default_factory=list)
-
-
 Unit = Value | Group  # what one box stands for
-
-
-def neuron_of(node: Value) -> Place | None:
-    """The neuron whose z this node is."""
-    if node.op is not ops.weighted_sum:
-        return None
-    name = name_of(node)
-    if name is None and (bias := operands(node)[-1][0]) is not None:  # z has been relabelled
-        name = name_of(bias)
-    return name.place if name is not None and name.symbol in ("z", "b") else None
-
-
-def weights_and_bias(z: Value) -> list[Value]:
-    found = [v for v, _ in operands(z)]
-    return [v for v in (*found[: len(found) // 2], found[-1]) if v is not None]
-
-
-def inputs_of(z: Value) -> tuple[Hashable, ...]:
-    """What a neuron was given. The neurons of one call of a layer agree in this."""
-    found = operands(z)
-    return tuple(x.hex() if v is None else id(v) for v, x in found[len(found) // 2 : -1])
 
 
 def repeats(graph: Graph, by_layer: bool, keep: Value | None = None) -> dict[Value, set[Value]]:
@@ -64,6 +30,8 @@ def repeats(graph: Graph, by_layer: bool, keep: Value | None = None) -> dict[Val
         key: Hashable
         if name is not None and name.place.layer is not None:
             key = (name.place.layer, name.symbol)
+        elif by_layer and isinstance(node.tag, Entry):
+            key = (node.tag.layer, node.tag.symbol)
         elif node.op is None:
             key = id(node) if node.requires_grad else None
         else:
@@ -93,12 +61,14 @@ class Outline:
         opened: Place | None = None,
     ) -> None:
         self.graph, self.level, self.skipped = graph, level, skipped or {}
-        self.nodes = self._reachable() if skipped else list(graph.sources)
         self.groups: dict[Value, Group] = {}
-        self.units: list[Unit] = list(self.nodes)
-        if level != "op":
-            self._group(opened)
-            self.units = self._used_units()
+        if level == "layer":  # a layer is whole, even where one of its outputs stands for all
+            self.groups = find_groups(list(graph.sources), graph.sources.__getitem__, True, opened)
+            self.skipped = self._in_other_units()
+        self.nodes = self._reachable() if self.skipped else list(graph.sources)
+        if level == "neuron":
+            self.groups = find_groups(self.nodes, self._kept_sources, False, opened)
+        self.units: list[Unit] = list(self.nodes) if level == "op" else self._used_units()
 
     def unit(self, node: Value) -> Unit:
         return self.groups.get(node, node)
@@ -107,73 +77,48 @@ class Outline:
         """The links that lead into `unit`, each with the node whose operand it is."""
         if isinstance(unit, Value):
             return [(unit, link) for link in self.graph.links(unit)]
-        z, *others = unit.zs
-        own, alike = set(unit.parameters), set(others)
+        calls = {inputs_of(z): z for z in reversed(unit.zs)}
+        firsts, zs, own = set(calls.values()), set(unit.zs), set(unit.parameters)
         return [
             (node, link)
             for node in unit.members
-            if node not in alike
+            if node in firsts or node not in zs
             for link in self.graph.links(node)
             if link.source not in own
-            and (node is z if link.source is None else self.unit(link.source) is not unit)
+            and (node in firsts if link.source is None else self.unit(link.source) is not unit)
         ]
 
     def is_skipped(self, node: Value, link: Link) -> bool:
         return link.source in self.skipped.get(node, ())
+
+    def _in_other_units(self) -> dict[Value, set[Value]]:
+        """The skipped terms, but for those that share a box with a term that stays."""
+        found = {}
+        for node, terms in self.skipped.items():
+            kept = {self.unit(v) for v in (node, *self._kept_sources(node))}
+            if others := {v for v in terms if self.unit(v) not in kept}:
+                found[node] = others
+        return found
 
     def _kept_sources(self, node: Value) -> list[Value]:
         sources, skipped = self.graph.sources[node], self.skipped.get(node)
         return [v for v in sources if v not in skipped] if skipped else sources
 
     def _reachable(self) -> list[Value]:
-        found = {self.graph.root}
+        found: set[Unit] = {self.unit(self.graph.root)}
         for node in reversed(self.graph.sources):
-            if node in found:
-                found.update(self._kept_sources(node))
-        return [node for node in self.graph.sources if node in found]
+            if self.unit(node) in found:
+                found.update(map(self.unit, self._kept_sources(node)))
+        return [node for node in self.graph.sources if self.unit(node) in found]
 
     def _used_units(self) -> list[Unit]:
         """Every unit, but for the parameters that only their own group uses."""
-        own = {group: set(group.parameters) for group in set(self.groups.values())}
+        own = {
+            group: set(group.parameters)
+            for group in {self.groups[v] for v in self.nodes if v in self.groups}
+        }
         used = {self.graph.root}
         for node in self.nodes:
             inside = own[self.groups[node]] if node in self.groups else ()
             used.update(v for v in self._kept_sources(node) if v not in inside)
         return list(dict.fromkeys(self.unit(node) for node in self.nodes if node in used))
-
-    def _group(self, opened: Place | None) -> None:
-        age = {node: i for i, node in enumerate(self.nodes)}
-        latest: dict[Place, Group] = {}
-        call, previous = None, 0
-        for node in self.nodes:
-            if (place := neuron_of(node)) is not None and place is not opened:
-                is_layer = self.level == "layer" and place.layer is not None
-                is_layer = is_layer and (opened is None or opened.layer is not place.layer)
-                if not (
-                    is_layer
-                    and call is not None
-                    and call.place.layer is place.layer
-                    and previous < (place.index or 0)
-                    and inputs_of(call.zs[0]) == inputs_of(node)
-                ):
-                    call = Group(place, is_layer)
-                previous = place.index or 0
-                latest[place] = self.groups[node] = call
-                call.zs.append(node)
-                call.parameters += weights_and_bias(node)
-                call.members.append(node)
-            elif node.op and (name := name_of(node)) and name.place in latest:
-                group = latest[name.place]
-                if group.is_layer or node.op is not functions.softmax_output:  # which mixes neurons
-                    self._absorb(node, group, age)
-
-    def _absorb(self, output: Value, group: Group, age: dict[Value, int]) -> None:
-        """Put an activation into its group, with whatever was computed on the way from z."""
-        group.outputs.append(output)
-        waiting = [output]
-        while waiting:
-            node = waiting.pop()
-            if node.op is not None and node not in self.groups and age[node] > age[group.zs[0]]:
-                self.groups[node] = group
-                group.members.append(node)
-                waiting += self._kept_sources(node)

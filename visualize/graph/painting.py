@@ -33,6 +33,7 @@ LOOKS = {  # shape, style, border, fill, width of the border
     "constant": ("ellipse", "filled", palette.MUTED, palette.BACKGROUND, 1),
     "operation": ("box", "filled", palette.INK, palette.BACKGROUND, 1),
     "group": ("box3d", "filled", palette.BLUE, palette.BLUE_FILL, 1.2),
+    "bundle": ("box3d", "filled", palette.INK, palette.BACKGROUND, 1),
     "repeats": ("box", "filled,dashed", palette.MUTED, palette.BACKGROUND, 1),
     "gap": ("box", "filled,dashed", palette.MUTED, palette.BACKGROUND, 1),
 }

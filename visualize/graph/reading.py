@@ -14,7 +14,7 @@ from autograd_core.backward import chain_rule
 from autograd_core.checks.homework.worksheet import Worksheet
 from autograd_core.graph import operands, softmax_of, topological_order
 from nn.loss_operations import cross_entropy_of_softmax, shortcuts
-from visualize.formulas.rules import bypassed, textbook_slopes, written_order
+from visualize.formulas.rules import bypassed, is_plumbing, textbook_slopes, written_order
 from visualize.text import FIGURES
 
 MAX_BY_HAND = 600  # Values
@@ -50,6 +50,7 @@ class Graph:
         self._links: dict[Value, list[Link]] = {}
         self._unshifted: dict[Value, float] = {}
         self._hide_shortcuts()
+        self._hide_plumbing()
         self._users: dict[Value, list[Value]] = {node: [] for node in self.sources}
         for node, sources in self.sources.items():
             for source in sources:
@@ -108,6 +109,16 @@ class Graph:
                 self.relink(node, [k for k in self.links(node) if k.position not in hidden])
                 rerouted = rerouted or hidden != set(shortcuts(node.op, len(node.args)))
         if rerouted:
+            self.prune()
+
+    def _hide_plumbing(self) -> None:
+        if hidden := {v for v in self.sources if not v.requires_grad and is_plumbing(v)}:
+            for node, sources in self.sources.items():
+                if not hidden.isdisjoint(sources):
+                    links = self.links(node)
+                    self.relink(
+                        node, [k._replace(source=None) if k.source in hidden else k for k in links]
+                    )
             self.prune()
 
     def _hide_softmax_shifts(self) -> None:

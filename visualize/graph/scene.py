@@ -9,10 +9,11 @@ from typing import Literal, TypeVar
 
 from autograd_core import Value
 from autograd_core.numerics import chain
-from visualize.graph.outline import Group, Outline, Unit, inputs_of, neuron_of
+from visualize.graph.groups import Group, inputs_of, neuron_of
+from visualize.graph.outline import Outline, Unit
 from visualize.graph.reading import Link
 
-Kind = Literal["parameter", "data", "constant", "operation", "group", "repeats", "gap"]
+Kind = Literal["parameter", "data", "constant", "operation", "group", "bundle", "repeats", "gap"]
 Call = tuple[Hashable, ...]
 T = TypeVar("T")
 
@@ -161,7 +162,7 @@ class Scene:
 
 def _kind(unit: Unit) -> Kind:
     if isinstance(unit, Group):
-        return "group"
+        return "group" if unit.zs or unit.place.layer else "bundle"
     return "operation" if unit.op else "parameter" if unit.requires_grad else "data"
 
 
@@ -171,5 +172,5 @@ def _is_layer(box: Box) -> bool:
 
 def _call(unit: Unit) -> Call | None:
     """A neuron's inputs, by which the neurons of a layer share one box for each plain number."""
-    z = unit.zs[0] if isinstance(unit, Group) else unit
-    return inputs_of(z) if neuron_of(z) else None
+    z = next(iter(unit.zs), None) if isinstance(unit, Group) else unit
+    return inputs_of(z) if z is not None and neuron_of(z) else None

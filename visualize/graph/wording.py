@@ -12,8 +12,8 @@ from autograd_core.support.display import plural
 from visualize import palette
 from visualize.formulas.equations import rounded, signed_sum, signs, with_numbers
 from visualize.formulas.writing import POWER, write
+from visualize.graph.groups import Block, Group
 from visualize.graph.naming import Naming
-from visualize.graph.outline import Group
 from visualize.graph.scene import Box, Scene, Wire, ends
 from visualize.text import LONGEST_LABEL, Line, display, finer, number, shorten, typed
 
@@ -128,6 +128,12 @@ class Wording(Naming):
             lines = [Line(self.number(seen))]
             if seen != now and not isnan(seen):
                 lines.append(muted(f".data is now {typed(now)}"))
+        elif isinstance(unit, Block):
+            lines = [
+                Line(_spread(plural(len(unit.outputs), "value"), [v.data for v in unit.outputs]))
+            ]
+            if unit.parameters and unit.parameters != unit.outputs:
+                lines.insert(0, muted(plural(len(unit.parameters), "parameter")))
         elif isinstance(unit, Group):
             named = (("z", unit.zs), ("a", unit.outputs))
             lines = [Line(_spread(s, [v.data for v in vs])) for s, vs in named if vs]
@@ -153,7 +159,15 @@ class Wording(Naming):
     def gradients(self, box: Box, blank: bool = False) -> list[Line]:
         unit, grads = box.unit, self.graph.grads
         if isinstance(unit, Group):
-            if unit.is_layer:
+            if isinstance(unit, Block):
+                parts = {"‖grad‖ =": unit.outputs, "‖grad params‖ =": unit.parameters}
+                found = [
+                    (what, hypot(*(grads[v] for v in values)))
+                    for what, values in parts.items()
+                    if any(v.requires_grad for v in values)
+                    and (values is unit.outputs or values != unit.outputs)
+                ]
+            elif unit.is_layer:
                 found = [
                     ("‖δ‖ =", hypot(*(grads[z] for z in unit.zs))),
                     ("‖grad W, b‖ =", hypot(*(grads[p] for p in unit.parameters))),

@@ -13,7 +13,7 @@ from autograd_core import Value
 from autograd_core.support.validation import check_choice
 from visualize.graph.arranging import arrange
 from visualize.graph.fitting import LEVELS, Focus, fit
-from visualize.graph.outline import neuron_of
+from visualize.graph.groups import neuron_of
 from visualize.graph.wording import Style
 from visualize.pages.stepper.fusing import fuse
 from visualize.pages.stepper.playing import Steps

@@ -22,7 +22,7 @@ from visualize.formulas.equations import (
 from visualize.formulas.rules import definition, slope_rule
 from visualize.formulas.tree import Formula, constant, negative, numeral, product_of, sum_of, symbol
 from visualize.formulas.writing import write
-from visualize.graph.outline import Group
+from visualize.graph.groups import Group
 from visualize.graph.reading import Graph
 from visualize.graph.scene import Wire
 from visualize.text import LONGEST_LABEL, display, number, printable, shorten

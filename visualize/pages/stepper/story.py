@@ -8,7 +8,7 @@ from typing import NamedTuple
 from autograd_core import Value
 from autograd_core.support.display import plural
 from visualize.formulas.equations import equals, summed
-from visualize.graph.outline import Group
+from visualize.graph.groups import Group
 from visualize.graph.painting import Diagram, Element
 from visualize.graph.scene import Box, Wire, ends
 from visualize.graph.wording import gradient_line

@@ -10,10 +10,11 @@ from autograd_core import Value
 from autograd_core.numerics import chain
 from visualize.formulas.equations import equals, equation, multiplied
 from visualize.formulas.tree import symbol
+from visualize.graph.groups import Block, Group
 from visualize.graph.naming import short_label
-from visualize.graph.outline import Group
 from visualize.graph.scene import Box, Scene, Wire
 from visualize.graph.wording import PLAIN, Style, Wording, gradient_line, muted
+from visualize.pages.stepper.blocks import BlockWords
 from visualize.pages.stepper.fusing import softmax_loss
 from visualize.pages.stepper.neurons import MAX_WRITTEN, LayerWords, NeuronWords
 from visualize.pages.stepper.softmax import SoftmaxWords, probability
@@ -37,11 +38,13 @@ class StepperWording(Wording):
         if holder is not None:
             self.cost = self.names[holder] if holder.unit is root else self.cost + calls[holder]
         self.neurons: dict[Box, NeuronWords] = {}
-        self.layers: dict[Box, LayerWords] = {}
+        self.layers: dict[Box, LayerWords | BlockWords] = {}
         self.softmaxes: dict[Box, SoftmaxWords] = {}
         for box in scene.boxes:
             unit, name = box.unit, self.names[box]
-            if isinstance(unit, Group) and unit.is_layer:
+            if isinstance(unit, Block):
+                self.layers[box] = BlockWords(unit, self.graph, name)
+            elif isinstance(unit, Group) and unit.is_layer:
                 self.layers[box] = LayerWords(
                     unit, self.graph, name, bracket(self.cost), calls[box]
                 )
