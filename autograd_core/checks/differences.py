@@ -160,8 +160,9 @@ class Curve:
             if _near(a, claimed) and _near(b, claimed):
                 return Comparison("ok", (a + b) / 2, MAX_ERROR * abs(claimed))
         close = self._quotient(BOTH, 1e-5 * self.first)[1]  # along one stair of a staircase
+        bend = abs(self._quotient(RIGHT, steps[-1])[1] - qs[-1]) / 10  # from afar it may be a kink
         for a, b, c in zip(slopes, slopes[1:], slopes[2:], strict=False):
-            error = abs(a - b) + abs(c - b) + TOLERANCE * abs(b)
+            error = abs(a - b) + abs(c - b) + bend + TOLERANCE * abs(b)
             gaps = b, b - claimed, b - close, close - claimed
             if all(abs(gap) > 10 * error for gap in gaps):
                 return Comparison("wrong", b, error)

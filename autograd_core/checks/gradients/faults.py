@@ -50,6 +50,9 @@ class FaultFinder:
         result = curve.compare(autodiff)
         if result.status != "ok" and (fault := self._wrong_rule(i)):
             return result, fault
+        if result.status != "ok" and 0 < abs(autodiff) < self._cancellation(i) < inf:
+            zero = curve.compare(0.0)  # paths that cancel leave 1e-17 in place of 0
+            result = zero if zero.status == "ok" else result
         result = curve.recheck(autodiff, result)
         if result.status == "wrong":
             if fault := self._other_cause(i, result):

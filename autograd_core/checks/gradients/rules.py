@@ -46,7 +46,8 @@ class Rule:
         for i, v in enumerate(self.inputs):
             if v is None or v.op is None or any(u not in places for u in v.inputs):
                 continue
-            if self.value(_put(self.numbers, i, nan)) == self.out:
+            points = self.numbers, [x or 0.5 for x in self.numbers]  # a factor of 0 ignores any
+            if all(self.value(_put(xs, i, nan)) == self.value(xs) for xs in points):
                 found[i] = v.op, [places[u] for u in v.inputs]
         return found
 

@@ -86,19 +86,20 @@ class Labels:
 
     @cached_property
     def _aliases(self) -> list[tuple[Value, str]]:
-        """The label of a node that shares it, and the formula of a node that has none."""
+        """The label of a node that shares it, and the formula of each result."""
         found, written = [], dict[Value, str]()
         for node in sorted(self.names, key=lambda node: node.serial):
             written[node] = self.names[node]
             if node.label and node.label != self.names[node]:
                 found.append((node, node.label))
-            elif not node.label and node.op is not None and len(node.args) <= LONGEST_FORMULA:
+            if node.op is not None and len(node.args) <= LONGEST_FORMULA:
                 pairs = list(zip(node.parents, node.args, strict=True))
                 short, full = (
                     node.op.show([f"{x:g}" if v is None else names[v] for v, x in pairs])
                     for names in (self.names, written)
                 )
-                written[node] = full if len(full) <= LONGEST_FORMULA else self.names[node]
+                if not node.label and len(full) <= LONGEST_FORMULA:
+                    written[node] = full
                 found += [(node, text) for text in dict.fromkeys([short, full])]
         return found
 

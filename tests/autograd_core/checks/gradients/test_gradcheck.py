@@ -21,6 +21,7 @@ from autograd_core import (
     maximum,
     relu,
     sin,
+    softmax,
     sqrt,
     tanh,
     where,
@@ -435,3 +436,11 @@ def test_frozen_parameters_are_skipped():
     assert [row.input for row in gradcheck(lambda: w * frozen, params=[frozen, w]).rows] == ["w"]
     with pytest.raises(ValueError, match="not frozen"):
         gradcheck(lambda: w * frozen, params=[frozen])
+
+
+def test_a_shift_that_a_softmax_ignores_has_the_slope_zero():
+    def f(shift):
+        return softmax([z + shift for z in (0.3, 1.1, -0.7)])[0]
+
+    reports = [gradcheck(lambda s: sin(f(s)), 0.1 * k) for k in range(1, 20)]
+    assert {report.rows[0].status for report in reports} == {"ok"}
