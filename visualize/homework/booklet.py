@@ -1,0 +1,119 @@
+"""One page for each student, joined into one PDF."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from io import BytesIO
+from math import isnan
+from pathlib import Path
+from textwrap import wrap
+from typing import Any
+
+from autograd_core.checks.homework.marking import Marking
+from autograd_core.checks.homework.worksheet import Worksheet
+from visualize.fonts import missing_glyphs
+from visualize.graph.drawing import handout
+from visualize.graph.notes import MAX_HINTS
+from visualize.graph.painting import source
+from visualize.graph.wording import MARKS
+from visualize.homework.roster import Student
+from visualize.paper import PAGES
+from visualize.picture import Picture, save_as
+from visualize.text import Line, display, number, printable
+
+LINES, WIDTH, SCALE = 50, 90, 0.8  # of a page of text: lines, letters in a line, magnification
+
+
+@dataclass
+class Booklet:
+    """The sheets of a class, which can be printed blank, as a key, or marked."""
+
+    sheets: Mapping[Student, Worksheet]
+    title: str
+    blanks: str
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        view: str,
+        remarks: Mapping[Student, str],
+        reports: Mapping[Student, Marking] | None = None,
+    ) -> Path:
+        """Under the title, a page has the student's name and their line of `remarks`."""
+        return save_as(path, {".pdf": lambda: self._pdf(view, remarks, reports or {})})
+
+    def _pdf(
+        self, view: str, remarks: Mapping[Student, str], reports: Mapping[Student, Marking]
+    ) -> bytes:
+        from pypdf import PdfReader, PdfWriter
+
+        writer, lacking = PdfWriter(), set()
+        for student, sheet in self.sheets.items():
+            heading = [line for line in (self.title, str(student), remarks[student]) if line]
+            first = len(writer.pages)
+            for dot in self._pages(sheet, view, heading, reports.get(student)):
+                missing = set(missing_glyphs(dot))
+                page = Picture(dot.translate({ord(c): f"[U+{ord(c):04X}]" for c in missing}))
+                writer.add_page(PdfReader(BytesIO(page.pdf)).pages[0])
+                lacking |= missing
+            writer.add_outline_item(title=printable(str(student)), page_number=first)
+        if lacking:  # one name must not keep the whole class from its sheets
+            warnings.warn(
+                f"No font on this machine has {''.join(sorted(lacking))!r:.40}, so the pages show "
+                "their Unicode numbers. Install a font that has (Noto covers every script).",
+                stacklevel=6,
+            )
+        writer.add_metadata({"/Title": printable(self.title)})
+        writer.write(file := BytesIO())
+        return file.getvalue()
+
+    def _pages(
+        self, sheet: Worksheet, view: str, heading: list[str], report: Marking | None
+    ) -> list[str]:
+        """The DOT of a student's page. Marks that do not fit on the graph are listed instead."""
+        options: dict[str, Any] = {"blanks": self.blanks, "figures": sheet.figures, "marks": report}
+        if report and len(report.hints) > MAX_HINTS:
+            return _listing(heading, report)
+        try:
+            return [handout(sheet.root, view, heading=heading, **options).dot]
+        except ValueError as error:
+            if report:
+                return _listing(heading, report)
+            raise ValueError(
+                f"This graph, with {len(sheet.blanks)} blanks, does not fit on a page of A4 in "
+                "text that can be read. Let make build a smaller one."
+            ) from error
+
+
+def _listing(heading: list[str], report: Marking) -> list[str]:
+    """Pages of text: each answer with its mark, the right number and the hint."""
+    lines = [Line(part, bold=True) for text in heading for part in wrap(text, WIDTH)] + [Line("")]
+    for name, mark in report.marks.items():
+        sign, colour, _ = MARKS[mark]
+        answer = report.answers[name]
+        given = "no answer" if isnan(answer) else f"{number(answer, report.figures)}, {mark}"
+        true = number(report.expected[name], report.figures)
+        true = "" if mark == "right" else f"  The gradient is {true}."
+        lines.append(Line(f"{sign} {display(name)}: {given}.{true}", colour, bold=True))
+        lines += [Line(f"      {part}") for part in wrap(report.hints.get(name, ""), WIDTH)]
+    lines += [Line("")] * (-len(lines) % LINES)  # a full page starts at the top
+    return [_text_page(lines[i : i + LINES]) for i in range(0, len(lines), LINES)]
+
+
+def _text_page(lines: list[Line]) -> str:
+    page = PAGES["a4"]
+    width, height = (int(side / SCALE) for side in page.inside)
+    cell = f'ALIGN="LEFT" WIDTH="{width}" HEIGHT="{height // LINES}"'
+    rows = "".join(f"<TR><TD {cell}>{line.markup()}</TD></TR>" for line in lines)
+    table = f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>>'
+    return source(
+        [
+            (
+                ("text",),
+                (("label", table), ("shape", "plain"), ("fixedsize", "false"), ("pos", "0,0")),
+            )
+        ],
+        page,
+        SCALE,
+    )
