@@ -2,6 +2,7 @@
 
 from visualize.explanation.explaining import Explanation, explain
 from visualize.graph.drawing import draw
+from visualize.homework.assignment import Assignment
 from visualize.network import draw_network
 from visualize.pages.playground import playground
 from visualize.pages.stepper import Steps, steps
@@ -24,6 +25,7 @@ from visualize.plots import (
 )
 
 __all__ = [
+    "Assignment",
     "Explanation",
     "Picture",
     "Steps",
