@@ -52,6 +52,8 @@ class BuiltIn(Module):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in (*self._arguments, *self._options):
             if name not in self._adjustable and hasattr(self, name):
+                if value == getattr(self, name):
+                    return
                 raise AttributeError(f"The {name} of {self!r} is fixed. Make a new layer instead.")
         elif callable(getattr(type(self), name, None)) and not callable(value):
             raise AttributeError(f"{name} is a method. Call it, as in model.{name}().")
@@ -93,12 +95,12 @@ def is_built_in(module: object) -> bool:
 class Weighted(BuiltIn):
     """A layer with parameters. It has a number in its network, which its labels show."""
 
-    _holds: tuple[str, ...] = ("place", "_place")
+    _holds: tuple[str, ...] = ("place",)
     _is_layer = True
 
     def _take_place(self, size: int, activation: str = "linear") -> None:
         kind = next(c for c in type(self).__mro__ if Weighted in c.__bases__).__name__
-        self.place = self._place = LayerPlace(size, activation, kind)
+        self.place = LayerPlace(size, activation, kind)
 
     def _layer_place(self) -> LayerPlace | None:
         return vars(self).get("place")

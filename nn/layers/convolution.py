@@ -14,7 +14,7 @@ from nn.init import generator, starting_points
 from nn.layers.activations import Activation, activation_name, activation_of
 from nn.layers.base import BuiltIn, Weighted, check_size
 from nn.layers.parameters import Stored, numbers_of
-from nn.layers.shapes import as_array, shape_of, size_in_words
+from nn.layers.shapes import as_array, size_in_words
 
 Size = int | tuple[int, int]  # one number for both, or (rows, columns)
 MAX_WINDOW_CELLS = 100_000_000  # in all the windows of one image; each takes 8 bytes
@@ -89,11 +89,11 @@ class MaxPool2d(BuiltIn):
         self.size = _size("MaxPool2d's size", size)
 
     def forward(self, x: Any) -> Any:
-        maps = []
+        x, maps = as_array(self, x), []
         for channel in _image(self, x):
             tiles = _patches(self, channel[None], self.size, stride=self.size)
             maps.append([[largest(tile) for tile in row] for row in tiles])
-        return maps if len(shape_of(x)) == 3 else maps[0]
+        return maps if x.ndim == 3 else maps[0]
 
     _arguments = ("size",)
 

@@ -39,7 +39,7 @@ class Neuron(BuiltIn):
         self.activation = activation_of(activation)
         name = activation_name(self.activation)
         weights, bias = _start or next(starting_points(init, name, n_in, 1, generator(seed)))
-        self.place = self._place = Place()
+        self.place = Place()
         self.w = [self.place.parameter(w, "w", k) for k, w in enumerate(weights, start=1)]
         self.b = self.place.parameter(bias, "b")
 
@@ -51,7 +51,7 @@ class Neuron(BuiltIn):
     weight, bias = OfNeurons("w"), OfNeurons("b")
     weights, biases = numbers_of("weight"), numbers_of("bias")
     _arguments = ("n_in", "activation")
-    _holds = ("place", "_place", "w", "b")
+    _holds = ("place", "w", "b")
     _is_layer = True
 
     @property
@@ -111,7 +111,7 @@ class Layer(Weighted):
     weight, bias = OfNeurons("w"), OfNeurons("b")
     weights, biases = numbers_of("weight"), numbers_of("bias")
     _arguments = ("n_in", "n_out", "activation")
-    _holds = ("place", "_place", "neurons")
+    _holds = ("place", "neurons")
 
     @property
     def n_out(self) -> int:
@@ -128,13 +128,13 @@ class Layer(Weighted):
     def _layer_place(self) -> Any:
         """Seat the neurons first, since the user may have added or replaced some."""
         for j, neuron in enumerate(vars(self).get("neurons", ()), start=1):
-            if isinstance(neuron, Neuron) and neuron.place.layer in (None, self.place):
-                neuron.place.layer, neuron.place.index = self.place, j
-                self.place.size = self.n_out
+            place = getattr(neuron, "place", None)
+            if isinstance(place, Place) and place.layer in (None, self.place):
+                place.layer, place.index, self.place.size = self.place, j, self.n_out
         return super()._layer_place()
 
     def _tensors(self) -> dict[str, Tensor]:
-        return tensors_of(self.neurons) if all(isinstance(n, Neuron) for n in self.neurons) else {}
+        return tensors_of(vars(self).get("neurons", []))
 
     def _dimensions(self) -> tuple[int, int, str]:
         return self.n_in, self.n_out, activation_name(self.activation)

@@ -11,6 +11,7 @@ from typing import Any
 
 from autograd_core import Value
 from autograd_core.op import Op
+from autograd_core.operations import mul
 from autograd_core.primitives import floor, where
 from autograd_core.support.validation import check_non_negative, check_number
 from nn.init import generator
@@ -34,7 +35,7 @@ class Dropout(BuiltIn):
         if not self.training or self.p == 0:
             return x
         source = _current.get() or Masks(generator(None).getrandbits(52))
-        return each(lambda xi: xi * source.draw(self.p), x)
+        return each(lambda xi: mul(xi, source.draw(self.p)), x)
 
     _arguments = _adjustable = ("p",)
 

@@ -194,6 +194,8 @@ def numbers_of(name: str) -> Any:
 
 def tensors_of(neurons: list[Any]) -> dict[str, Tensor]:
     """The neurons' weight matrix and bias vector, or nothing if they do not make one."""
+    if not all(hasattr(neuron, field) for neuron in neurons for field in ("w", "b", "activation")):
+        return {}  # a subclass has gone its own way
     weights, biases = [w for neuron in neurons for w in neuron.w], [n.b for n in neurons]
     leaves = all(isinstance(p, Value) and p.op is None for p in (*weights, *biases))
     if not leaves or len({len(neuron.w) for neuron in neurons}) != 1:

@@ -1,6 +1,6 @@
 """One example as nested lists: checking its shape for a layer, and going through it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,20 +13,29 @@ def is_nested(x: Any) -> bool:
     return isinstance(x, (list, tuple, range)) or getattr(x, "ndim", 0) > 0
 
 
+def as_lists(x: Any) -> Any:
+    """An array or a DataFrame as lists of its rows, and a generator as a list."""
+    if isinstance(x, Iterator):
+        return list(x)
+    return np.asarray(x).tolist() if getattr(x, "ndim", 0) else x
+
+
 def each(f: Callable[[Any], Any], x: Any) -> Any:
     """`f` of each number or Value in x, nested as x is."""
+    x = x if type(x) is Value else as_lists(x)
     return [each(f, item) for item in x] if is_nested(x) else f(x)
 
 
 def each_vector(f: Callable[[Any], Any], x: Any) -> Any:
     """`f` of each innermost list in x."""
-    if is_nested(x) and len(x) and is_nested(next(iter(x))):
-        return [each_vector(f, item) for item in x]
-    return f(x)
+    x = as_lists(x)
+    return [each_vector(f, item) for item in x] if len(shape_of(x)) > 1 else f(x)
 
 
 def shape_of(x: Any) -> tuple[int, ...]:
     """The lengths of nested lists, outermost first, and () for one Value."""
+    if hasattr(x, "shape") and getattr(x, "dtype", None) != "O":
+        return tuple(x.shape)
     return (len(x), *shape_of(next(iter(x), None))) if is_nested(x) else ()
 
 
@@ -36,6 +45,7 @@ def size_in_words(shape: tuple[int, ...]) -> str:
 
 def as_array(layer: object, x: Any) -> Any:
     """An object array of x's Values and floats, once it is known to be regular and not empty."""
+    x = as_lists(x)
     lengths = {shape_of(item) for item in x} if is_nested(x) else set()
     array = np.array(x, dtype=object) if len(lengths) < 2 else None
     if array is not None and not set(map(type, array.flat)) <= {Value, float}:

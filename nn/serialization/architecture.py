@@ -64,7 +64,7 @@ def describe(survey: Survey, parameters: dict[str, Tensor]) -> Architecture:
 
 
 def _describe(part: Any) -> Description:
-    if not isinstance(part, BuiltIn):
+    if not isinstance(part, BuiltIn) or not all(hasattr(part, name) for name in part._holds):
         if not callable(part) or (isinstance(part, Module) and Module.parameters(part)):
             return {"kind": CUSTOM, "needs": f"the code of {type(part).__name__}"}
         return {"kind": "function", **_describe_function(part, "the code of")}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
@@ -13,7 +14,7 @@ import numpy as np
 
 from autograd_core import Value
 from autograd_core.replay.origins import Origin, origin
-from nn.layers.base import BuiltIn
+from nn.layers.base import BuiltIn, is_built_in
 from nn.module import Module
 from nn.preprocessing import MinMaxScaler, StandardScaler
 from nn.serialization.container import Arrays
@@ -61,7 +62,7 @@ class Survey:
                         seen.add(id(thing))
                         self.holders[joined(name, key)] = thing
                         waiting.append((joined(name, key), thing))
-                elif callable(thing):
+                elif callable(thing) and not is_built_in(holder):  # which would never call it
                     self.functions[joined(name, key)] = thing
 
     def encoded(self, arrays: Arrays) -> Saved:
@@ -131,7 +132,8 @@ def is_data(thing: Any, depth: int = 0) -> bool:
         parts = _pandas_fields(thing).values()
     else:
         return False
-    return depth < _MAX_DEPTH and all(is_data(part, depth + 1) for part in parts)
+    others = (part for part in parts if type(part) not in _PLAIN)
+    return depth < _MAX_DEPTH and all(is_data(part, depth + 1) for part in others)
 
 
 def _pandas_kind(thing: object) -> str:
@@ -172,10 +174,20 @@ def encode(thing: Any, name: str, arrays: Arrays) -> Any:
         return {"dict": [[inner(key, "key"), inner(x, key)] for key, x in thing.items()]}
     if isinstance(thing, deque):
         return {"deque": [encode(list(thing), name, arrays), thing.maxlen]}
-    if type(thing) is list and len(thing) > 100 and set(map(type, thing)) == {float}:
-        return {"floats": encode(np.array(thing), name, arrays)}  # keeps the header short
+    if type(thing) is list and (grid := _as_grid(thing)) is not None:
+        return {"grid": encode(grid, name, arrays)}  # keeps the header short
     parts = sorted(thing, key=repr) if isinstance(thing, (set, frozenset)) else thing
     return {type(thing).__name__: [inner(part, i) for i, part in enumerate(parts)]}
+
+
+def _as_grid(nested: list[Any]) -> Any:
+    """Long, regular lists of floats or of ints as an array, from which `tolist` gives them back."""
+    with suppress(ValueError, OverflowError):  # ragged, or past 64 bits
+        cells = np.array(nested, dtype=object)
+        kinds = set(map(type, cells.flat))
+        if cells.size > 100 and kinds in ({float}, {int}) and cells.tolist() == nested:
+            return cells.astype(kinds.pop())
+    return None
 
 
 def decode(encoded: Any, arrays: Arrays) -> Any:
@@ -186,7 +198,7 @@ def decode(encoded: Any, arrays: Arrays) -> Any:
     match kind:
         case "array" | "scalar":
             return arrays.pop(inside)[() if kind == "scalar" else ...]
-        case "floats":
+        case "grid":
             return decode(inside, arrays).tolist()
         case "cells":
             cells = np.fromiter(decode(inside[0], arrays), object).reshape(inside[1])

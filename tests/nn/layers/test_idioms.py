@@ -226,3 +226,21 @@ def test_a_scaled_value_is_told_apart_from_a_kept_result():
     model.w = [Value(0.5) * 0.1]
     with pytest.warns(UserWarning, match=r"w\.0 is the result of mul"):
         model.parameters()
+
+
+def test_a_subclass_that_skips_super_init_as_in_micrograd(tmp_path):
+    class Own(nn.Neuron):
+        def __init__(self, w):
+            self.w, self.b = [Value(w)], Value(1.0)
+
+        def forward(self, x):
+            return self.w[0] * x[0] + self.b
+
+    def made(w):
+        layer = nn.Layer(1, 1)
+        layer.neurons[0] = Own(w)
+        return nn.Sequential(layer, lambda a: [a], Own(w))
+
+    nn.save(made(2.0), tmp_path / "model")
+    model = nn.load(tmp_path / "model", into=made(0.0))
+    assert (model([3]).data, model.summary().total) == (15, 4)

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nn
 from autograd_core import Value
-from nn.layers.shapes import shape_of
+from nn.layers.dropout import masks
+from nn.layers.shapes import each, shape_of
 from nn.module import calls
 
 
@@ -94,3 +96,18 @@ def test_a_bad_index_is_refused_by_both_engines(index, engine):
 def test_bad_input_names_the_layer_and_both_sizes(call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         call()
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [nn.Dropout(), nn.LayerNorm(2), nn.RNN(2, 1), nn.MaxPool2d(2), nn.Embedding(9, 1)],
+    ids=repr,
+)
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, iter, tuple])
+def test_any_form_of_table_is_its_rows(layer, form):
+    def outputs(x):
+        with masks(1):
+            return each(lambda a: getattr(a, "data", a), layer(x))
+
+    rows = [[1, 2], [3, 8], [5, 0]]
+    assert outputs(form(rows)) == outputs(rows)

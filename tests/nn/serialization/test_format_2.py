@@ -85,6 +85,7 @@ def test_all_that_trains_is_saved_wherever_it_is_kept(path):
         *(0.1, -0.0, float("inf"), 10**30, True, "text", np.float32(0.1), np.float64(0.1)),
         *(np.arange(6).reshape(2, 3).T, np.array([True]), np.array(2.5), np.array(["a", "bc"])),
         *(np.zeros((0, 2)), [1, (2.0, None)], [0.1] * 200, {"a": 1, (1, 2): np.ones(2)}, {1, 2}),
+        *([[1, 2]] * 60, [(1, 2)] * 60, [2**70] * 200, [1, 0.5] * 60),
         collections.deque([1.0], 3),
     ],
     ids=lambda thing: f"{thing!r:.20}",
@@ -172,6 +173,7 @@ def test_column_names_and_the_mode_come_back(path):
     frame = pd.DataFrame(X, columns=["a", "b"])
     model = nn.Sequential(nn.Layer(2, 3), nn.Dropout(0.25), nn.Layer(3, 1, "linear"))
     nn.fit(model, frame, Y, loss=nn.mse, optimizer=nn.SGD(model.parameters()), epochs=1)
+    model.loss, model.X = nn.mse, np.ones((20_000, 10)).tolist()  # notes need no `into`
     nn.save(model.eval(), path)
     loaded = nn.load(path)
     assert (repr(loaded), {m.training for m in loaded.modules()}) == (repr(model), {False})
