@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -21,8 +22,7 @@ from autograd_core.support.validation import check_call, check_number, is_number
 from autograd_core.value import Value
 
 if TYPE_CHECKING:
-    from autograd_core.replay.gradient import MeanGradient
-    from autograd_core.replay.jit.machine import Machines
+    from autograd_core.replay.jit.machine import MeanGradient
 
 
 def record(f: Callable[..., Any], *example: float) -> Tape:
@@ -93,7 +93,7 @@ class Tape:
         known = self._gradient
         if known is None or len(known[0]) != len(wrt) or not all(map(is_, known[0], wrt)):
             _load_compiler()
-            from autograd_core.replay.gradient import MeanGradient
+            from autograd_core.replay.jit.machine import MeanGradient
 
             known = self._gradient = wrt, MeanGradient(self._recording, self._recording.find(wrt))
         if found := known[1](data):
@@ -159,6 +159,10 @@ class Tape:
             return [math.nan] * len(self._recording.results)
         return [v.data for v in results] + (grad(results[0], arguments) if slopes else [])
 
+    def listing(self, slopes: bool = False) -> str:
+        """The compiled program as text: for the values or, with `slopes`, for `value_and_grad`."""
+        return str(self._ready(slopes).program)
+
     def __repr__(self) -> str:
         operations = np.count_nonzero(self._recording.kinds >= 0)
         return f"Tape({len(self._recording.given)} argument(s), {operations:,} operation(s))"
@@ -177,39 +181,40 @@ class _Replay:
         from autograd_core.replay.jit import kernel, machine
         from autograd_core.replay.program import Program
 
-        program = Program(recording, wrt=recording.arguments if slopes else ())
-        self._recording, self._slopes = recording, slopes
+        self.program = program = Program(recording, wrt=recording.arguments if slopes else ())
+        self._recording = recording
+        self._machine = functools.cache(functools.partial(machine.Machine, program))
         # For one point, looking up the types of the arguments would take longer than the work.
         self._evaluate = kernel.evaluate.get_overload(kernel.evaluate.signatures[0])
-        self._machines: Machines = machine.Machines(program)
-        gradients = program.slots + 1 + np.arange(program.n_arguments if slopes else 0)
-        self._wanted = np.concatenate([program.outputs, gradients])
-        self._layout = program.weights
-        self._fixed = self._weights() if program.weights.is_fixed else None
         self._pack = struct.Struct(f"{program.n_arguments}d").pack_into
-        self._unpack = struct.Struct(f"{len(self._wanted)}d").unpack_from
-        self._spare: list[tuple[Any, ...]] = []
-
-    def _weights(self) -> Floats:
-        return self._layout.read(self._recording)[None]
+        self._unpack = struct.Struct(f"{len(program.outputs)}d").unpack_from
+        self._idle: list[tuple[Any, ...]] = []
 
     def one(self, xs: Sequence[float]) -> list[float] | None:
-        """The results at one point, or None if they are in doubt. Every microsecond counts here."""
+        """The results at one point, or None to ask the eager engine. Every microsecond counts."""
         try:
-            kit = self._spare.pop()
+            kit = self._idle.pop()
         except IndexError:
-            data, found = np.zeros((1, len(xs))), np.zeros((1, len(self._wanted) + 1))
-            kit = self._machines.take(1).parts, data, found
-        parts, data, found = kit
+            kit = self._kit()
+        frames, data, found, layout, weights = kit
         self._pack(data, 0, *xs)
-        weights = self._weights() if self._fixed is None else self._fixed
-        doubts = self._evaluate(parts, weights, data, self._wanted, self._slopes, found, 0, 1)
-        answer = None if doubts else list(self._unpack(found))
-        self._spare.append(kit)
+        if not layout.is_fixed:
+            weights[:] = layout.read(self._recording)
+        flagged = self._evaluate(frames.records, data, self.program.outputs, 1.0, found, 0, 1)
+        answer = None if flagged else list(self._unpack(found))
+        self._idle.append(kit)
         return answer
 
+    def _kit(self) -> tuple[Any, ...]:
+        machine, program = self._machine(True), self.program
+        frames, weights = machine.take(1), machine.weights.read(self._recording)
+        frames.records["weights"] = weights.ctypes.data
+        data, found = np.zeros((1, program.n_arguments)), np.zeros((1, len(program.outputs) + 1))
+        return frames, data, found, machine.weights, weights
+
     def many(self, data: Floats, eagerly: Callable[[int], list[float]]) -> Floats:
-        found = self._machines.evaluate(self._weights(), data, self._wanted, self._slopes)
+        machine = self._machine(False)
+        found = machine.evaluate(machine.weights.read(self._recording), data)
         for i in np.flatnonzero(found[:, -1]).tolist():
             found[i, :-1] = eagerly(i)
         return found[:, :-1]

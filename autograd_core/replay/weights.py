@@ -1,74 +1,98 @@
-"""Where the weights lie in memory: each block's matrix in one piece, the trained ones first."""
+"""Where the weights lie in memory: each matrix in one piece, and the trained ones first."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from operator import attrgetter
 
 import numpy as np
 
-from autograd_core.replay.jit.native import LANES
-from autograd_core.replay.recording import CAPTURED, Floats, Ints, Recording
+from autograd_core.replay.jit.native import LANES, NARROW, padded
+from autograd_core.replay.passes.matmul import Matrix
+from autograd_core.replay.program import Program
+from autograd_core.replay.recording import Floats, Ints, Recording
+
+PADDING = -1
 
 
 class Weights:
-    """A matrix of weights that are trained and used nowhere else is updated where it lies.
+    """A matrix whose weights are all trained, and in no other, is updated where it lies.
 
     Any other is a copy: the kernel refreshes it before each step, and adds its gradient back after.
 
-    home      the place of each trained weight, in the order in which they were given
-    copies    pairs (the place of a copy, the home of its weight)
+    transposed   the matrices that are stored with a padded row for each input
+    nodes        the node at each place, or PADDING
+    home         the place of each trained weight, in the order in which they were given
+    copies       pairs (the place of a copy, the home of its weight)
     """
 
-    def __init__(self, n_nodes: int, trained: Ints) -> None:
-        self.n_trained = -(-len(trained) // LANES) * LANES
-        self.length = self.n_trained
-        self.home = np.full(len(trained), -1)
-        self._number = np.full(n_nodes + 1, -1)  # of a node among the trained ones
-        self._number[trained] = np.arange(len(trained))
-        self._placed: dict[bytes, int] = {}
-        self._housed = 0
-        self._copied: list[Ints] = [np.zeros(0, np.int64)]
+    def __init__(
+        self, program: Program, trained: Ints, transposed: Collection[Matrix] = ()
+    ) -> None:
+        self.transposed = set(transposed)
+        n_nodes = len(program.is_constant)
+        homeless = np.zeros(n_nodes + 1, bool)
+        homeless[trained] = True
+        homes, copies = {}, {}
+        for matrix in program.matrices:
+            weights = matrix.weights
+            if homeless[weights].all() and np.bincount(weights.ravel()).max() == 1:
+                homeless[weights], homes[matrix] = False, self._stored(matrix)
+            else:
+                copies[matrix] = self._stored(matrix)
+        loose = _padded(trained[homeless[trained]], NARROW)
+        first = _padded(np.concatenate([*homes.values(), loose]), LANES)
+        self.n_trained = len(first)
+        nodes = np.concatenate([first, *copies.values()])
+        # An odd number of cache lines, so that the rows of a table do not share cache sets.
+        self.nodes = _padded(nodes, (len(nodes) // LANES + 1 | 1) * LANES)
+        self.start: dict[Matrix, int] = {}
+        for start, stored in ((0, homes), (self.n_trained, copies)):
+            for matrix, part in stored.items():
+                self.start[matrix], start = start, start + len(part)
 
-    def trains(self, nodes: Ints) -> bool:
-        return bool((self._number[nodes] >= 0).any())
+        home_of = np.full(n_nodes + 1, PADDING)
+        home_of[first], home_of[PADDING] = np.arange(len(first)), PADDING
+        self.home = home_of[trained]
+        # A trained Value that the recording does not use has a place too: weight decay moves it.
+        unused = np.flatnonzero(trained == PADDING)
+        start = sum(map(len, homes.values()))
+        self.home[unused] = start + np.flatnonzero(loose == PADDING)[: len(unused)]
+        places = self.n_trained + np.flatnonzero(home_of[self.nodes[self.n_trained :]] >= 0)
+        self.copies = np.column_stack([places, home_of[self.nodes[places]]])
 
-    def place(self, nodes: Ints) -> int:
-        """The start of a stretch of memory that holds these nodes' numbers."""
-        key, numbers = nodes.tobytes(), self._number[nodes]
-        if key in self._placed:
-            return self._placed[key]
-        free = (numbers >= 0).all() and (self.home[numbers] < 0).all()
-        if free and (np.diff(np.sort(numbers)) > 0).all():
-            self._placed[key] = self._housed
-            self._house(numbers)
-        else:
-            self._placed[key] = self.length
-            self._copied.append(nodes)
-            self.length += len(nodes)
-        return self._placed[key]
+        is_constant = np.append(program.is_constant, True)[self.nodes]
+        self._numbers = np.append(program.constant_weights, 0.0)[self.nodes]
+        is_read = ~is_constant & (home_of[self.nodes] < 0)
+        self._read_places, self._read = np.flatnonzero(is_read), self.nodes[is_read].tolist()
+        self.is_fixed = not self._read
 
-    def _house(self, numbers: Ints) -> None:
-        self.home[numbers] = self._housed + np.arange(len(numbers))
-        self._housed += len(numbers)
+    def _stored(self, matrix: Matrix) -> Ints:
+        if matrix not in self.transposed:
+            return _padded(matrix.weights.ravel(), NARROW)
+        stored = np.full((matrix.n_in, padded(matrix.n_out)), PADDING)
+        stored[:, : matrix.n_out] = matrix.weights.T
+        return stored.ravel()
 
-    def finish(self, kinds: Ints, numbers: dict[int, float]) -> None:
-        self._house(np.flatnonzero(self.home < 0))
-        nodes = np.concatenate(self._copied)
-        places = self.n_trained + np.arange(len(nodes))
-        self.length = (self.length // LANES | 1) * LANES + 2 * LANES
-        trained, held = self._number[nodes] >= 0, kinds[nodes] == CAPTURED
-        self.copies = np.column_stack([places[trained], self.home[self._number[nodes[trained]]]])
-        self._held, self._held_places = nodes[held].tolist(), places[held]
-        self._numbers = np.zeros(self.length)
-        self._numbers[places[~held]] = [numbers[node] for node in nodes[~held].tolist()]
-        self.is_fixed = not self._held
-        del self._placed, self._copied, self._number
+    def strides(self, matrix: Matrix) -> tuple[int, int]:
+        """From one output's weights to the next, and from one input's to the next."""
+        return (1, padded(matrix.n_out)) if matrix in self.transposed else (matrix.n_in, 1)
 
-    def read(self, recording: Recording) -> Floats:
-        """The copies, as the Values stand now. The homes of the trained weights are left at 0."""
+    def read(self, recording: Recording, trained: Floats | None = None) -> Floats:
+        """The Values as they stand now, and these numbers for the trained ones."""
         found = self._numbers.copy()
-        if self._held:  # a recording that this replay is part of must see that numbers are read
-            recording.nodes[self._held[0]].data  # noqa: B018
-        values = map(recording.nodes.__getitem__, self._held)
-        found[self._held_places] = list(map(attrgetter("_data"), values))
+        if self._read:  # a recording that this replay is part of must see that numbers are read
+            recording.nodes[self._read[0]].data  # noqa: B018
+        values = map(recording.nodes.__getitem__, self._read)
+        found[self._read_places] = list(map(attrgetter("_data"), values))
+        if trained is not None:
+            self.write(found, trained)
         return found
+
+    def write(self, stored: Floats, trained: Floats) -> None:
+        stored[self.home] = trained
+        stored[self.copies[:, 0]] = stored[self.copies[:, 1]]
+
+
+def _padded(nodes: Ints, multiple: int) -> Ints:
+    return np.concatenate([nodes, np.full(-len(nodes) % multiple, PADDING)])

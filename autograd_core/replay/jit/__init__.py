@@ -13,5 +13,5 @@ def why_unavailable() -> str | None:
 
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return "NUMBA_DISABLE_JIT is set, which turns the compiler off."
-    import_safely("autograd_core.replay.jit.machine")
+    import_safely("autograd_core.replay.jit.descent")
     return None

@@ -34,7 +34,7 @@ class Trace:
     def __init__(self) -> None:
         self.steps: dict[Step, int] = {}
         self._by_index: list[Step] = []
-        self.doubts: list[Symbol] = []  # where any is true, the answer is not to be trusted
+        self.fallbacks: list[Symbol] = []  # where any is true, the answer is not to be trusted
         self.stages: dict[tuple[int, ...], None] = {}
 
     def _step(self, *step: Any) -> Symbol:
@@ -52,6 +52,16 @@ class Trace:
     def do(self, name: str, *operands: Any) -> Any:
         return self._step(name, *(self.symbol(x).index for x in operands))
 
+    @property
+    def is_expensive(self) -> bool:
+        """Whether it has more than plain arithmetic."""
+        names = {name for name, *_ in self.steps}
+        return bool(self.stages) or any(name.startswith(("libm.", "pow", "quad")) for name in names)
+
+    def constant(self, x: Any) -> float | None:
+        name, *operands = self._by_index[self.symbol(x).index]
+        return float.fromhex(operands[0]) if name == "number" else None
+
     def truth(self, x: Any) -> Any:
         return x if self._by_index[self.symbol(x).index][0] in _TRUTHS else self.do("unequal", x, 0)
 
@@ -59,13 +69,13 @@ class Trace:
         name, *operands = self._by_index[x.index]
         return bool(name == "neg" and self._by_index[operands[0]][0] == "abs")
 
-    def doubt(self, *conditions: Any) -> None:
+    def fall_back(self, *conditions: Any) -> None:
         """Mark the rows where all of the conditions hold."""
         if all(isinstance(c, Symbol) or c for c in conditions):
             found = self.truth(conditions[0])
             for condition in conditions[1:]:
                 found = self.do("and", found, self.truth(condition))
-            self.doubts.append(found)
+            self.fallbacks.append(found)
 
     def stage(self, *results: Symbol) -> None:
         """Have these found for all rows first: a processor overlaps the turns of a short loop."""
@@ -94,6 +104,12 @@ def _where(t: Trace, condition: Any, a: Any, b: Any) -> Any:
 
 
 def _chain(t: Trace, a: Any, b: Any) -> Any:
+    a, b = t.symbol(a), t.symbol(b)
+    for x, other in ((a, b), (b, a)):
+        if t.truth(x) is x:
+            return t.do("select", x, other, 0.0)
+        if 0 < abs(t.constant(x) or 0) < math.inf:
+            return a * b
     return primitives.where(t.do("and", t.truth(a), t.truth(b)), a * b, 0.0)
 
 
@@ -206,7 +222,7 @@ def _log1p(t: Trace, x: Any) -> Any:
 
 
 def _sine(t: Trace, x: Any, quarter_turns: float = 0.0) -> Any:
-    t.doubt(abs(x) > 1e9)
+    t.fall_back(abs(x) > 1e9)
     k, r = _nearest(t, x, 2 / math.pi), x
     for part in _HALF_PI:
         r = t.do("fma", k, -part, r)
@@ -228,8 +244,8 @@ def _plain_power(t: Trace, a: Any, b: Any) -> Any:
 
 def _power(t: Trace, a: Any, b: Any) -> Any:
     a = t.symbol(a)
-    t.doubt(a != a)  # C's pow can lose a NaN
-    t.doubt(b != b)
+    t.fall_back(a != a)  # C's pow can lose a NaN
+    t.fall_back(b != b)
     return _plain_power(t, a, b)
 
 
@@ -237,8 +253,8 @@ def _scaled_power(t: Trace, c: Any, a: Any, b: Any) -> Any:
     a = t.symbol(a)
     whole = _power(t, a, b)
     if isinstance(b, Symbol) or b not in (0, 1):
-        t.doubt(a, abs(whole) < SMALLEST)
-        t.doubt(a, primitives.where(abs(whole) < math.inf, 0.0, 1.0))
+        t.fall_back(a, abs(whole) < SMALLEST)
+        t.fall_back(a, primitives.where(abs(whole) < math.inf, 0.0, 1.0))
     return primitives.chain(c, whole)
 
 

@@ -1,67 +1,57 @@
-"""The Numba kernel: it runs a program's instructions over blocks of rows, and the steps of descent.
+"""The Numba kernel: it runs a program's calls over blocks of rows, and takes the steps of descent.
 
-It holds no formula, and calls the loops by their addresses, so one compiled copy serves every graph
-and is cached on disk. Numba notices a change to this file only: keep what it compiles in here.
+It holds no formula, and calls the routines by their addresses, so one compiled copy serves every
+graph and is cached on disk. Its records hold addresses too: their owners keep the arrays alive.
 
-A `machine` is a tuple (sizes, code, blocks, calls, memory, scratch). Memory is stored slot by slot,
-each slot `width` rows long, in planes: the values, their gradients, then the stored slopes.
+Memory is stored slot by slot, and each slot is `width` rows long.
 """
 
 # mypy: disable-error-code="no-untyped-call, no-untyped-def, untyped-decorator, attr-defined"
 
-import sys
-from typing import Any
+import platform
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import event, types
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-WIDTH, SLOTS, FORWARD_END, N_ARGUMENTS, OUTPUT, ZERO, ONE = range(7)  # the places in `sizes`
-COMBINE, ACCUMULATE, INNER, TRANSPOSE, DGEMM, LOOPS = range(6)  # in `calls`; the loops follow
-PRODUCT, PRODUCT_BACK = -1, -2  # the instructions that are not loops; their operand is a block
-NO_SHARE, FIRST_SHARE, FURTHER_SHARE = range(3)  # what a block hands back to its inputs
-STEP, DONE, BAD_ROW = range(3)  # the places in `progress`
-PAUSED, DOUBTFUL, NOT_FINITE = range(3)  # why `descend` returned
-SHARE, SCALE, CLIP_NORM, FACTORS = range(4)  # in an update's `numbers`
-LARGE = 2_000_000  # multiplications from which BLAS, with its threads, is the faster
+from autograd_core.replay.jit.caching import compiled, inner
+
+FALLBACK_SLOT, SEED_SLOT, ARGUMENT_SLOT = 0, 4, 5  # the first flags rows for the eager engine
+WEIGHTS, EPOCH_GRADIENT, LAST_GRADIENT, STATE = range(4)  # a table's rows; the shards' come last
+SHARE, SCALE, FACTORS = range(3)  # an update's numbers
+PAUSED, FALLBACK, NOT_FINITE = range(3)  # why `descend` returned
+GRADIENT, NORM, UPDATE = range(3)  # the phases of a step
+TICKET, FINISHED, CLAIMS = 0, 16, 32  # in `signals`, a cache line or two apart
+SPINS = 500  # before a waiting thread offers its core to others
 
 
-_INTS, _FLOATS, _TABLE = types.int64[::1], types.float64[::1], types.float64[:, ::1]
-_INT, _ROWS, _CODE = types.int64, types.int64[:, ::1], types.int32[:, ::1]
-_MACHINE = types.Tuple((_INTS, _CODE, _ROWS, _INTS, _FLOATS, _INTS))
+def _record(integers, floats=""):
+    fields = [(name, np.int64) for name in integers.split()]
+    fields += [(name, np.float64) for name in floats.split()]
+    return np.dtype([*fields, ("_", np.int64, -len(fields) % 16)])  # whole cache lines
 
 
-def _compiled(*arguments: Any) -> Any:
-    """Compile, or load from the cache, as this file is imported, which `import_safely` shields."""
-
-    def decorate(function: Any) -> Any:
-        options = {"nogil": True, "error_model": "numpy", "_nrt": False}
-        try:
-            return numba.njit(arguments, cache=True, **options)(function)
-        except Exception:  # the cache cannot be written, or is damaged; any other error recurs
-            return numba.njit(arguments, **options)(function)
-
-    return decorate
-
-
-_inside = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    said = False
-
-    def on_start(self, started):
-        if not self.said and started.data["dispatcher"].py_func.__module__ == __name__:
-            self.said = True
-            print("Compiling the replay kernel: a few seconds, once per install.", file=sys.stderr)
-
-    def on_end(self, ended):
-        pass
+# A routine takes the addresses of its call and of a frame. `start` is a place in the frame's pool.
+CALL = np.dtype([("routine", "i8"), *((name, "i4") for name in ("count", "arity", "out", "start"))])
+FRAME = _record(  # one thread's means to run a program
+    "memory weights gradient pool width calls n_calls transpose rows output score bad_row loaded",
+    "loss total_score squares check",
+)
+PROGRESS = _record("step done bad_row", "cost score step_cost step_score spoilt")
+PLAN = _record(
+    "data n_rows n_columns orders batch_size first_key factors n_factors epochs last_step rounds "
+    "round_size table stride n_trained first_gradient copies n_copies update numbers signals "
+    "give_way phase order start stop key",
+    "clip_norm seed",
+)
+_FRAMES, _PROGRESS, _PLAN = (numba.from_dtype(kind)[::1] for kind in (FRAME, PROGRESS, PLAN))
+_TABLE, _INTS = types.float64[:, ::1], types.int64[::1]
+_I64 = ir.IntType(64)
 
 
-event.register("numba:compile", _Announcer())
+# ---- What Numba has no words for
 
 
 @intrinsic
@@ -69,151 +59,119 @@ def call(_, address, arguments):
     """Call the native function at `address` with a tuple of integers."""
 
     def write(context, builder, signature, given):
-        integer = ir.IntType(64)
         values = [builder.extract_value(given[1], i) for i in range(len(arguments))]
-        kind = ir.FunctionType(ir.VoidType(), [integer] * len(values))
+        kind = ir.FunctionType(ir.VoidType(), [_I64] * len(values))
         builder.call(builder.inttoptr(given[0], kind.as_pointer()), values)
         return context.get_dummy_value()
 
     return types.void(address, types.UniTuple(types.int64, len(arguments))), write
 
 
-@_inside
-def at(array, index):
-    return np.int64(array.ctypes.data) + 8 * np.int64(index)
+def _pointer_to(kind):
+    @intrinsic
+    def pointer(_, address):
+        def write(context, builder, signature, given):
+            return builder.inttoptr(given[0], context.get_value_type(signature.return_type))
+
+        return types.CPointer(kind)(types.int64), write
+
+    return pointer
 
 
-@_inside
-def dgemm(machine, turn_a, turn_b, m, n, k, A, lda, B, ldb, keep, C):
-    """C (m × n) = A·B, plus C if `keep`, by rows. BLAS counts by columns, so it gets Bᵀ·Aᵀ."""
-    sizes, _, _, calls, memory, s = machine
-    s[0], s[1], s[2], s[3], s[4] = 84 if turn_b else 78, 84 if turn_a else 78, n, m, k  # T or N
-    s[5], s[6], p = ldb, lda, at(s, 0)
-    one, zero = at(memory, sizes[ONE] * sizes[WIDTH]), at(memory, sizes[ZERO] * sizes[WIDTH])
-    shape = (p, p + 8, p + 16, p + 24, p + 32)
-    call(calls[DGEMM], shape + (one, B, p + 40, A, p + 48, one if keep else zero, C, p + 16))  # noqa: RUF005
+floats, integers = _pointer_to(types.float64), _pointer_to(types.int64)
 
 
-@_inside
-def product(machine, block, weights):
-    """Z = W·X + b, for a block of dots that share their inputs."""
-    sizes, _, blocks, calls, memory, _ = machine
-    w, m, n = sizes[WIDTH], blocks[block, 0], blocks[block, 1]
-    Z, X = at(memory, blocks[block, 2] * w), at(memory, blocks[block, 3] * w)
-    W, b = at(weights, blocks[block, 4]), at(weights, blocks[block, 5])
-    if w == 1:
-        for j in range(m):
-            memory[blocks[block, 2] + j] = weights[0, blocks[block, 5] + j]
-        call(calls[INNER], (Z, 0, X, 0, W, n, 1, m, n))
-    elif m * n * w < LARGE:
-        call(calls[COMBINE], (Z, w, W, n, 1, X, w, m, n, w, b, 1))
+def _atomic(n_arguments, write):
+    """An operation on the integer at an address, which other threads see in order."""
+
+    def typed(*arguments):
+        def lower(context, builder, signature, given):
+            return write(builder, builder.inttoptr(given[0], _I64.as_pointer()), *given[1:])
+
+        return types.int64(*[types.int64] * n_arguments), lower
+
+    return intrinsic((lambda _, a: typed(a)) if n_arguments == 1 else lambda _, a, b: typed(a, b))
+
+
+atomic_load = _atomic(1, lambda b, at: b.load_atomic(at, "acquire", 8))
+atomic_add = _atomic(2, lambda b, at, x: b.atomic_rmw("add", at, x, "acq_rel"))
+atomic_max = _atomic(2, lambda b, at, x: b.atomic_rmw("max", at, x, "acq_rel"))
+
+
+@intrinsic
+def spin(_):
+    """Tell the processor that this is a waiting loop."""
+
+    def write(context, builder, signature, given):
+        if platform.machine() in ("x86_64", "AMD64"):
+            kind = ir.FunctionType(ir.VoidType(), [])
+            builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse2.pause"), []
+            )
+        return context.get_dummy_value()
+
+    return types.void(), write
+
+
+@numba.njit(fastmath={"reassoc"}, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def total(address, n):
+    xs, found = floats(address), 0.0
+    for i in range(n):
+        found += xs[i]
+    return found
+
+
+@numba.njit(fastmath={"reassoc"}, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def dot(first, second, n):
+    xs, ys, found = floats(first), floats(second), 0.0
+    for i in range(n):
+        found += xs[i] * ys[i]
+    return found
+
+
+# ---- A block of rows
+
+
+@inner
+def load(frame, data, n_columns, order, first, count):
+    """Put rows of data into the arguments' slots. Lanes past the last row repeat it."""
+    rows, target = integers(frame.rows), frame.memory + 8 * ARGUMENT_SLOT * frame.width
+    for r in range(frame.width):
+        i = first + min(r, count - 1)
+        rows[r] = data + 8 * n_columns * (integers(order)[i] if order else i)
+    if frame.width > 1:
+        call(frame.transpose, (target, frame.width, n_columns, frame.rows))
     else:
-        call(calls[COMBINE], (Z, w, W, n, 1, X, w, m, 0, w, b, 1))
-        dgemm(machine, False, False, m, w, n, W, n, X, w, True, Z)
+        for k in range(n_columns):
+            floats(target)[k] = floats(rows[0])[k]
 
 
-@_inside
-def product_back(machine, block, weights):
-    """∂X = Wᵀ·∂Z, and ∂W += ∂Z·Xᵀ, and ∂b += ∂Z."""
-    sizes, _, blocks, calls, memory, _ = machine
-    w, m, n = sizes[WIDTH], blocks[block, 0], blocks[block, 1]
-    z, x, second_row = blocks[block, 2], blocks[block, 3], weights.shape[1]
-    dZ, dX = at(memory, (sizes[SLOTS] + z) * w), at(memory, (sizes[SLOTS] + x) * w)
-    X, W = at(memory, x * w), at(weights, blocks[block, 4])
-    dW, db = W + 8 * second_row, at(weights, blocks[block, 5] + second_row)
-    zero, one = at(memory, sizes[ZERO] * w), at(memory, sizes[ONE] * w)
-    share, large = blocks[block, 6], m * n * w >= LARGE
-    if share != NO_SHARE:
-        combine = calls[COMBINE if share == FIRST_SHARE else ACCUMULATE]
-        if w == 1:
-            call(combine, (dX, 0, dZ, 0, 1, W, n, 1, m, n, zero, 0))
-        elif large:
-            dgemm(machine, True, False, n, w, m, W, n, dZ, w, share == FURTHER_SHARE, dX)
-        else:
-            call(combine, (dX, w, W, 1, n, dZ, w, n, m, w, zero, 0))
-    if not blocks[block, 7]:  # no weight of the block is trained
-        return
-    if w == 1:
-        call(calls[ACCUMULATE], (dW, n, dZ, 1, 0, X, 0, m, 1, n, zero, 0))
-        call(calls[ACCUMULATE], (db, 0, one, 0, 0, dZ, 0, 1, 1, m, zero, 0))
-        return
-    if large:
-        dgemm(machine, False, True, m, n, w, dZ, w, X, w, True, dW)
-    else:
-        call(calls[INNER], (dW, n, dZ, w, X, w, m, n, w))
-    call(calls[INNER], (db, 0, one, 0, dZ, w, 1, m, w))
-
-
-@_inside
-def run(machine, weights, start, stop):
-    sizes, code, _, calls, memory, _ = machine
-    first, base, width = at(code, 0), at(memory, 0), sizes[WIDTH]
-    plane, row = sizes[SLOTS] * width, code.strides[0]
-    for i in range(start, stop):
-        what = code[i, 0]
-        if what >= 0:
-            call(calls[LOOPS + what], (first + i * row, base, width, plane))
-        elif what == PRODUCT:
-            product(machine, code[i, 1], weights)
-        else:
-            product_back(machine, code[i, 1], weights)
-
-
-@_inside
-def row_address(data, order, start, i, count):
-    """The address of a block's row i. Lanes past the last row repeat it."""
-    i = start + min(i, count - 1)
-    return at(data, (order[i] if len(order) else i) * data.shape[1])
-
-
-@_inside
-def load(machine, data, order, start, count):
-    """Put rows of data into the arguments' slots, which follow the flags in slot 0."""
-    sizes, _, _, calls, memory, s = machine
-    width, n = sizes[WIDTH], data.shape[1]
-    if width == 1:
-        row = order[start] if len(order) else start
-        for k in range(n):
-            memory[1 + k] = data[row, k]
-        return
-    for r in range(0, width, 8):
-        for i in range(8):
-            s[i] = row_address(data, order, start, r + i, count)
-        target = at(memory, width + r)
-        call(calls[TRANSPOSE], (target, width, n, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]))
-
-
-@_inside
-def forward(machine, weights):
-    sizes, _, _, _, memory, _ = machine
-    for r in range(sizes[WIDTH]):
+@inner
+def run(frame, address, count, seed):
+    memory, width = floats(frame.memory), frame.width
+    for r in range(width):
         memory[r] = 0.0
-    run(machine, weights, 0, sizes[FORWARD_END])
+    for r in range(width):
+        memory[SEED_SLOT * width + r] = seed if r < count else 0.0
+    for at in range(frame.calls, frame.calls + frame.n_calls * CALL_SIZE, CALL_SIZE):
+        call(integers(at)[0], (at, address))
 
 
-@_inside
-def backward(machine, weights, count, upstream):
-    sizes, code, _, _, memory, _ = machine
-    seeds = memory[(sizes[SLOTS] + sizes[OUTPUT]) * sizes[WIDTH] :]
-    for r in range(sizes[WIDTH]):
-        seeds[r] = upstream if r < count else 0.0
-    run(machine, weights, sizes[FORWARD_END], len(code))
+CALL_SIZE, FRAME_SIZE = CALL.itemsize, FRAME.itemsize
 
 
-@_compiled(_MACHINE, _TABLE, _TABLE, _INTS, types.boolean, _TABLE, _INT, _INT)
-def evaluate(machine, weights, data, wanted, with_slopes, found, start, stop):
-    """Fill rows of `found` from the `wanted` slots. Gives the number of rows that are in doubt.
+@compiled((_FRAMES, _TABLE, _INTS, types.float64, _TABLE, types.int64, types.int64))
+def evaluate(frames, data, wanted, seed, found, start, stop):
+    """Fill rows of `found` from the `wanted` slots. Gives the number of rows to be redone eagerly.
 
     The last column is 1 for such a row: an operation has flagged it, or a result is not finite.
     """
-    sizes, _, _, _, memory, s = machine
-    width, doubts = sizes[WIDTH], 0
+    frame, flagged = frames[0], 0
+    memory, width = floats(frame.memory), frame.width
     for first in range(start, stop, width):
         count = min(width, stop - first)
-        load(machine, data, s[:0], first, count)
-        forward(machine, weights)
-        if with_slopes:
-            backward(machine, weights, count, 1.0)
+        load(frame, np.int64(data.ctypes.data), data.shape[1], np.int64(0), first, count)
+        run(frame, np.int64(frames.ctypes.data), count, seed)
         for r in range(count):
             flag = memory[r]
             for k in range(len(wanted)):
@@ -221,118 +179,201 @@ def evaluate(machine, weights, data, wanted, with_slopes, found, start, stop):
                 found[first + r, k] = x
                 flag += x - x
             found[first + r, len(wanted)] = flag != 0
-            doubts += flag != 0
-    return doubts
+            flagged += flag != 0
+    return flagged
 
 
-@numba.njit(fastmath={"reassoc"}, _nrt=False)
-def sum_of_products(a, b, n):
-    total = 0.0
-    for i in range(n):
-        total += a[i] * b[i]
-    return total
+# ---- A shard's part of each phase. It depends on the number of shards, and not on the threads.
 
 
-@_compiled(
-    _MACHINE, _TABLE, _INTS, _FLOATS, _TABLE, _ROWS, _INTS, _ROWS, _INT, _TABLE, _FLOATS, _TABLE
-)
-def descend(
-    machine, table, progress, cost, data, orders, plan, copies, update, factors, numbers, epochs
-):
-    """Take steps of descent until the last one is done, the budget is spent, or there is trouble.
+@inner
+def add_gradient(plan, frames, shard):
+    frame = frames[shard]
+    memory, width = floats(frame.memory), frame.width
+    frame.loss = frame.total_score = 0.0
+    frame.bad_row = -1
+    for first in range(plan.start + shard * width, plan.stop, len(frames) * width):
+        count = min(width, plan.stop - first)
+        if plan.order or frame.loaded != first:  # a full batch is the same at every step
+            load(frame, plan.data, plan.n_columns, plan.order, first, count)
+            frame.loaded = -1 if plan.order else first
+        if plan.first_key >= 0:
+            for r in range(width):
+                row = (integers(frame.rows)[r] - plan.data) // (8 * plan.n_columns)
+                memory[(ARGUMENT_SLOT + plan.n_columns) * width + r] = plan.key + row
+        run(frame, np.int64(frames.ctypes.data) + shard * FRAME_SIZE, count, plan.seed)
+        losses = frame.memory + 8 * frame.output * width
+        loss = total(losses, count)
+        if total(frame.memory, count) + (loss - loss) != 0:
+            r = 0
+            while r < count - 1 and memory[r] + (floats(losses)[r] - floats(losses)[r]) == 0:
+                r += 1
+            frame.bad_row = integers(plan.order)[first + r] if plan.order else first + r
+            return
+        frame.loss += loss / plan.n_rows
+        if frame.score:
+            frame.total_score += total(frame.memory + 8 * frame.score * width, count)
+    gradient, copies = floats(frame.gradient), integers(plan.copies)
+    for i in range(0, 2 * plan.n_copies, 2):
+        gradient[copies[i + 1]] += gradient[copies[i]]
+        gradient[copies[i]] = 0.0
 
-    table      rows of weights: their numbers, gradient, the epoch's gradient, its last, the state
-    progress   the step, and how many of its examples are done; `cost` holds the epoch's so far
-    plan       the batch size, the last step, the blocks to do before a pause, the weights to train,
-               and the first key, if the program's last argument is a key for each example
-    copies     pairs (a copy of a weight that is used in several places, the weight)
-    epochs     gets a row for each: its cost, g·g, and g·(the g of the epoch before)
+
+@inner
+def work(plan, frames, shard):
+    if plan.phase == GRADIENT:
+        add_gradient(plan, frames, shard)
+        return
+    frame, lines = frames[shard], plan.n_trained // 8
+    start = lines * shard // len(frames) * 8
+    count = lines * (shard + 1) // len(frames) * 8 - start
+    if plan.phase == UPDATE:
+        call(
+            plan.update,
+            (
+                plan.table + 8 * start,
+                plan.stride,
+                count,
+                plan.numbers,
+                frame.rows + 8 * frame.width,
+            ),
+        )
+        frame.check = total(frame.rows + 8 * frame.width, 8)
+        return
+    whole = frames[0].gradient + 8 * start
+    for other in range(1, len(frames)):
+        part = floats(frames[other].gradient + 8 * start)
+        for i in range(count):
+            floats(whole)[i] += part[i]
+        for i in range(count):
+            part[i] = 0.0
+    frame.squares = dot(whole, whole, count)
+
+
+@inner
+def claim_and_work(plan, frames, own, ticket):
+    """Each thread starts with its own shard, and then takes any that no other has begun."""
+    for i in range(len(frames)):
+        shard = (own + i) % len(frames)
+        claim = plan.signals + 8 * (CLAIMS + 16 * shard)
+        if atomic_load(claim) < ticket and atomic_max(claim, ticket) < ticket:
+            work(plan, frames, shard)
+            atomic_add(plan.signals + 8 * FINISHED, 1)
+
+
+@inner
+def wait(plan, signal, least):
+    spins = 0
+    while True:
+        found = atomic_load(plan.signals + 8 * signal)
+        if found >= least or found < 0:
+            return found
+        spin()
+        spins += 1
+        if spins > SPINS:
+            call(plan.give_way, (spins,))
+
+
+@inner
+def run_phase(plan, frames, phase):
+    plan.phase = phase
+    if len(frames) == 1:
+        work(plan, frames, np.int64(0))
+        return
+    ticket = atomic_add(plan.signals + 8 * TICKET, 1) + 1
+    claim_and_work(plan, frames, np.int64(0), ticket)
+    wait(plan, np.int64(FINISHED), ticket * len(frames))
+
+
+@compiled((_PLAN, _FRAMES, types.int64))
+def assist(plans, frames, own):
+    """Share the work of `descend` from another thread, until the ticket is negative."""
+    ticket = wait(plans[0], np.int64(TICKET), np.int64(1))
+    while ticket > 0:
+        claim_and_work(plans[0], frames, own, ticket)
+        ticket = wait(plans[0], np.int64(TICKET), ticket + 1)
+
+
+# ---- Descent
+
+
+@inner
+def clipping(plan, frames):
+    """What the gradient is multiplied by, so that its length is at most `clip_norm`."""
+    run_phase(plan, frames, np.int64(NORM))
+    squares, unit = 0.0, 1.0
+    for shard in range(len(frames)):
+        squares += frames[shard].squares
+    if squares == np.inf:
+        squares, unit = 0.0, 2.0**600
+        for i in range(plan.n_trained):
+            squares += (floats(frames[0].gradient)[i] / unit) ** 2
+    return min(1.0, plan.clip_norm / (np.sqrt(squares) * unit + 1e-6))
+
+
+@inner
+def end_epoch(plan, progress, epoch):
+    """Its row of `epochs` gets the cost, g·g, g·(the g of the epoch before), and the mean score."""
+    row = floats(plan.epochs + 8 * 4 * epoch)
+    g = plan.table + 8 * plan.stride * EPOCH_GRADIENT
+    last = plan.table + 8 * plan.stride * LAST_GRADIENT
+    row[0], row[3] = progress.cost, progress.score / plan.n_rows
+    row[1], row[2] = dot(g, g, plan.n_trained), dot(g, last, plan.n_trained)
+    progress.cost = progress.score = 0.0
+    for i in range(plan.n_trained):
+        floats(last)[i] = floats(g)[i]
+    for i in range(plan.n_trained):
+        floats(g)[i] = 0.0
+
+
+@compiled((_PLAN, _FRAMES, _PROGRESS))
+def descend(plans, frames, progresses):
+    """Take steps until the last one is done, the `rounds` are spent, or there is trouble.
+
+    A round is the part of a batch between two chances to pause.
     """
-    sizes, _, _, _, memory, s = machine
-    batch, last_step, budget, trained = plan[0], plan[1], plan[2], plan[3]
-    n, width = len(data), sizes[WIDTH]
-    steps_per_epoch = (n + batch - 1) // batch
-    losses, ones = memory[sizes[OUTPUT] * width :], memory[sizes[ONE] * width :]
-    loaded = False
-    epoch, step_in_epoch = divmod(progress[STEP], steps_per_epoch)
-    while progress[STEP] < last_step:
-        order = orders[epoch] if len(orders) else s[:0]
-        start = step_in_epoch * batch
-        size = min(batch, n - start)
-        for i in range(len(copies)):
-            table[0, copies[i, 0]] = table[0, copies[i, 1]]
-        while progress[DONE] < size:
-            if budget <= 0:
+    plan, progress, n = plans[0], progresses[0], plans[0].n_rows
+    weights, copies, numbers = floats(plan.table), integers(plan.copies), floats(plan.numbers)
+    for shard in range(len(frames)):
+        frames[shard].weights, frames[shard].loaded = plan.table, -1
+        frames[shard].gradient = plan.table + 8 * plan.stride * (plan.first_gradient + shard)
+    epoch, start = divmod(progress.step, (n + plan.batch_size - 1) // plan.batch_size)
+    start, rounds = start * plan.batch_size, plan.rounds
+    while progress.step < plan.last_step:
+        size = min(plan.batch_size, n - start)
+        plan.order = plan.orders + 8 * n * epoch if plan.orders else 0
+        plan.key, plan.seed = plan.first_key + n * epoch, 1.0 / size
+        for i in range(0, 2 * plan.n_copies, 2):
+            weights[copies[i]] = weights[copies[i + 1]]
+        while progress.done < size:
+            if not rounds:
                 return PAUSED
-            budget -= 1
-            first, count = start + progress[DONE], min(width, size - progress[DONE])
-            if not loaded:
-                load(machine, data, order, first, count)
-                loaded = count == n and not len(order)  # then every step has the same rows
-            if sizes[N_ARGUMENTS] > data.shape[1]:
-                for r in range(width):
-                    i = first + min(r, count - 1)
-                    key = plan[4] + epoch * n + (order[i] if len(order) else i)
-                    memory[sizes[N_ARGUMENTS] * width + r] = key
-            forward(machine, table)
-            loss = sum_of_products(losses, ones, count)
-            if sum_of_products(memory, ones, count) + (loss - loss) != 0:
-                for r in range(count - 1, -1, -1):
-                    if r == count - 1 or memory[r] + (losses[r] - losses[r]) != 0:
-                        progress[BAD_ROW] = order[first + r] if len(order) else first + r
-                return DOUBTFUL
-            backward(machine, table, count, 1.0 / size)
-            cost[1] += loss / n
-            progress[DONE] += count
-        for i in range(len(copies)):
-            table[1, copies[i, 1]] += table[1, copies[i, 0]]
-            table[1, copies[i, 0]] = 0.0
+            rounds -= 1
+            plan.start = start + progress.done
+            plan.stop = min(plan.start + plan.round_size, start + size)
+            run_phase(plan, frames, np.int64(GRADIENT))
+            for shard in range(len(frames)):
+                if frames[shard].bad_row >= 0:
+                    progress.bad_row = frames[shard].bad_row
+                    return FALLBACK
+                progress.step_cost += frames[shard].loss
+                progress.step_score += frames[shard].total_score
+            progress.done = plan.stop - start
         numbers[SHARE] = size / n
-        if numbers[CLIP_NORM] < np.inf:
-            norm = np.sqrt(sum_of_products(table[1], table[1], trained))
-            numbers[SCALE] = min(1.0, numbers[CLIP_NORM] / (norm + 1e-6))
-        for i in range(factors.shape[1]):
-            numbers[FACTORS + i] = factors[progress[STEP], i]
-        call(update, (at(table, 0), table.shape[1], trained, at(numbers, 0), at(cost, 2)))
-        if sum_of_products(cost[2:], cost[2:], 8) != 0:
-            return NOT_FINITE
-        cost[0], cost[1] = cost[0] + cost[1], 0.0
-        progress[STEP], progress[DONE] = progress[STEP] + 1, 0
-        step_in_epoch += 1
-        if step_in_epoch == steps_per_epoch:
-            g, before = table[2], table[3]
-            epochs[epoch, 0], cost[0] = cost[0], 0.0
-            epochs[epoch, 1] = sum_of_products(g, g, trained)
-            epochs[epoch, 2] = sum_of_products(g, before, trained)
-            for i in range(trained):
-                before[i], g[i] = g[i], 0.0
-            epoch, step_in_epoch = epoch + 1, 0
+        if plan.clip_norm < np.inf:
+            numbers[SCALE] = clipping(plan, frames)
+        for i in range(plan.n_factors):
+            numbers[FACTORS + i] = floats(plan.factors)[progress.step * plan.n_factors + i]
+        run_phase(plan, frames, np.int64(UPDATE))
+        for shard in range(len(frames)):
+            if frames[shard].check != 0:
+                progress.spoilt = 1.0
+                return NOT_FINITE
+        progress.cost += progress.step_cost
+        progress.score += progress.step_score
+        progress.step_cost = progress.step_score = 0.0
+        progress.step, progress.done, start = progress.step + 1, 0, start + size
+        if start == n:
+            end_epoch(plan, progress, epoch)
+            epoch, start = epoch + 1, 0
     return PAUSED
-
-
-@_compiled(_INTS, _INTS, _INTS, _INT)
-def spread(values, sources, targets, gain):
-    """Along each edge in turn, raise the target's value to the source's plus `gain`."""
-    for i in range(len(sources)):
-        values[targets[i]] = max(values[targets[i]], values[sources[i]] + gain)
-
-
-@_compiled(_ROWS, _CODE)
-def merge(rows, code):
-    """Write rows (what, out, a, b, c) as instructions, one for each run with even strides."""
-    n = 0
-    for i in range(len(rows)):
-        joins = n > 0 and rows[i, 0] == code[n - 1, 0] and rows[i, 0] >= 0
-        if joins and code[n - 1, 5] > 1:
-            for k in range(1, 5):
-                joins = joins and rows[i, k] - rows[i - 1, k] == code[n - 1, 5 + k]
-        if joins:
-            for k in range(1, 5):
-                code[n - 1, 5 + k] = rows[i, k] - rows[i - 1, k]
-            code[n - 1, 5] += 1
-        else:
-            for k in range(5):
-                code[n, k] = rows[i, k]
-            code[n, 5] = 1
-            n += 1
-    return n

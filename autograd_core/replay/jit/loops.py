@@ -1,184 +1,189 @@
-"""The loops that apply one formula to many nodes and rows, or an update rule to many parameters."""
+"""The loops that apply one formula to many nodes and rows."""
 
 from __future__ import annotations
 
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from autograd_core import primitives
-from autograd_core.op import Op
+from autograd_core import functions
+from autograd_core.replay.ir import DOT, MAX, SUM
+from autograd_core.replay.jit.arithmetic import evaluate
 from autograd_core.replay.jit.elementary import Step, Trace
-from autograd_core.replay.jit.native import INT, INT32, LANES, MAX_ROWS, Function
-from autograd_core.replay.symbols import Symbol, needed_slopes
-from autograd_core.replay.watching import RecordError
+from autograd_core.replay.jit.native import INT, INT32, LANES, MAX_ROWS, NARROW
+from autograd_core.replay.jit.routine import Routine
+from autograd_core.replay.passes.differentiate import WithSlopes
+from autograd_core.replay.passes.fuse import Fused
+from autograd_core.replay.symbols import needed_slopes
 
-FLAGS = 3  # the input of a trace after its three operands: which rows are in doubt so far
-
-
-class Loop:
-    """A formula of up to three operands, run down the nodes and along the rows of an instruction.
-
-    An instruction is (loop, out, a, b, c, count, and a stride for each of out, a, b and c), in
-    slots. The first result goes to the slot `out`, and each further one to a later plane of memory.
-    """
-
-    def __init__(self, trace: Trace, results: Sequence[Any]) -> None:
-        self.results = [trace.symbol(result).index for result in results]
-        if trace.doubts:
-            doubt = functools.reduce(lambda a, b: trace.do("or", a, b), trace.doubts)
-            self.results.append(trace.do("select", doubt, 1.0, trace.input(FLAGS)).index)
-        self.steps, self.doubtful = list(trace.steps), bool(trace.doubts)
-        self.stages = list(trace.stages)
-        self._addresses: dict[int, int] = {}
-
-    def address(self, lanes: int) -> int:
-        if lanes not in self._addresses:
-            self._addresses[lanes] = self._compile(Function(4, lanes))
-        return self._addresses[lanes]
-
-    def _compile(self, f: Function) -> int:
-        b = f.b
-        instruction, memory = f.pointer(f.arguments[0], INT32), f.pointer(f.arguments[1])
-        width, plane = INT(1) if f.lanes == 1 else f.arguments[2], f.arguments[3]
-
-        def field(i: int) -> Any:
-            return b.sext(b.load(f.at(instruction, i)), INT)
-
-        stages = self.stages if f.lanes > 1 else []
-        scratch = [[f.scratch(MAX_ROWS) for _ in stage] for stage in stages]
-
-        def node(*slots: Any) -> None:
-            out, *operands = (f.at(memory, (slot, width)) for slot in slots)
-            steps, sources = list(self.steps), [*operands, memory]  # slot 0 flags rows in doubt
-
-            def fill(targets: list[Any], results: Sequence[int]) -> None:
-                def rows(r: Any) -> None:
-                    found = f.evaluate(steps, results, lambda i: f.load(f.at(sources[i], r)))
-                    for value, target in zip(found, targets, strict=False):
-                        f.store(value, f.at(target, r))
-
-                if f.lanes == 1:
-                    rows(0)
-                else:
-                    f.loop(0, width, LANES, rows)
-
-            for targets, stage in zip(scratch, stages, strict=True):
-                fill(targets, stage)
-                for target, step in zip(targets, stage, strict=True):
-                    steps[step] = ("input", len(sources))
-                    sources.append(target)
-            planes = range(2, len(self.results) - self.doubtful + 1)
-            fill([out, *(f.at(out, (plane, i)) for i in planes), memory], self.results)
-
-        starts = [field(i) for i in range(1, 5)]
-
-        def strided(_: Any, *slots: Any) -> list[Any]:
-            node(*slots)
-            return [b.add(slot, field(6 + i)) for i, slot in enumerate(slots)]
-
-        f.loop(0, field(5), 1, strided, starts)
-        return f.compiled()
+Load = Callable[[Any], Any]  # from an operand's place to its values
 
 
-class Forward(Loop):
-    """An operation's value, and the slopes that are `wanted`, which so share the work.
+class Formula(NamedTuple):
+    """An elementwise operation in machine steps. `fallback` is true where it may be wrong."""
 
-    `slopes` says where the backward pass finds each: ("number", x), ("operand", i), ("plane", p).
-    """
-
-    def __init__(self, op: Op, wanted: tuple[bool, ...], exponent: float | None) -> None:
-        t = Trace()
-        xs: list[Any] = [t.input(i) for i in range(len(wanted))]
-        if exponent is not None:
-            xs[-1] = exponent
-        try:
-            results = [t.symbol(t.apply(op, xs))]
-            for check in op.domain:
-                if exponent is None or exponent < 0:  # a whole power from 0 up always has an answer
-                    t.doubt(check.fails(*xs))
-            slopes = needed_slopes(op, xs, results[0], wanted)
-        except TypeError as error:
-            raise RecordError(
-                f"Cannot replay {op}: its formulas are not from the table's."
-            ) from error
-        self.slopes: list[tuple[str, Any]] = []
-        for slope in slopes:
-            if not isinstance(slope, Symbol):
-                self.slopes.append(("number", float(slope)))
-            elif slope.index < len(wanted):
-                self.slopes.append(("operand", slope.index))
-            elif slope.index == results[0].index:
-                self.slopes.append(("plane", 0))
-            else:
-                results.append(slope)
-                self.slopes.append(("plane", len(results)))  # plane 1 holds the gradients
-        self.planes = len(results) + 1
-        super().__init__(t, results)
+    steps: tuple[Step, ...]
+    results: tuple[int, ...]
+    stages: tuple[tuple[int, ...], ...]
+    fallback: int | None
+    arity: int
 
 
-forward_loop = functools.cache(Forward)
+@functools.lru_cache(512)
+def formula_of(op: Any, constants: tuple[float | None, ...]) -> Formula:
+    """`constants` has the number that an operand always is, or None."""
+    t, values = Trace(), []
+    inputs = [t.input(i) if x is None else t.symbol(x) for i, x in enumerate(constants)]
+    for step, places in op.steps if isinstance(op, Fused) else [(op, range(-1, ~len(inputs), -1))]:
+        xs = [inputs[~i] if i < 0 else values[i] for i in places]
+        row = step.op if isinstance(step, WithSlopes) else step
+        values.append(t.symbol(t.apply(row, xs)))
+        for check in row.domain:
+            t.fall_back(check.fails(*xs))
+    results = values[-1:]
+    if isinstance(step, WithSlopes):
+        slopes = needed_slopes(row, xs, values[-1], step.wanted)
+        results += [slope for slope, wanted in zip(slopes, step.wanted, strict=True) if wanted]
+    indices = tuple(t.symbol(result).index for result in results)
+    fallback = (
+        functools.reduce(lambda a, b: t.do("or", a, b), t.fallbacks).index if t.fallbacks else None
+    )
+    return Formula(tuple(t.steps), indices, tuple(t.stages), fallback, len(constants))
 
 
-def _loop(formula: Callable[..., Any]) -> Loop:
-    t = Trace()
-    return Loop(t, [formula(t.input(0), t.input(1), t.input(2))])
+class Sweep(Routine):
+    """Goes through a call's nodes. A vector spans rows of one node or, with `one_row`, nodes."""
 
+    def __init__(self, lanes: int, one_row: bool, arity: int | None = None) -> None:
+        super().__init__(lanes)
+        self.one_row, self.count = one_row, self.field("count")
+        self.arity = self.field("arity") if arity is None else INT(arity)
+        self.out = self.at(self.memory, self.field("out"))
+        if one_row:
+            self.width = INT(1)
 
-# The backward pass: hand `upstream × slope` to an operand, as its first share or a further one.
-HANDING = (
-    _loop(lambda upstream, slope, so_far: primitives.chain(upstream, slope)),
-    _loop(lambda upstream, slope, so_far: so_far + primitives.chain(upstream, slope)),
-    _loop(lambda upstream, slope, so_far: upstream),  # where the slope is 1
-    _loop(lambda upstream, slope, so_far: so_far + upstream),
-)
-COPY = 2
+    def each(self, first: Any, last: Any, body: Callable[[Load, Any, Any], None]) -> None:
+        """`body(load, node, row)`, for each vector of these nodes."""
 
+        def nodes(i: Any) -> None:
+            def gather(place: Any) -> Any:
+                slots = [
+                    self.slot(self.table, (i, self.arity), (u, self.arity), place)
+                    for u in range(self.lanes)
+                ]
+                return self.vector_of([self.b.load(slot) for slot in slots])
 
-class Update:
-    """An optimiser's rule, run along the rows of a table: p, g, the epoch's g, its last, the state.
+            body(gather, i, INT(0))
 
-    The rule's plain numbers are passed in as `numbers`, so a new learning rate needs no compiling.
-    """
+        def rows(i: Any) -> None:
+            def slot(place: Any) -> Any:
+                return self.slot(self.table, (i, self.arity), place)
 
-    def __init__(
-        self, rule: Callable[..., Any], n_state: int, n_factors: int, clip_norm: float | None = None
-    ) -> None:
-        t, n_rows = Trace(), 4 + n_state
-        p, g, epoch_g, _, *state = (t.input(row) for row in range(n_rows))
-        share, scale, _limit, *factors = (t.input(n_rows + i) for i in range(3 + n_factors))
-        new_p, *new_state = rule(p, g if clip_norm is None else g * scale, state, factors)
-        rows = [new_p, 0.0, t.do("fmuladd", g, share, epoch_g), _, *new_state]
-        results = tuple(t.symbol(row).index for row in rows)
-        self.numbers = [0.0, 1.0, math.inf if clip_norm is None else clip_norm] + [0.0] * n_factors
-        steps = list(t.steps)
-        for i, (name, *operands) in enumerate(steps):
-            if name == "number":
-                steps[i] = ("input", n_rows + len(self.numbers))
-                self.numbers.append(float.fromhex(operands[0]))
-        self.address = _update_loop(tuple(steps), results, len(self.numbers))
+            known = [slot(place) for place in range(getattr(self.arity, "constant", 0))]
+
+            def vector(r: Any) -> None:
+                body(
+                    lambda place: self.load(self.at(known[place] if known else slot(place), r)),
+                    i,
+                    r,
+                )
+
+            self.repeat(0, self.width, self.lanes, vector)
+
+        self.repeat(first, last, self.lanes if self.one_row else 1, nodes if self.one_row else rows)
+
+    def flag(self, condition: Any, node: Any, row: Any) -> None:
+        """Mark rows for the eager engine, in the first slot."""
+        b, flags = self.b, self.at(self.memory, row)
+        if self.one_row and self.lanes > 1:
+            real = b.and_(condition, self.first_lanes(b.sub(self.count, node)))
+            condition = b.icmp_unsigned("!=", bits := self.bits(real), bits.type(0))
+            b.store(b.select(condition, b.load(flags).type(1.0), b.load(flags)), flags)
+        else:
+            self.store(b.select(condition, self.number(1.0), self.load(flags)), flags)
 
 
 @functools.cache
-def _update_loop(steps: tuple[Step, ...], results: tuple[int, ...], n_numbers: int) -> int:
-    """(table, its row length, count, numbers, check): `check` gets NaN unless all is finite."""
-    f = Function(5)
-    table, length, count, numbers, check = f.arguments
-    rows = [f.at(f.pointer(table), (length, row)) for row in range(len(results))]
-    scalars = [f.spread(f.b.load(f.at(f.pointer(numbers), i))) for i in range(n_numbers)]
-    changed = [row for row, result in enumerate(results) if result != row]
+def elementwise(formula: Formula, lanes: int, one_row: bool) -> int:
+    f = Sweep(lanes, one_row, formula.arity)
+    b, stages = f.b, formula.stages if lanes > 1 else ()
+    scratch = {step: f.scratch(MAX_ROWS) for stage in stages for step in stage}
+    whole = b.and_(b.add(f.count, INT(NARROW - 1)), INT(-NARROW))
+    stride = b.mul(b.select(b.icmp_signed("<", f.count, INT(NARROW - 1)), f.count, whole), f.width)
 
-    def body(i: Any, zero: Any) -> list[Any]:
-        def leaf(k: int) -> Any:
-            return f.load(f.at(rows[k], i)) if k < len(rows) else scalars[k - len(rows)]
+    def tile(first: Any, last: Any) -> None:
+        steps = list(formula.steps)
 
-        found = f.evaluate(steps, [results[row] for row in changed], leaf)
-        watched = [x for row, x in zip(changed, found, strict=True) if row == 0 or row > 3]
-        for row, x in zip(changed, found, strict=True):
-            f.store(x, f.at(rows[row], i))
-        return [f.b.fadd(zero, functools.reduce(f.b.fadd, [f.b.fsub(x, x) for x in watched]))]
+        def room(step: int, node: Any, row: Any) -> Any:
+            return f.at(scratch[step], (b.sub(node, first), f.width), row)
 
-    [zero] = f.loop(0, count, LANES, body, [f.number(0.0)])
-    f.store(zero, f.pointer(check))
+        def compute(wanted: Sequence[int], load: Load, node: Any, row: Any) -> list[Any]:
+            return evaluate(
+                f, steps, wanted, lambda i: load(i) if i >= 0 else f.load(room(~i, node, row))
+            )
+
+        def early(stage: Sequence[int], load: Load, node: Any, row: Any) -> None:
+            for step, value in zip(stage, compute(stage, load, node, row), strict=True):
+                f.store(f.as_float(value), room(step, node, row))
+
+        def final(load: Load, node: Any, row: Any) -> None:
+            checks = [] if formula.fallback is None else [formula.fallback]
+            found = compute([*formula.results, *checks], load, node, row)
+            for i, value in enumerate(found[: len(formula.results)]):
+                f.store(f.as_float(value), f.at(f.out, (i, stride), (node, f.width), row))
+            if checks:
+                f.flag(found[-1], node, row)
+
+        for stage in stages:
+            f.each(first, last, functools.partial(early, stage))
+            for step in stage:
+                steps[step] = ("input", ~step)
+        f.each(first, last, final)
+
+    if stages:
+        size = (
+            b.udiv(INT(MAX_ROWS), f.width)
+            if one_row
+            else b.zext(b.udiv(INT32(MAX_ROWS), b.trunc(f.width, INT32)), INT)
+        )
+        f.repeat(
+            0, f.count, size, lambda first: tile(first, f.smaller(b.add(first, size), f.count))
+        )
+    else:
+        tile(INT(0), f.count)
     return f.compiled()
+
+
+_REDUCTIONS: dict[Any, tuple[float, int, Callable[..., Any]]] = {  # start, operands a term, step
+    SUM: (-0.0, 1, lambda t, so_far, x: so_far + x),
+    DOT: (-0.0, 2, lambda t, so_far, a, b: t.do("fmuladd", a, b, so_far)),
+    MAX: (-math.inf, 1, lambda t, so_far, x: functions.maximum(so_far, x)),
+}
+
+
+@functools.cache
+def reduction(op: Any, lanes: int, one_row: bool) -> int:
+    start, per_term, rule = _REDUCTIONS[op]
+    t, f = Trace(), Sweep(lanes, one_row)
+    result = rule(t, *(t.input(i) for i in range(1 + per_term))).index
+
+    def reduce(load: Load, node: Any, row: Any) -> None:
+        def term(place: Any, so_far: Any) -> list[Any]:
+            values = [so_far, *(load(f.b.add(place, INT(i))) for i in range(per_term))]
+            return evaluate(f, list(t.steps), [result], values.__getitem__)
+
+        [found] = f.repeat(0, f.arity, per_term, term, [f.number(start)])
+        f.store(found, f.at(f.out, (node, f.width), row))
+
+    f.each(0, f.count, reduce)
+    return f.compiled()
+
+
+def loop_for(op: Any, constants: tuple[float | None, ...], width: int, few: bool) -> int:
+    """The address of an instruction's routine. `few` nodes do not fill a vector."""
+    lanes = (1 if few else NARROW) if width == 1 else LANES
+    if op not in _REDUCTIONS:
+        return elementwise(formula_of(op, constants), lanes, width == 1)
+    # Each term waits for the last, so a reduction works on several vectors at once.
+    return reduction(op, lanes if width == 1 else math.gcd(width, 4 * LANES), width == 1)

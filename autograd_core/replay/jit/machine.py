@@ -1,25 +1,25 @@
-"""A program with its memory and its compiled loops, ready to run on blocks of rows."""
+"""A program with its memory and its machine code, ready to run on any number of rows."""
 
 from __future__ import annotations
 
 import functools
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from numba.extending import get_cython_function_address
 
 from autograd_core.replay.jit import kernel, products
+from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.native import LANES, MAX_ROWS
+from autograd_core.replay.jit.threads import cores, run_together
 from autograd_core.replay.program import Program
-from autograd_core.replay.recording import Floats, Ints
+from autograd_core.replay.recording import Floats, Ints, Recording
+from autograd_core.replay.weights import Weights
 
-WIDEST = MAX_ROWS // 2  # rows in a block, unless BLAS does the work
-CACHE = 2**17  # numbers that a block should fit into: a core's own cache
-PAUSE = 100_000_000  # units of `Program.work` between returns to Python, which then sees Ctrl-C
-THREADED = 400_000  # units from which a second core repays its start
+WIDEST = MAX_ROWS // 2  # rows in a block
+CACHE = 2**16  # numbers that a block should fit into: a core's own cache
+PAUSE = 800_000_000  # units of `Program.work` between returns to Python, which then sees Ctrl-C
+THREADED = 6_000_000  # units from which a second thread repays its start
 
 
 def aligned(*shape: int) -> Floats:
@@ -28,109 +28,121 @@ def aligned(*shape: int) -> Floats:
     return raw[-raw.ctypes.data // 8 % LANES :][: math.prod(shape)].reshape(shape)
 
 
-def width_for(program: Program, rows: int) -> int:
+def width_for(program: Program, rows: int, widest: int = WIDEST) -> int:
     """How many rows to replay at a time: few enough for the cache, and an even share of `rows`."""
-    if rows == 1:
-        return 1
-    in_products = int(program.blocks[:, :2].prod(axis=1).sum())
-    most = (CACHE + 16 * in_products) // (2 * program.slots)  # a large matrix wants many rows
-    widest = MAX_ROWS if in_products * WIDEST >= kernel.LARGE else WIDEST
-    blocks = math.ceil(rows / max(2 * LANES, min(widest, most // LANES * LANES)))
+    weights = sum(matrix.weights.size for matrix in program.matrices)
+    most = (CACHE + 2 * weights) // program.n_slots  # a large matrix wants many rows
+    blocks = math.ceil(rows / max(LANES, min(widest, most // LANES * LANES)))
     return math.ceil(rows / blocks / LANES) * LANES
 
 
-@functools.cache
-def _dgemm() -> int:
-    return int(get_cython_function_address("scipy.linalg.cython_blas", "dgemm"))
+class Frames:
+    """The kernel's `records` for some threads, and the memory that each of them owns."""
+
+    def __init__(self, assembly: Assembly, count: int = 1) -> None:
+        program, width = assembly.program, assembly.width
+        self.assembly, self.width = assembly, width
+        self.records = records = aligned(count * kernel.FRAME.itemsize // 8).view(kernel.FRAME)
+        self._memory = [aligned(assembly.size + LANES) for _ in records]
+        self._rows = [aligned(width + 3 * LANES) for _ in records]
+        for memory in self._memory:
+            slots = memory[: program.n_slots * width].reshape(-1, width)
+            slots[list(program.numbers)] = np.array(list(program.numbers.values()))[:, None]
+        records["memory"] = [memory.ctypes.data for memory in self._memory]
+        records["rows"] = [rows.ctypes.data for rows in self._rows]
+        records["pool"], records["width"] = assembly.pool.ctypes.data, width
+        records["calls"], records["n_calls"] = assembly.calls.ctypes.data, len(assembly.calls)
+        records["transpose"] = products.transpose() if width > 1 else 0
 
 
 class Machine:
-    """One thread's means to run a program, `width` rows at a time."""
+    """Replays a program, on several cores where that wins. Threads may share it.
 
-    def __init__(self, program: Program, width: int) -> None:
-        assert width <= MAX_ROWS, "the loops have no room for more"
-        self.width = width
-        self.blocks_per_pause = 1 + PAUSE // ((program.work + 20) * max(width, 8))
-        memory = aligned(program.planes * program.slots, width)
-        memory[list(program.numbers)] = np.array(list(program.numbers.values()))[:, None]
-        calls = np.zeros(kernel.LOOPS + len(program.loops), np.int64)
-        for i in np.flatnonzero(np.bincount(program.code[:, 0] + 2)[2:]).tolist():
-            calls[kernel.LOOPS + i] = program.loops[i].address(min(width, LANES))
-        if width > 1:
-            calls[kernel.TRANSPOSE] = products.transpose()
-        if len(program.blocks):
-            single, shares, trains = width == 1, program.blocks[:, 6], program.blocks[:, 7].any()
-            calls[kernel.COMBINE] = products.combine(False, single)
-            if single or trains:
-                calls[kernel.INNER] = products.inner(single)
-            if (single and trains) or (shares == kernel.FURTHER_SHARE).any():
-                calls[kernel.ACCUMULATE] = products.combine(True, single)
-            if program.blocks[:, :2].prod(axis=1).max() * width >= kernel.LARGE:
-                calls[kernel.DGEMM] = _dgemm()
-        output = program.outputs[0] if len(program.outputs) else 0
-        sizes = [width, program.slots, program.forward_end, program.n_arguments, output]
-        self.parts = (
-            np.array([*sizes, program.zero, program.one], np.int64),
-            program.code,
-            program.blocks,
-            calls,
-            memory.reshape(-1),
-            np.zeros(LANES, np.int64),
-        )
+    `one_row` makes it quick for one row at a time, and slow for more. The numbers of the `trained`
+    nodes are to be given, and not read from their Values.
+    """
 
+    def __init__(
+        self, program: Program, one_row: bool = False, trained: Ints | None = None
+    ) -> None:
+        self.program, self._one_row = program, one_row
+        trained = program.trained if trained is None else trained
+        self.weights = Weights(program, trained, program.matrices if one_row else ())
+        self._assembled = functools.lru_cache(2)(functools.partial(Assembly, program, self.weights))
+        self._idle: list[Frames] = []
 
-class Machines:
-    """Replays a program over any number of rows, on several cores where that wins."""
+    def take(self, width: int) -> Frames:
+        """Memory that no other thread is using."""
+        try:
+            if (frames := self._idle.pop()).width == width:
+                return frames
+        except IndexError:
+            pass
+        return Frames(self._assembled(width))
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        self._idle: dict[int, list[Machine]] = {}
+    def evaluate(self, weights: Floats, data: Floats, gradient: Floats | None = None) -> Floats:
+        """A row for each row of data: the outputs, then 1 if the eager engine must redo it.
 
-    def evaluate(self, weights: Floats, data: Floats, wanted: Ints, slopes: bool) -> Floats:
-        """A row for each row of data: what is in the `wanted` slots, then 1 if it is in doubt."""
-        n, found = len(data), np.empty((len(data), len(wanted) + 1))
+        The mean gradient of the trained weights is added to `gradient`.
+        """
+        program, n = self.program, len(data)
+        found = np.empty((n, len(program.outputs) + 1))
         data = np.require(data, np.float64, ["C", "W"])  # the one type that the kernel takes
-        width = width_for(self.program, max(n, 1))
+        width = 1 if self._one_row else width_for(program, max(n, 1))
+        threads = min(cores(), math.ceil(n / width), program.work * n // THREADED)
+        taken = [self.take(width) for _ in range(max(threads, 1) if gradient is None else 1)]
+        seed = 1.0 if gradient is None else 1 / max(n, 1)
+        for frames in taken:
+            frames.records["weights"] = weights.ctypes.data
+            frames.records["gradient"] = 0 if gradient is None else gradient.ctypes.data
 
-        def work(start: int, stop: int) -> None:
-            machine = self.take(width)
-            kernel.evaluate(machine.parts, weights, data, wanted, slopes, found, start, stop)
-            self.give_back(machine)
+        def work(frames: Frames, start: int, weights: Floats = weights) -> None:
+            stop = min(start + share, n)
+            kernel.evaluate(frames.records, data, program.outputs, seed, found, start, stop)
 
-        products_are_large = (
-            self.program.blocks[:, :2].prod(axis=1).max(initial=0) * width >= kernel.LARGE
-        )
-        cores = min(_cores(), math.ceil(n / width), self.program.work * n // THREADED)
-        cores = 1 if products_are_large else max(cores, 1)  # BLAS has threads of its own
-        share = math.ceil(min(n / cores, PAUSE / (self.program.work + 20)) / width) * width or 1
-        for start in range(0, n, share * cores):
-            parts = [
-                (a, min(a + share, n)) for a in range(start, min(start + share * cores, n), share)
-            ]
-            others = [_threads(os.getpid()).submit(work, *part) for part in parts[1:]]
-            work(*parts[0])
-            for other in others:
-                other.result()
+        share = math.ceil(min(n / len(taken), PAUSE / program.work) / width) * width or 1
+        for first in range(0, n, share * len(taken)):
+            starts = zip(taken, range(first, n, share), strict=False)
+            run_together([functools.partial(work, *part) for part in starts])
+        self._idle += taken
         return found
 
-    def take(self, width: int) -> Machine:
-        try:
-            return self._idle[width].pop()
-        except (KeyError, IndexError):
-            return Machine(self.program, width)
 
-    def give_back(self, machine: Machine) -> None:
-        if machine.width not in self._idle and len(self._idle) > 1:
-            self._idle = {}  # keep no memory for every size that was ever asked for
-        self._idle.setdefault(machine.width, []).append(machine)
+class Evaluator:
+    """A recording's results, at given numbers for the `trained` nodes."""
+
+    def __init__(self, recording: Recording, trained: Ints) -> None:
+        self._recording, self._machine = recording, Machine(Program(recording), trained=trained)
+        self.read()
+
+    def read(self) -> None:
+        """Take on the other captured Values as they stand."""
+        self._weights = self._machine.weights.read(self._recording)
+
+    def __call__(self, numbers: Floats, rows: Floats) -> Floats:
+        self._machine.weights.write(self._weights, numbers)
+        return self._machine.evaluate(self._weights, rows)
 
 
-def _cores() -> int:
-    affinity: Any = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+class MeanGradient:
+    """The mean of a recording's output over some rows, and its gradient for the `trained` nodes."""
 
+    def __init__(self, recording: Recording, trained: Ints) -> None:
+        self._recording, self._trained = recording, np.asarray(trained, np.int64)
+        program = Program(recording, trained=self._trained)
+        self._machine = functools.cache(functools.partial(Machine, program))
+        self._values = [recording.nodes[node] for node in self._trained.tolist()]
 
-@functools.cache
-def _threads(process: int) -> ThreadPoolExecutor:
-    """One pool for each process: a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(_cores(), thread_name_prefix="replay")
+    def __call__(self, rows: Floats) -> tuple[float, Floats] | None:
+        """None if the eager engine must do it."""
+        machine = self._machine(len(rows) == 1)
+        layout: Any = machine.weights
+        numbers = np.array([v.data for v in self._values])
+        gradient = aligned(len(layout.nodes))
+        found = machine.evaluate(layout.read(self._recording, numbers), rows, gradient)
+        with np.errstate(all="ignore"):
+            np.add.at(gradient, layout.copies[:, 1], gradient[layout.copies[:, 0]])
+        gradient = gradient[layout.home]
+        if found[:, -1].any() or not np.isfinite(gradient).all():
+            return None
+        return float((found[:, 0] / len(rows)).sum()), gradient

@@ -8,15 +8,14 @@ made afresh in each process, so no cache can ever hold a stale formula.
 from __future__ import annotations
 
 import functools
-import math
-import struct
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import binding, ir
 
-LANES = 8
+LANES = 8  # rows in a vector
+NARROW = 4  # nodes in a vector, where there is one row
 MAX_ROWS = 256  # in a block
 FLOAT, INT, INT32 = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 
@@ -32,6 +31,25 @@ def processor() -> tuple[str, str]:
     return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
 
 
+class Registers(NamedTuple):
+    lanes: int  # the numbers in one
+    sums: int  # how many a product may fill with partial sums
+
+
+def registers() -> Registers:
+    features = processor()[1].split(",")
+    if "+avx512f" in features:
+        return Registers(8, 24)
+    return (
+        Registers(4, 12) if "+avx" in features else Registers(2, 24 if "+neon" in features else 12)
+    )
+
+
+def padded(count: Any) -> Any:
+    """Rounded up to whole vectors of nodes."""
+    return -(-count // NARROW) * NARROW
+
+
 class Function:
     """A function of some 64-bit integers (sizes and addresses), as it is being written."""
 
@@ -42,7 +60,7 @@ class Function:
         self.arguments = function.args
         self.b = ir.IRBuilder(function.append_basic_block())
         self.lanes = lanes
-        self.vector = self.of(FLOAT)
+        self.vector, self.true = self.of(FLOAT), ir.IntType(1)(1)
 
     def of(self, scalar: Any) -> Any:
         return scalar if self.lanes == 1 else ir.VectorType(scalar, self.lanes)
@@ -79,24 +97,27 @@ class Function:
             pointer = self.b.gep(pointer, [offset])
         return pointer
 
-    def load(self, pointer: Any, mask: Any = None) -> Any:
-        pointer = self.b.bitcast(pointer, self.vector.as_pointer())
-        if mask is None:
-            return self.b.load(pointer, align=8)
-        return self.call("masked.load", self.vector, pointer, INT32(8), mask, self.number(0.0))
+    def load(self, pointer: Any) -> Any:
+        return self.b.load(self.b.bitcast(pointer, self.vector.as_pointer()), align=8)
 
-    def store(self, value: Any, pointer: Any, mask: Any = None) -> None:
-        pointer = self.b.bitcast(pointer, value.type.as_pointer())
-        if mask is None:
-            self.b.store(value, pointer, align=8)
-        else:
-            self.call("masked.store", ir.VoidType(), value, pointer, INT32(8), mask)
+    def store(self, value: Any, pointer: Any) -> None:
+        self.b.store(value, self.b.bitcast(pointer, value.type.as_pointer()), align=8)
 
-    def spread(self, scalar: Any) -> Any:
+    # ---- Vectors
+
+    def vector_of(self, scalars: Sequence[Any]) -> Any:
+        if self.lanes == 1:
+            return scalars[0]
+        vector = self.of(scalars[0].type)(ir.Undefined)
+        for lane, scalar in enumerate(scalars):
+            vector = self.b.insert_element(vector, scalar, INT32(lane))
+        return vector
+
+    def broadcast(self, scalar: Any) -> Any:
         """A vector with `scalar` in each lane."""
         if self.lanes == 1:
             return scalar
-        first = self.b.insert_element(self.of(scalar.type)(ir.Undefined), scalar, INT32(0))
+        first = self.vector_of([scalar])
         return self.shuffle(first, first, [0] * self.lanes)
 
     def shuffle(self, a: Any, b: Any, picks: Sequence[int]) -> Any:
@@ -104,19 +125,52 @@ class Function:
 
     def first_lanes(self, count: Any) -> Any:
         """A mask for as many lanes as `count`."""
-        return self.b.icmp_signed("<", self.of(INT)(list(range(self.lanes))), self.spread(count))
+        return self.b.icmp_signed("<", self.of(INT)(list(range(self.lanes))), self.broadcast(count))
+
+    def bits(self, mask: Any) -> Any:
+        """An integer with a bit for each lane."""
+        return self.b.bitcast(mask, ir.IntType(self.lanes))
+
+    def as_float(self, x: Any) -> Any:
+        return x if x.type == self.vector else self.b.select(x, self.number(1.0), self.number(0.0))
+
+    def fma(self, a: Any, b: Any, c: Any) -> Any:
+        return self.call("fmuladd", self.vector, a, b, c)
 
     def number(self, x: float, kind: Any = FLOAT) -> Any:
         return kind(x) if self.lanes == 1 else self.of(kind)([x] * self.lanes)
 
     def call(self, name: str, result: Any, *operands: Any) -> Any:
         name = f"llvm.{name}.{'f64' if self.lanes == 1 else f'v{self.lanes}f64'}"
-        name += ".p0" if "masked" in name else ""
         signature = ir.FunctionType(result, [x.type for x in operands])
         function = self.module.globals.get(name) or ir.Function(self.module, signature, name)
         return self.b.call(function, operands)
 
     # ---- Control
+
+    def repeat(
+        self,
+        start: Any,
+        stop: Any,
+        step: Any,
+        body: Callable[..., Any],
+        carried: Sequence[Any] = (),
+    ) -> list[Any]:
+        """for i in range(start, stop, step): carried = body(i, *carried), but at least once."""
+        b, before = self.b, self.b.block
+        top, after = b.append_basic_block(), b.append_basic_block()
+        b.branch(top)
+        b.position_at_end(top)
+        firsts = [_int(start), *carried]
+        currents = [b.phi(x.type) for x in firsts]
+        results = list(body(*currents) or [])
+        nexts = [b.add(currents[0], _int(step)), *results]
+        for phi, first, following in zip(currents, firsts, nexts, strict=True):
+            phi.add_incoming(first, before)
+            phi.add_incoming(following, b.block)
+        b.cbranch(b.icmp_signed("<", nexts[0], _int(stop)), top, after)
+        b.position_at_end(after)
+        return results
 
     def loop(
         self,
@@ -125,113 +179,14 @@ class Function:
         step: int,
         body: Callable[..., Any],
         carried: Sequence[Any] = (),
-    ) -> list[Any]:
-        """for i in range(start, stop, step): carried = body(i, *carried). Gives the last."""
-        b, before = self.b, self.b.block
-        top, after = b.append_basic_block(), b.append_basic_block()
-        b.cbranch(b.icmp_signed("<", _int(start), _int(stop)), top, after)
-        b.position_at_end(top)
-        firsts = [_int(start), *carried]
-        currents = [b.phi(x.type) for x in firsts]
-        results = body(*currents) or []
-        nexts, bottom = [b.add(currents[0], INT(step)), *results], b.block
-        b.cbranch(b.icmp_signed("<", nexts[0], _int(stop)), top, after)
-        b.position_at_end(after)
-        lasts = [b.phi(x.type) for x in firsts]
-        for phis in (currents, lasts):
-            for phi, first, following in zip(phis, firsts, nexts, strict=True):
-                phi.add_incoming(first, before)
-                phi.add_incoming(following, bottom)
-        return lasts[1:]
+    ) -> None:
+        """The same, for a range that may be empty."""
+        with self.b.if_then(self.b.icmp_signed("<", _int(start), _int(stop))):
+            self.repeat(start, stop, step, body, carried)
 
-    def whole_multiple(self, count: Any, size: int) -> Any:
-        """`count`, rounded down to a multiple of `size`, which is a power of two."""
-        return self.b.and_(count, INT(-size))
-
-    # ---- Arithmetic
-
-    def evaluate(
-        self, steps: Sequence[tuple[Any, ...]], wanted: Sequence[int], leaf: Callable[..., Any]
-    ) -> list[Any]:
-        """Write out the steps of a trace that lead to the `wanted` ones. `leaf` gives inputs."""
-        done: dict[int, Any] = {}
-
-        def value(index: int) -> Any:
-            if index not in done:
-                name, *operands = steps[index]
-                if name == "number":
-                    done[index] = self.number(float.fromhex(operands[0]))
-                elif name == "input":
-                    done[index] = leaf(operands[0])
-                else:
-                    done[index] = self._operation(name, [value(i) for i in operands])
-            return done[index]
-
-        return [self.as_float(value(index)) for index in wanted]
-
-    def as_float(self, x: Any) -> Any:
-        return x if x.type == self.vector else self.b.select(x, self.number(1.0), self.number(0.0))
-
-    def _operation(self, name: str, operands: list[Any]) -> Any:
-        b = self.b
-        if name in ("and", "or"):
-            return getattr(b, name + "_")(*operands)
-        if name == "select":
-            return b.select(operands[0], *map(self.as_float, operands[1:]))
-        x = [self.as_float(operand) for operand in operands]
-        if name in ("add", "sub", "mul", "div", "neg"):
-            return getattr(b, "f" + name)(*x)
-        if name == "unequal":
-            return b.fcmp_unordered("!=", *x)
-        if name in _SIGNS:
-            return b.fcmp_ordered(_SIGNS[name], *x)
-        if name in ("two_to", "quadrant", "exponent", "mantissa"):
-            return self._on_bits(name, *x)
-        if name.startswith("libm."):
-            return self._libm(name.removeprefix("libm."), *x)
-        return self.call("fabs" if name == "abs" else name, self.vector, *x)
-
-    def _libm(self, name: str, x: Any) -> Any:
-        """A function of the C library, called for one lane at a time."""
-        b, signature = self.b, ir.FunctionType(FLOAT, [FLOAT])
-        function = self.module.globals.get(name) or ir.Function(self.module, signature, name)
-        if self.lanes == 1:
-            return b.call(function, [x])
-        for lane in map(INT32, range(self.lanes)):
-            x = b.insert_element(x, b.call(function, [b.extract_element(x, lane)]), lane)
-        return x
-
-    def _on_bits(self, name: str, x: Any, *others: Any) -> Any:
-        b, integers = self.b, self.of(INT)
-
-        def constant(n: int) -> Any:
-            return self.number(n, INT)
-
-        if name in ("two_to", "quadrant"):  # after this sum, x is in the lowest bits
-            low = b.bitcast(
-                b.fadd(x, self.number(1.5 * 2**52 + 1023 * (name == "two_to"))), integers
-            )
-            if name == "two_to":
-                return b.bitcast(b.shl(low, constant(52)), self.vector)
-            # sin(r + x·π/2) is sin r, cos r, −sin r or −cos r
-            odd = b.icmp_signed("!=", b.and_(low, constant(1)), constant(0))
-            sign = b.or_(b.shl(b.lshr(low, constant(1)), constant(63)), constant(_bits(1.0)))
-            return b.fmul(b.select(odd, others[1], others[0]), b.bitcast(sign, self.vector))
-        # x = 2^exponent · mantissa, with the mantissa between √½ and √2
-        shifted = b.add(b.bitcast(x, integers), constant(_bits(1.0) - _bits(math.sqrt(0.5))))
-        if name == "mantissa":
-            fraction = b.and_(shifted, constant(2**52 - 1))
-            return b.bitcast(b.add(fraction, constant(_bits(math.sqrt(0.5)))), self.vector)
-        biased = b.or_(b.lshr(shifted, constant(52)), constant(_bits(2.0**52)))
-        return b.fsub(b.bitcast(biased, self.vector), self.number(2.0**52 + 1023))
-
-
-_SIGNS = {"less": "<", "at_most": "<=", "greater": ">", "at_least": ">=", "equal": "=="}
+    def smaller(self, a: Any, b: Any) -> Any:
+        return self.b.select(self.b.icmp_signed("<", a, b), a, b)
 
 
 def _int(x: Any) -> Any:
     return INT(x) if isinstance(x, int) else x
-
-
-def _bits(x: float) -> int:
-    return int(struct.unpack("q", struct.pack("d", x))[0])

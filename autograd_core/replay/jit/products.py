@@ -1,117 +1,122 @@
-"""Small matrix products, a tile of registers at a time. Large ones go to BLAS instead.
+"""Matrix products, a tile of registers at a time.
 
-At a lecture's sizes a call of BLAS costs more than its arithmetic, and it cannot add a bias.
+An operand that is a node is found through a table of slots, so that the windows of a convolution
+need not be copied. Each routine has one size of tile, and `assembly.py` covers a product with them.
 """
 
 from __future__ import annotations
 
 import functools
-import math
-from collections.abc import Callable
-from typing import Any
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from autograd_core.replay.jit.native import LANES, Function, processor
-
-
-def registers() -> tuple[int, int]:
-    """The numbers in one vector register, and how many sums fit: half of the registers."""
-    features = processor()[1].split(",")
-    if "+avx512f" in features:
-        return 8, 16
-    return (4, 8) if "+avx" in features else (2, 16 if "+neon" in features else 8)
+from autograd_core.replay.jit.native import INT, NARROW, Function, registers
+from autograd_core.replay.jit.routine import Routine
 
 
-def _in_tiles(f: Function, count: Any, sizes: list[int], tile: Callable[[Any, int], None]) -> None:
-    """`tile(i, size)` for as long as the largest size fits, then the next. All are powers of 2."""
-    start = 0
-    for size in sorted(set(sizes), reverse=True):
-        stop = f.whole_multiple(count, size)
-        f.loop(start, stop, size, functools.partial(lambda size, i: tile(i, size), size))
-        start = stop
+class Operand(NamedTuple):
+    """Where a matrix is: in an array of numbers or, if it is given by a table, in the pool."""
+
+    space: Any
+    start: Any
+    row: Any  # the step to the next row
+    column: Any = 1
+    position: Any = 0  # the step to the next of several products
+
+
+class Shape(NamedTuple):
+    """C is m × n, each entry sums over `depth`, and there is a product for each position."""
+
+    m: Any
+    n: Any
+    depth: Any
+    positions: Any = 1
+
+
+def _parameters(f: Routine) -> tuple[Operand, Operand, Operand, Shape]:
+    entries = (f.entry(f.table, i) for i in itertools.count())
+    C, A, B = (Operand(*itertools.islice(entries, len(Operand._fields))) for _ in range(3))
+    return C, A, B, Shape(*itertools.islice(entries, len(Shape._fields)))
 
 
 @functools.cache
-def combine(accumulate: bool, ragged: bool) -> int:
-    """C[i, :n] = start + Σₖ A[i, k] · B[k, :n], where start is C itself or the number bias[i].
+def gemm(lanes: int, height: int, breadth: int, accumulate: bool, table: str) -> int:
+    """C[i, :] = Σₖ A[i, k] · B[k, :]. The `table` has the entries of "A", or the rows of "B"."""
+    f = Routine(lanes)
+    C, A, B, shape = _parameters(f)
+    c, a, b = (
+        f.at(f.pool if name == table else f.space(x.space), x.start)
+        for name, x in zip("CAB", (C, A, B), strict=True)
+    )
+    cells = list(itertools.product(range(height), range(breadth)))
 
-    The arguments are C, its row length, A, its two strides, B, its row length, m, k, n, bias, and
-    its stride. n is a multiple of the vector's length, unless `ragged`.
-    """
-    f = Function(12)
-    C, ldc, A, a_row, a_column, B, ldb, m, depth, n, bias, bias_step = f.arguments
-    C, A, B, bias = map(f.pointer, (C, A, B, bias))
-
-    def tile(i: Any, height: int, r: Any, breadth: int, mask: Any) -> None:
-        cells = [(u, v) for u in range(height) for v in range(breadth)]
-        targets = [f.at(C, (i, ldc), (u, ldc), r, v * LANES) for u, v in cells]
-        if accumulate:
-            start = [f.load(target, mask) for target in targets]
-        else:
-            start = [
-                f.spread(f.b.load(f.at(bias, (i, bias_step), (u, bias_step)))) for u, _ in cells
-            ]
-        weights = [f.at(A, (i, a_row), (u, a_row)) for u in range(height)]
+    def tile(p: Any, i: Any, j: Any) -> None:
+        corner = f.at(c, (p, C.position), (i, C.row), j)
+        targets = [f.at(corner, (u, C.row), v * lanes) for u, v in cells]
+        lefts = [f.at(a, (p, A.position), (i, A.row), (u, A.row)) for u in range(height)]
 
         def add(k: Any, *sums: Any) -> list[Any]:
-            xs = [f.load(f.at(B, r, (k, ldb), v * LANES), mask) for v in range(breadth)]
-            ws = [f.spread(f.b.load(f.at(row, (k, a_column)))) for row in weights]
-            pairs = zip(cells, sums, strict=True)
-            return [f.call("fmuladd", f.vector, ws[u], xs[v], s) for (u, v), s in pairs]
+            right = f.at(b, (p, B.position), (k, B.row))
+            right = f.at(f.memory, B.column, j, f.entry(right)) if table == "B" else f.at(right, j)
+            ys = [f.load(f.at(right, v * lanes)) for v in range(breadth)]
+            found = []
+            for u, left in enumerate(lefts):
+                x = f.slot(left, (k, A.column)) if table == "A" else f.at(left, (k, A.column))
+                x = f.broadcast(f.b.load(x))
+                found += [f.fma(x, y, sums[u * breadth + v]) for v, y in enumerate(ys)]
+            return found
 
-        for found, target in zip(f.loop(0, depth, 1, add, start), targets, strict=True):
-            f.store(found, target, mask)
+        start = [f.load(target) if accumulate else f.number(0.0) for target in targets]
+        for found, target in zip(f.repeat(0, shape.depth, 1, add, start), targets, strict=True):
+            f.store(found, target)
 
-    def rows(i: Any, height: int) -> None:
-        broadest = min(4, max(1, math.prod(registers()) // (height * LANES)))
-        sizes = [broadest * LANES, LANES]
-        _in_tiles(f, n, sizes, lambda r, size: tile(i, height, r, size // LANES, None))
-        if ragged:
-            rest = f.whole_multiple(n, LANES)
-            f.loop(rest, n, LANES, lambda r: tile(i, height, r, 1, f.first_lanes(f.b.sub(n, r))))
-
-    _in_tiles(f, m, [4, 1], rows)
+    _nested(f, [(shape.positions, 1), (shape.m, height), (shape.n, breadth * lanes)], tile)
     return f.compiled()
 
 
 @functools.cache
-def inner(ragged: bool) -> int:
-    """C[i, j] += A[i, :n] · B[j, :n]. It takes C, A and B, each with its row length; m, k, n."""
-    lanes, most = registers()
-    f = Function(9, lanes)
-    C, ldc, A, lda, B, ldb, m, k, n = f.arguments
-    C, A, B = map(f.pointer, (C, A, B))
-    whole = f.whole_multiple(n, lanes)
+def gemm_nt(lanes: int, height: int, breadth: int, accumulate: bool) -> int:
+    """C[i, j] = Σ A[i, :] · B[j, :], summed over the positions too. Tables have both's rows."""
+    f = Routine(lanes)
+    C, A, B, shape = _parameters(f)
+    c, a, b = f.at(f.space(C.space), C.start), f.at(f.pool, A.start), f.at(f.pool, B.start)
+    right_space = f.space(B.space)
 
-    def tile(i: Any, height: int, j: Any, breadth: int) -> None:
-        left = [f.at(A, (i, lda), (u, lda)) for u in range(height)]
-        right = [f.at(B, (j, ldb), (v, ldb)) for v in range(breadth)]
+    def tile(i: Any, j: Any) -> None:
+        def position(p: Any, *sums: Any) -> list[Any]:
+            lefts = [f.slot(a, (p, A.position), i, u) for u in range(height)]
+            rights = [f.at(right_space, f.entry(b, (p, B.position), j, v)) for v in range(breadth)]
 
-        def add(r: Any, *sums: Any, mask: Any = None) -> list[Any]:
-            xs, ys = ([f.load(f.at(row, r), mask) for row in rows] for rows in (left, right))
-            pairs = zip([(x, y) for x in xs for y in ys], sums, strict=True)
-            return [f.call("fmuladd", f.vector, x, y, s) for (x, y), s in pairs]
+            def add(r: Any, *sums: Any) -> list[Any]:
+                xs, ys = ([f.load(f.at(row, r)) for row in rows] for rows in (lefts, rights))
+                pairs = zip(itertools.product(xs, ys), sums, strict=True)
+                return [f.fma(x, y, s) for (x, y), s in pairs]
 
-        def add_the_rest(r: Any, *sums: Any) -> list[Any]:
-            return add(r, *sums, mask=f.first_lanes(f.b.sub(n, r)))
+            return f.repeat(0, shape.depth, lanes, add, sums)
 
-        sums = f.loop(0, whole, lanes, add, [f.number(0.0)] * (height * breadth))
-        if ragged:
-            sums = f.loop(whole, n, lanes, add_the_rest, sums)
+        sums = f.repeat(0, shape.positions, 1, position, [f.number(0.0)] * (height * breadth))
         for u in range(height):
             row = _add_lanes(f, sums[u * breadth : (u + 1) * breadth])
-            target = f.b.bitcast(f.at(C, (i, ldc), (u, ldc), j), row.type.as_pointer())
-            f.store(f.b.fadd(f.b.load(target, align=8), row), target)
+            target = f.b.bitcast(f.at(c, (i, C.row), (u, C.row), j), row.type.as_pointer())
+            f.store(f.b.fadd(f.b.load(target, align=8), row) if accumulate else row, target)
 
-    def rows(i: Any, height: int) -> None:
-        _in_tiles(f, k, [min(4, lanes), 2, 1], lambda j, breadth: tile(i, height, j, breadth))
-
-    _in_tiles(f, m, [1 if ragged else most // min(4, lanes), 1], rows)
+    _nested(f, [(shape.m, height), (shape.n, breadth)], tile)
     return f.compiled()
 
 
-def _add_lanes(f: Function, vectors: list[Any]) -> Any:
+def _nested(f: Function, loops: Sequence[tuple[Any, int]], body: Callable[..., None]) -> None:
+    """`body(i, j…)`, inside a loop for each (stop, step)."""
+    if not loops:
+        return body()
+    f.repeat(0, *loops[0], lambda i: _nested(f, loops[1:], functools.partial(body, i)))
+    return None
+
+
+def _add_lanes(f: Function, given: list[Any]) -> Any:
     """One vector, whose lanes are the sums of the lanes of the given ones, in order."""
-    count, run = len(vectors), 1
+    count, run = 1 << (len(given) - 1).bit_length(), 1
+    vectors = given + given[-1:] * (count - len(given))
     while len(vectors) > 1:
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
         vectors, run = [f.b.fadd(*_exchanged(f, a, b, run)) for a, b in pairs], 2 * run
@@ -119,7 +124,7 @@ def _add_lanes(f: Function, vectors: list[Any]) -> Any:
     while (n := vector.type.count) > count:
         halves = range(n // 2), range(n // 2, n)
         vector = f.b.fadd(*(f.shuffle(vector, vector, half) for half in halves))
-    return vector
+    return f.shuffle(vector, vector, range(len(given)))
 
 
 def _exchanged(f: Function, a: Any, b: Any, run: int) -> list[Any]:
@@ -128,26 +133,37 @@ def _exchanged(f: Function, a: Any, b: Any, run: int) -> list[Any]:
     return [f.shuffle(a, b, [pick + shift for pick in picks]) for shift in (0, run)]
 
 
+def transpose_tile(f: Function, sources: Sequence[Any], targets: Sequence[Any]) -> None:
+    """A vector at each source, and one at each target: the rows of a square become its columns."""
+    vectors = [f.load(source) for source in sources]
+    for run in (2**i for i in range(f.lanes.bit_length() - 1)):
+        for i in (i for i in range(f.lanes) if not i & run):
+            vectors[i], vectors[i + run] = _exchanged(f, vectors[i], vectors[i + run], run)
+    for vector, target in zip(vectors, targets, strict=True):
+        f.store(vector, target)
+
+
 @functools.cache
 def transpose() -> int:
-    """Turn eight rows of data into columns. The arguments: target, its row length, n, the rows."""
-    f = Function(3 + LANES, registers()[0])
-    target, length, n, *rows = f.arguments
+    """Rows of data become slots. It takes the first slot, the width, n, and the rows' addresses."""
+    f = Function(4, min(NARROW, registers().lanes))
+    first, width, n, addresses = f.arguments
+    first, whole = f.pointer(first), f.b.and_(n, INT(-f.lanes))
 
-    def tile(k: Any) -> None:
-        for r in range(0, LANES, f.lanes):
-            vectors = [f.load(f.at(f.pointer(row), k)) for row in rows[r : r + f.lanes]]
-            for run in (2**i for i in range(f.lanes.bit_length() - 1)):
-                for i in (i for i in range(f.lanes) if not i & run):
-                    vectors[i], vectors[i + run] = _exchanged(f, vectors[i], vectors[i + run], run)
-            for u, vector in enumerate(vectors):
-                f.store(vector, f.at(f.pointer(target), (k, length), (u, length), r))
+    def some_rows(r: Any) -> None:
+        rows = [f.pointer(f.b.load(f.at(f.pointer(addresses, INT), r, u))) for u in range(f.lanes)]
 
-    def column(k: Any) -> None:
-        for r, row in enumerate(rows):
-            f.store(f.b.load(f.at(f.pointer(row), k)), f.at(f.pointer(target), (k, length), r))
+        def tile(k: Any) -> None:
+            targets = [f.at(first, (k, width), (u, width), r) for u in range(f.lanes)]
+            transpose_tile(f, [f.at(row, k) for row in rows], targets)
 
-    whole = f.whole_multiple(n, f.lanes)
-    f.loop(0, whole, f.lanes, tile)
-    f.loop(whole, n, 1, column)
+        def column(k: Any) -> None:
+            f.store(
+                f.vector_of([f.b.load(f.at(row, k)) for row in rows]), f.at(first, (k, width), r)
+            )
+
+        f.loop(0, whole, f.lanes, tile)
+        f.loop(whole, n, 1, column)
+
+    f.repeat(0, width, f.lanes, some_rows)
     return f.compiled()

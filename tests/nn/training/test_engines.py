@@ -153,7 +153,7 @@ def test_memory_grows_with_neither_rows_nor_epochs():
     assert peak(1000, 5001) - usual < 5000 * 2 * 3 * 32
 
 
-def test_products_large_enough_for_blas():
+def test_large_products():
     """The expected gradient is the δ recursion, in NumPy."""
     x, y = RNG.normal(size=(100, 170)), RNG.normal(size=(100, 140))
     model = nn.MLP(170, [150, 140], "tanh", seed=0)
@@ -179,7 +179,7 @@ def test_products_large_enough_for_blas():
 
 def test_sums_written_by_hand_become_matrix_products():
     program = Program(Recording(lambda *x: Custom(SHAPES["by hand"])(x), [1.0] * 4))
-    assert program.blocks[:, :2].tolist() == [[4, 4], [1, 4]]
+    assert {m.weights.shape for m in program.matrices} == {(4, 5), (1, 4)}  # a bias is a column
 
 
 def test_a_step_that_the_kernel_doubts_is_taken_eagerly():

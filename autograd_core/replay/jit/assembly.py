@@ -1,0 +1,227 @@
+"""Assembly: a program's instructions become calls of machine code, for one width of block."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from autograd_core.replay.ir import REDUCTIONS, SAME, equal_rows, ranges
+from autograd_core.replay.jit import products
+from autograd_core.replay.jit.kernel import CALL
+from autograd_core.replay.jit.loops import loop_for
+from autograd_core.replay.jit.native import NARROW, padded, registers
+from autograd_core.replay.jit.products import Operand, Shape
+from autograd_core.replay.jit.routine import Space
+from autograd_core.replay.jit.sparse import Sparse, sparse_product
+from autograd_core.replay.passes.matmul import Matrix, Product
+from autograd_core.replay.program import Program
+from autograd_core.replay.recording import Ints
+from autograd_core.replay.weights import Weights
+
+L1 = 2560  # numbers that a product may keep in the processor's nearest cache
+COMMON = (0.0, 1.0, -1.0, 2.0, 0.5, math.inf)  # numbers that are written into a loop's code
+
+
+class Assembly:
+    """`calls` for the kernel, the `pool` of tables that they read, and the `size` of their memory.
+
+    With a width of 1, and for `sparse` products, the matrices must be transposed.
+    """
+
+    def __init__(
+        self, program: Program, weights: Weights, width: int, sparse: Collection[Matrix] = ()
+    ) -> None:
+        self.program, self.weights, self.width, self._sparse = program, weights, width, sparse
+        self._scratch = self.size = program.n_slots * width
+        self._tables, self._pooled = [program.operands * width], len(program.operands)
+        self._extra: list[tuple[int, ...]] = []  # the products' calls, each with its instruction
+
+        code = program.code
+        calls = np.zeros(len(code), CALL)
+        calls["count"], calls["arity"] = code["count"], code["arity"]
+        calls["out"], calls["start"] = code["out"] * width, code["start"]
+        is_product = np.array([isinstance(op, Product) for op in program.ops])[code["kind"]]
+        loops, few = np.flatnonzero(~is_product), (code["count"] < NARROW - 1) & (width == 1)
+        for same in equal_rows(code["kind"][loops], few[loops]):
+            these = loops[same]
+            op = program.ops[code["kind"][these[0]]]
+            constants = () if op in REDUCTIONS else self._constants(these)
+            calls["routine"][these] = loop_for(op, constants, width, bool(few[these[0]]))
+        for self._turn in np.flatnonzero(is_product).tolist():
+            self._product(self._turn)
+        extra = np.array([call[1:] for call in self._extra], CALL)
+        turns = np.concatenate([loops, [call[0] for call in self._extra]])
+        self.calls = np.concatenate([calls[loops], extra])[np.argsort(turns, kind="stable")]
+        overrun = np.zeros(NARROW * code["arity"].max(initial=1))  # of a last vector of nodes
+        self.pool = np.concatenate([*self._tables, overrun]).astype(np.int32)
+
+    def _constants(self, instructions: Ints) -> tuple[float | None, ...]:
+        """For each operand, the common number that it is in all of these instructions, or None."""
+        code = self.program.code[instructions]
+        places = ranges(code["start"], code["count"] * code["arity"])
+        slots = self.program.operands[places].reshape(-1, code["arity"][0])
+        found = map(
+            self.program.numbers.get,
+            np.where((slots == slots[0]).all(axis=0), slots[0], -1).tolist(),
+        )
+        return tuple(x if x in COMMON and str(x) != "-0.0" else None for x in found)
+
+    def _table(self, entries: Any) -> int:
+        self._tables.append(np.ravel(entries))
+        self._pooled += len(self._tables[-1])
+        return self._pooled - len(self._tables[-1])
+
+    def _call(self, routine: int, table: Any, count: int = 0, arity: int = 0, out: int = 0) -> None:
+        self._extra.append((self._turn, routine, count, arity, out, self._table(table)))
+
+    def _room(self, count: int) -> int:
+        self.size = max(self.size, self._scratch + count)
+        return self._scratch
+
+    # ---- Products
+
+    def _product(self, i: int) -> None:
+        op, out, operands = self.program.instruction(i)
+        start = int(self.program.code["start"][i])
+        if self.width == 1:
+            self._on_one_row(op, out, operands, start)
+        elif op.matrix in self._sparse and op.role != "matmul_t":
+            self._skipping_zeros(op, out, operands, start)
+        else:
+            self._on_rows(op, out, operands, start)
+
+    def _on_rows(self, op: Product, out: int, operands: Ints, start: int) -> None:
+        """A vector spans rows of data."""
+        matrix, width, (positions, arity) = op.matrix, self.width, operands.shape
+        at, strides = self.weights.start[matrix], self.weights.strides(matrix)
+        nodes = Operand(Space.MEMORY, start, 1, position=arity)
+        if op.role == "outer":
+            sides = [
+                (nodes._replace(start=start + matrix.n_in), matrix.n_out),
+                (nodes, matrix.n_in),
+            ]
+            (A, m), (B, n) = sides[::-1] if matrix in self.weights.transposed else sides
+            C = Operand(Space.GRADIENT, at, max(strides))
+            self._gemm_nt(C, A, B, Shape(m, n, width, positions), accumulate=True)
+        else:
+            A = Operand(Space.WEIGHTS, at, *(strides if op.role == "matmul" else strides[::-1]))
+            C = Operand(Space.MEMORY, out * width, width, position=padded(op.n_results) * width)
+            self._gemm(C, A, nodes, Shape(op.n_results, width, arity, positions), False, "B")
+
+    def _on_one_row(self, op: Product, out: int, operands: Ints, start: int) -> None:
+        """A vector spans a matrix's outputs, and the positions take the place of rows."""
+        matrix, (positions, arity) = op.matrix, operands.shape
+        at, n = self.weights.start[matrix], padded(matrix.n_out)
+        if op.role == "matmul":
+            C, A = Operand(Space.MEMORY, out, n), Operand(Space.MEMORY, start, arity)
+            self._gemm(C, A, Operand(Space.WEIGHTS, at, n), Shape(positions, n, arity), False, "A")
+            return
+        upstream = self._side_by_side(self._padded(operands[:, -matrix.n_out :]).ravel())
+        if op.role == "outer":
+            C, A = Operand(Space.GRADIENT, at, n), Operand(Space.MEMORY, start, 1, arity)
+            self._gemm(
+                C,
+                A,
+                Operand(Space.MEMORY, upstream, n),
+                Shape(matrix.n_in, n, positions),
+                True,
+                "A",
+            )
+        else:
+            A = Operand(Space.MEMORY, self._table(upstream + n * np.arange(positions)), 1)
+            B = Operand(Space.WEIGHTS, self._table(at + n * np.arange(op.n_results)), 1)
+            C = Operand(Space.MEMORY, out, padded(op.n_results))
+            self._gemm_nt(C, A, B, Shape(positions, op.n_results, n), accumulate=False)
+
+    def _padded(self, slots: Ints) -> Ints:
+        return np.column_stack(
+            [slots, np.full((len(slots), -slots.shape[1] % NARROW), self.program.zero)]
+        )
+
+    def _side_by_side(self, slots: Ints) -> int:
+        if (np.diff(slots) == 1).all():
+            return int(slots[0])
+        self._call(loop_for(SAME, (None,), 1, False), slots, len(slots), 1, self._room(len(slots)))
+        return self._scratch
+
+    def _skipping_zeros(self, op: Product, out: int, operands: Ints, start: int) -> None:
+        matrix, n, backward = op.matrix, padded(op.matrix.n_out), op.role == "outer"
+        routine = sparse_product(next(_cover(n // NARROW, 8, divisor=True))[2], backward)
+        zs = (
+            self._padded(operands[:, matrix.n_in :])
+            if backward
+            else out + np.arange(len(operands) * n).reshape(-1, n)
+        )
+        for position, slots in enumerate(zs):
+            xs, scratch = start + position * operands.shape[1], self._room(n * self.width)
+            self._call(
+                routine,
+                Sparse(
+                    xs,
+                    matrix.n_in,
+                    self._table(slots * self.width),
+                    n,
+                    self.weights.start[matrix],
+                    scratch,
+                ),
+            )
+
+    # ---- Tiles
+
+    def _gemm(
+        self, C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool, table: str
+    ) -> None:
+        lanes, sums = registers()
+        lanes = min(lanes, NARROW) if table == "A" else lanes
+        for k, depth in _pieces(
+            shape.depth, max(32, L1 // shape.n) if shape.m > 6 else shape.depth
+        ):
+            for i, m, height in _cover(shape.m, 6):
+                for j, n, breadth in _cover(shape.n // lanes, min(8, sums // height)):
+                    routine = products.gemm(lanes, height, breadth, accumulate or k > 0, table)
+                    c = _moved(C, i * C.row + j * lanes)
+                    a, b = _moved(A, i * A.row + k * A.column), _moved(B, k * B.row)
+                    b = (
+                        b._replace(column=j * lanes)
+                        if table == "B"
+                        else _moved(b, j * lanes)._replace(column=0)
+                    )
+                    self._call(routine, [*c, *a, *b, *Shape(m, n * lanes, depth, shape.positions)])
+
+    def _gemm_nt(self, C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool) -> None:
+        lanes, sums = registers()
+        lanes = math.gcd(lanes, shape.depth)
+        for p, positions in _pieces(shape.positions, max(1, 256 // shape.depth)):
+            for first, columns in _pieces(shape.n, max(16, L1 // (shape.depth * positions))):
+                for j, n, breadth in _cover(columns, min(4, lanes)):
+                    for i, m, height in _cover(shape.m, min(6, sums // breadth)):
+                        routine = products.gemm_nt(lanes, height, breadth, accumulate)
+                        c = _moved(C, i * C.row + first + j)
+                        a, b = _moved(A, p * A.position + i), _moved(B, p * B.position + first + j)
+                        self._call(routine, [*c, *a, *b, *Shape(m, n, shape.depth, positions)])
+
+
+def _moved(operand: Operand, by: int) -> Operand:
+    return operand._replace(start=operand.start + by)
+
+
+def _pieces(total: int, most: int) -> Iterator[tuple[int, int]]:
+    """(start, length) of even pieces. All but the last are whole tiles."""
+    size = math.ceil(total / math.ceil(total / most))
+    size = padded(size) if size > NARROW else size
+    return ((start, min(size, total - start)) for start in range(0, total, size))
+
+
+def _cover(total: int, most: int, divisor: bool = False) -> Iterator[tuple[int, int, int]]:
+    """(start, length, size) of one or two runs of tiles, each as near to `most` as can be."""
+    tiles = math.ceil(total / most)
+    exact = max(size for size in range(1, most + 1) if total % size == 0)
+    if divisor or (total // exact <= tiles + 1 and 3 * exact >= 2 * most):
+        tiles = total // exact
+    size, larger = divmod(total, tiles)
+    if larger:
+        yield 0, larger * (size + 1), size + 1
+    yield larger * (size + 1), (tiles - larger) * size, size

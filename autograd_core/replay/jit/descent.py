@@ -1,0 +1,195 @@
+"""Gradient descent inside the kernel.
+
+A large batch is cut into shards, each with a gradient of its own. Their number depends on the
+program and the batch alone, so the answer has the same bits however many threads take them.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from autograd_core.replay.jit import kernel, sparse
+from autograd_core.replay.jit.assembly import Assembly
+from autograd_core.replay.jit.machine import PAUSE, THREADED, WIDEST, Frames, aligned, width_for
+from autograd_core.replay.jit.native import LANES
+from autograd_core.replay.jit.threads import cores, give_way, helpers
+from autograd_core.replay.jit.update import Rule, Update
+from autograd_core.replay.passes.matmul import Matrix, Product
+from autograd_core.replay.program import Program
+from autograd_core.replay.recording import Floats, Ints
+from autograd_core.replay.weights import Weights
+
+SHARD = 250_000  # the least `Program.work` that repays handing it to another core
+MAX_SHARDS = 8
+
+
+class State(NamedTuple):
+    """All that descent changes. The kernel names the rows of `table` and `progress`'s fields."""
+
+    table: Floats
+    progress: np.ndarray  # type: ignore[type-arg]
+
+    @staticmethod
+    def at_start(table: Floats) -> State:
+        return State(table, np.zeros(1, kernel.PROGRESS))
+
+    def copy(self) -> State:
+        table = aligned(*self.table.shape)
+        table[:] = self.table
+        return State(table, self.progress.copy())
+
+    @property
+    def step(self) -> int:
+        return int(self.progress["step"][0])
+
+
+class Plan(NamedTuple):
+    """Some epochs.
+
+    orders      for each, the order of the rows; or None
+    factors     for each step, the numbers that the rule takes
+    epochs      gets a row for each: its cost, g·g, g·(the g before), the second output's mean
+    first_key   the program's last argument is this + epoch · rows + row; or None
+    """
+
+    orders: Ints | None
+    factors: Floats
+    epochs: Floats
+    first_key: int | None = None
+
+
+class Descent:
+    """A program with a gradient, made ready for batches of this data."""
+
+    def __init__(self, program: Program, data: Floats, batch_size: int) -> None:
+        self.data, self.batch_size = np.ascontiguousarray(data, np.float64), batch_size
+        skipping = _sparse_matrices(program, self.data) if batch_size > 1 else []
+        self.weights = Weights(
+            program, program.trained, program.matrices if batch_size == 1 else skipping
+        )
+        self.shards = _shards(program, batch_size, self.weights.n_trained)
+        rows = math.ceil(batch_size / self.shards)
+        width = (
+            1
+            if batch_size == 1
+            else width_for(program, rows, sparse.MAX_WIDTH if skipping else WIDEST)
+        )
+        self._frames = Frames(Assembly(program, self.weights, width, skipping), self.shards)
+        self._frames.records["output"] = program.outputs[0]
+        self._frames.records["score"] = program.outputs[1] if len(program.outputs) > 1 else 0
+
+        block = self.shards * width
+        rows_per_pause = max(1, PAUSE // (program.work * max(width, LANES)) // self.shards) * block
+        self._round_size = min(rows_per_pause, batch_size)
+        self._step_work = program.work * max(batch_size, LANES) + 16 * self.weights.n_trained
+        self._rounds = max(1, PAUSE // self._step_work)
+        self.rows_per_pause = self._rounds * self._round_size
+
+    def begin(self, rule: Rule, n_state: int, n_factors: int, clip_norm: float | None) -> State:
+        """Take on a rule. Gives a state of zeros, for the caller to fill."""
+        self._update = Update(rule, n_state, n_factors, self.shards, clip_norm is not None)
+        self._clip_norm = math.inf if clip_norm is None else clip_norm
+        self.state_rows = slice(kernel.STATE, kernel.STATE + n_state)
+        table = aligned(self.state_rows.stop + self.shards, len(self.weights.nodes))
+        return State.at_start(table)
+
+    def supply(self, state: State, gradient: Floats, cost: float, score: float) -> None:
+        """Give the next step its gradient, and its shares of the epoch's sums, from elsewhere."""
+        state.table[self.state_rows.stop, self.weights.home] = gradient
+        state.progress["step_cost"], state.progress["step_score"] = cost, score
+        state.progress["done"] = self.batch_size
+
+    def run(self, state: State, plan: Plan, last_step: int) -> int:
+        """Go on towards the last step, for a moment. Gives the kernel's reason for stopping."""
+        numbers, signals = (
+            np.array(self._update.numbers),
+            np.zeros(kernel.CLAIMS + 16 * self.shards, np.int64),
+        )
+        arrays = {
+            "data": self.data,
+            "orders": plan.orders,
+            "factors": plan.factors,
+            "epochs": plan.epochs,
+            "table": state.table,
+            "copies": self.weights.copies,
+            "numbers": numbers,
+            "signals": signals,
+        }
+        fields = {
+            name: array.ctypes.data for name, array in arrays.items() if array is not None
+        } | {
+            "n_rows": len(self.data),
+            "n_columns": self.data.shape[1],
+            "batch_size": self.batch_size,
+            "first_key": -1 if plan.first_key is None else plan.first_key,
+            "n_factors": plan.factors.shape[1],
+            "last_step": last_step,
+            "rounds": self._rounds,
+            "round_size": self._round_size,
+            "stride": state.table.shape[1],
+            "n_trained": self.weights.n_trained,
+            "first_gradient": self.state_rows.stop,
+            "n_copies": len(self.weights.copies),
+            "update": self._update.address,
+            "give_way": give_way(),
+            "clip_norm": self._clip_norm,
+        }
+        record = np.array(
+            [tuple(fields.get(name, 0) for name in kernel.PLAN.names or ())], kernel.PLAN
+        )
+        frames = self._frames.records
+
+        def assist(own: int, keep_alive: object = signals) -> None:
+            kernel.assist(record, frames, own)
+
+        is_long = (last_step - state.step) * self._step_work > 2 * THREADED
+        threads = min(self.shards, cores()) if is_long else 1
+        return int(
+            helpers.run(
+                lambda: kernel.descend(record, frames, state.progress),
+                [
+                    functools.partial(assist, own * self.shards // threads)
+                    for own in range(1, threads)
+                ],
+                lambda: signals.__setitem__(kernel.TICKET, -1),
+            )
+        )
+
+
+def _shards(program: Program, batch_size: int, n_trained: int) -> int:
+    """Each further shard has a gradient to clear and to add, which its rows must repay."""
+    shards, work = 1, program.work * batch_size
+    if batch_size > LANES and work >= 2 * SHARD:
+        shards = 2
+    while (
+        shards < MAX_SHARDS
+        and batch_size >= 64 * shards > 64
+        and work > shards * (8 * SHARD + 1024 * n_trained)
+    ):
+        shards *= 2
+    return shards
+
+
+def _sparse_matrices(program: Program, data: Floats) -> list[Matrix]:
+    """The matrices whose inputs are data that is mostly 0."""
+    density = np.ones(program.n_slots)
+    density[kernel.ARGUMENT_SLOT :][: data.shape[1]] = (data[:: 1 + len(data) // 64] != 0).mean(
+        axis=0
+    )
+    is_sparse: dict[Matrix, bool] = {}
+    for i in np.flatnonzero(
+        np.array([getattr(op, "role", "") == "matmul" for op in program.ops])[program.code["kind"]]
+    ):
+        op, _, operands = program.instruction(i)
+        assert isinstance(op, Product)
+        n, share = op.matrix.n_out, density[operands].mean()
+        pays = share * (2.5 * n + 40) + 4 < n and op.matrix.n_in >= 32
+        is_sparse[op.matrix] = is_sparse.get(op.matrix, True) and pays
+    # 0 · ∞ is NaN, and only a trained weight is known to be finite.
+    is_trained = np.zeros(len(program.is_constant) + 1, bool)
+    is_trained[program.trained] = True
+    return [m for m, pays in is_sparse.items() if pays and is_trained[m.weights].all()]

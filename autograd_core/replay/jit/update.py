@@ -1,0 +1,75 @@
+"""The loop that applies an optimiser's rule to many weights."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from autograd_core.replay.jit.arithmetic import evaluate
+from autograd_core.replay.jit.elementary import Step, Trace
+from autograd_core.replay.jit.kernel import EPOCH_GRADIENT, FACTORS, STATE, WEIGHTS
+from autograd_core.replay.jit.native import LANES, Function
+
+Rule = Callable[..., Any]  # (p, g, state, factors) → (the new p, *the new state)
+
+
+class Update:
+    """A rule, run along the rows of a table. It adds up the shards' gradients, and clears them.
+
+    The rule's plain numbers are passed in as `numbers`, so a new learning rate needs no compiling.
+    """
+
+    def __init__(self, rule: Rule, n_state: int, n_factors: int, shards: int, clips: bool) -> None:
+        t, n_rows = Trace(), STATE + n_state + shards
+        rows: list[Any] = [t.input(row) for row in range(n_rows)]
+        share, scale, *factors = (t.input(n_rows + i) for i in range(FACTORS + n_factors))
+        g = functools.reduce(operator.add, rows[-shards:])
+        rows[WEIGHTS], *rows[STATE:-shards] = rule(
+            rows[WEIGHTS], g * scale if clips else g, rows[STATE:-shards], factors
+        )
+        rows[EPOCH_GRADIENT] = t.do("fmuladd", g, share, rows[EPOCH_GRADIENT])
+        results = tuple(t.symbol(row).index for row in [*rows[:-shards], *[0.0] * shards])
+        self.numbers = [0.0] * (FACTORS + n_factors)
+        steps = list(t.steps)
+        for i, (name, *operands) in enumerate(steps):
+            if name == "number":
+                steps[i] = ("input", n_rows + len(self.numbers))
+                self.numbers.append(float.fromhex(operands[0]))
+        self.address = _update_loop(tuple(steps), results, shards, len(self.numbers))
+
+
+@functools.cache
+def _update_loop(
+    steps: tuple[Step, ...], results: tuple[int, ...], shards: int, n_numbers: int
+) -> int:
+    """(table, its row length, count, numbers, check): `check` gets NaN unless all is finite."""
+    f = Function(5)
+    table, length, count, numbers, check = f.arguments
+    rows = [f.at(f.pointer(table), (length, row)) for row in range(len(results))]
+    scalars = [f.broadcast(f.b.load(f.at(f.pointer(numbers), i))) for i in range(n_numbers)]
+    changed = [row for row, result in enumerate(results) if result != row]
+    watched = [WEIGHTS, *range(STATE, len(rows) - shards)]
+
+    def body(i: Any, zero: Any) -> list[Any]:
+        def leaf(k: int) -> Any:
+            return f.load(f.at(rows[k], i)) if k < len(rows) else scalars[k - len(rows)]
+
+        wanted = sorted({*changed, WEIGHTS})
+        found = dict(
+            zip(
+                wanted,
+                map(f.as_float, evaluate(f, steps, [results[row] for row in wanted], leaf)),
+                strict=True,
+            )
+        )
+        for row in changed:
+            f.store(found[row], f.at(rows[row], i))
+        nans = [f.b.fsub(x, x) for row, x in found.items() if row in watched]
+        return [f.b.fadd(zero, functools.reduce(f.b.fadd, nans))]
+
+    f.store(f.number(0.0), f.pointer(check))
+    with f.b.if_then(f.b.icmp_signed(">", count, count.type(0))):
+        f.store(*f.repeat(0, count, LANES, body, [f.number(0.0)]), f.pointer(check))
+    return f.compiled()

@@ -1,0 +1,51 @@
+"""Strength reduction for softmax: one maximum, one exp for each class, and one division.
+
+The eager engine's softmax takes the maximum and the exponentials twice, since `logsumexp` cannot
+know that its operands have been shifted already. The shift itself changes no output, so it needs
+no gradient.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from autograd_core import functions
+from autograd_core import operations as ops
+from autograd_core.op import Op
+from autograd_core.primitives import floor
+from autograd_core.replay.ir import DETACH, Graph
+
+# The logarithm of a total near 1, from its excess over 1, which has kept its digits.
+_log_of_total = Op(
+    "log_of_total",
+    lambda total, excess: functions.log1p(excess),
+    lambda total, excess, out: (1.0 / total, 0.0),
+)
+
+
+def simplify_softmax(graph: Graph) -> None:
+    outputs = np.flatnonzero(graph.has(functions.softmax_output))
+    log_totals = np.unique(graph.operand(outputs, 1))
+    log_totals = log_totals[graph.has(functions.logsumexp)[log_totals]]
+    scales = np.full(graph.size, -1)
+    for _, nodes, shifted in graph.batches(log_totals):
+        if not graph.has(ops.sub)[shifted].all():
+            continue
+        logits, tops = graph.operand(shifted, 0), graph.operand(shifted, 1)
+        top = tops[:, 0]
+        is_top = graph.has(functions.largest)[top] & (graph.counts[top] == shifted.shape[1])
+        if not (is_top.all() and (top == tops.T).all() and (graph.operands(top) == logits).all()):
+            continue
+        fixed = graph.add(DETACH, top[:, None]).repeat(shifted.shape[1])
+        graph.define(shifted.ravel(), ops.sub, np.column_stack([logits.ravel(), fixed]))
+        [exps] = graph.symbols(graph.add(ops.exp, shifted.reshape(-1, 1))[:, None])
+        ones = floor(exps)  # the largest term is exactly 1, and the others are below that
+        total, whole, fraction = (
+            graph.symbols(graph.add(ops.total, terms.index.reshape(shifted.shape))[:, None])[0]
+            for terms in (exps, ones, exps - ones)
+        )
+        graph.replace(nodes, _log_of_total(total, graph.apply(DETACH, [fraction + (whole - 1.0)])))
+        scales[nodes] = (1.0 / total).index
+    outputs = outputs[scales[graph.operand(outputs, 1)] >= 0]
+    exps = graph.add(ops.exp, graph.operand(outputs, 0)[:, None])
+    graph.define(outputs, ops.mul, np.column_stack([exps, scales[graph.operand(outputs, 1)]]))
