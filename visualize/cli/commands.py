@@ -15,9 +15,11 @@ from autograd_core.support.validation import check_choice
 from visualize.cli import course
 from visualize.expression import evaluate, functions, plain, read_values
 from visualize.graph import drawing
-from visualize.graph.wording import VIEWS
+from visualize.graph.wording import ARROWS, VIEWS
 from visualize.pages import stepper
+from visualize.pages.live import Live
 from visualize.pages.playground.builtin import built_in_playground
+from visualize.paper import PAGES
 from visualize.text import display, number, printable, shorten
 
 app = typer.Typer(
@@ -49,18 +51,23 @@ def draw(
         list[str] | None, typer.Argument(metavar="NAME=VALUE", help="A number for each name.")
     ] = None,
     output: Annotated[
-        Path,
+        Path | None,
         typer.Option(
             "-o",
             "--output",
             metavar="FILE",
-            help="A .svg, .png, .pdf or .dot; .html steps through.",
+            help="A .svg (graph.svg by default), .png, .pdf or .dot; .html steps through.",
         ),
-    ] = Path("graph.svg"),
+    ] = None,
     view: Annotated[str, typer.Option(help="backward, forward or worksheet.")] = "backward",
     data: Annotated[
         list[str] | None, typer.Option(metavar="NAMES", help="Names that get no gradient: x,y")
     ] = None,
+    page: Annotated[str | None, typer.Option(help="Lay it out for a slide, a4 or letter.")] = None,
+    arrows: Annotated[str, typer.Option(help="numbers, symbols or both.")] = "numbers",
+    live: Annotated[
+        bool, typer.Option("--live", help="Write an .html page with a slider for each name.")
+    ] = False,
 ) -> None:
     """Draw the graph of an expression, and print its gradients.
 
@@ -76,12 +83,16 @@ def draw(
         leaves[plain(name)].requires_grad = False
     root = evaluate(expression, leaves)
     view = check_choice("--view", view, VIEWS)
-    if output.suffix.lower() != ".html":
-        written = drawing.draw(root, view).save(output)
-    elif view == "backward":
-        written = stepper.steps(root).save(output)
+    arrows = check_choice("--arrows", arrows, ARROWS)
+    page = None if page is None else check_choice("--page", page, PAGES)
+    output = output or Path("graph.html" if live else "graph.svg")
+    if live or output.suffix.lower() == ".html":
+        given_too = {"--view": view != "backward", "--page": page, "--arrows": arrows != "numbers"}
+        if option := next(filter(given_too.get, given_too), None):
+            raise ValueError(f"An .html page takes no {option}. That is for a picture: -o g.svg")
+        written = (Live(root) if live else stepper.steps(root)).save(output)
     else:
-        raise ValueError("A .html page steps forward and then backward, so it takes no --view.")
+        written = drawing.draw(root, view, page=page, arrows=arrows).save(output)
     for line in _results(root, list(leaves.values()), view):
         _say(line)
     _say(f"Wrote {written}")

@@ -8,6 +8,8 @@ from autograd_core import Value
 from visualize.explanation.explaining import explain
 from visualize.graph.drawing import draw
 from visualize.network import draw_network
+from visualize.pages.live import live
+from visualize.pages.playground.builtin import built_in_playground
 from visualize.pages.stepper import steps
 from visualize.plots import plot_history
 from visualize.text import display, number
@@ -37,6 +39,7 @@ def run(folder: Path) -> Iterator[str]:
         (draw(loss, "forward").save(folder / "forward.svg"), "the values"),
         (draw(loss, "backward").save(folder / "backward.svg"), "the gradients"),
         (steps(loss).save(folder / "steps.html"), "both, a step at a time: open it in a browser"),
+        (live(loss).save(folder / "live.html"), "drag a weight, and watch the chain rule"),
     ]
 
     neuron = nn.Neuron(2, "sigmoid")
@@ -58,6 +61,7 @@ def run(folder: Path) -> Iterator[str]:
     written += [
         (_save_cost_curve(history, folder / "cost.svg"), "the cost as it trains"),
         (picture.save(folder / "network.svg"), "the same example through a 2-3-3-1 network"),
+        (built_in_playground().save(folder / "playground.html"), "train networks in a browser"),
     ]
     yield "\nWrote"
     width = max(len(str(path)) for path, _ in written)

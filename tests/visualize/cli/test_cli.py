@@ -43,7 +43,9 @@ def test_demo_on_an_ascii_console_without_the_compiler(tmp_path):
     trained = re.findall(r"y = (\d)  a = ([\d.]+)", done.stdout)
     assert [round(float(a)) for _, a in trained] == [int(y) for y, _ in trained] == [0, 0, 0, 1]
     files = {p.name: p.read_text(encoding="utf-8") for p in (tmp_path / "new/folder").iterdir()}
-    assert set(files) == {"forward.svg", "backward.svg", "steps.html", "network.svg", "cost.svg"}
+    assert "Decision regions" in files.pop("playground.html")
+    pictures = {"forward.svg", "backward.svg", "network.svg", "cost.svg"}
+    assert set(files) == {*pictures, "steps.html", "live.html"}
     assert all("<svg" in content for content in files.values())
     assert "−1.36" in files["backward.svg"]
     assert "−1.36" not in files["forward.svg"]
@@ -82,6 +84,9 @@ def test_draw_prints_what_it_draws(run, line, printed):
         ("--output=g.pdf", "g.pdf", b"%PDF"),
         ("-o -g.dot", "-g.dot", b"digraph"),
         ("-o g.html", "g.html", b"<script"),
+        ("--live", "graph.html", b"Step of descent"),
+        ("--page slide", "graph.svg", b"960pt"),
+        ("--arrows symbols", "graph.svg", b">2x<"),
     ],
 )
 def test_draw_writes_each_format(run, option, name, inside):
@@ -103,6 +108,10 @@ def test_draw_writes_each_format(run, option, name, inside):
         ("draw x x=1 --data y", "--data names y"),
         ("draw x x=1 --view forwrd", "Did you mean 'forward'"),
         ("draw x x=1 --view forward -o g.html", "no --view"),
+        ("draw x x=1 --live --page a4", "no --page"),
+        ("draw x x=1 --live -o g.svg", "must end in one of .html"),
+        ("draw x x=1 --page a3", "--page must be one of"),
+        ("playground -o p.svg", ".html"),
         ("draw x x=1 -o g.jpg", ".svg"),
         ("draw x x=1 -o nowhere/g.svg", "No such file"),
         ("draw x x=1 -o", "requires an argument"),
@@ -123,6 +132,11 @@ def test_a_mistake_is_one_line_and_writes_nothing(run, line, cause):
     assert (out, len(err.splitlines())) == ("", 1)
     assert cause in err
     assert os.listdir() == ["taken"]
+
+
+def test_playground_is_written(run):
+    assert run("playground")[:2] == (0, "Wrote playground.html: open it in a browser\n")
+    assert "Spirals" in Path("playground.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("line", "word"), [("", "notebooks"), ("draw -h", "softplus")])

@@ -40,14 +40,14 @@ def playground(
     problem = Problem(model, loss, examples, held_out, optimizer.params if optimizer else None)
     optimizer = optimizer or nn.Adam(problem.trained, lr=0.01)
     operations, mlp = Operations(), problem.plain_mlp()
-    parts = mlp and Parts(operations, [mlp])
+    parts = Parts(operations, [mlp]) if mlp else None
     place = {p: k for k, p in enumerate(optimizer.params)}
     memory = {
         "state": [x for p in problem.trained for x in optimizer.state[place[p]]],
         "counts": [optimizer.counts[place[p]] for p in problem.trained],
     }
     setup = {
-        "problems": [problem.described(operations, (mlp, parts) if mlp and parts else None)],
+        "problems": [problem.described(operations, parts)],
         "parts": parts and parts.described(),
         "features": [],
         "batch": len(examples) if len(examples) <= FULL_BATCH else BATCH,

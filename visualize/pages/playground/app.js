@@ -1,7 +1,7 @@
 // The playground: what each control does, and the frames while it plays.
 
 import { find, pageData, write } from "../runtime/dom.js";
-import { darkness } from "./canvas.js";
+import { darkness } from "../runtime/canvas.js";
 import { Controls, isUsable } from "./controls.js";
 import { program } from "./program.js";
 import { Session } from "./session.js";

@@ -12,7 +12,7 @@ from autograd_core import Value, sin
 from nn.data import Examples, Floats
 from visualize.pages.playground.page import Playground
 from visualize.pages.playground.parts import Parts, piece
-from visualize.pages.playground.problem import Problem, listed
+from visualize.pages.playground.problem import Problem, packed
 from visualize.pages.runtime.encoding import Operations
 
 EXAMPLES = 320
@@ -70,8 +70,8 @@ def built_in_playground() -> Playground:
         rows = rows.round(3)
         problem = Problem(model, loss, Examples(rows[:, :-1], rows[:, -1]))
         jitter = NOISE * rng.standard_normal(rows.shape) * ([1, 1, 0] if n_in == 2 else [0, 1])
-        own = {"name": name, "jitter": listed(jitter.round(2) + 0.0), "model": None}
-        problems.append(problem.described(operations, (model, parts)) | own)
+        own = {"name": name, "jitter": packed(jitter.round(2) + 0.0)}
+        problems.append(problem.described(operations, parts) | own)
     features = [
         {
             "name": name,

@@ -2,7 +2,7 @@
 
 import { find, make, write } from "../runtime/dom.js";
 import { number } from "../runtime/numbers.js";
-import { Axes, rangeOf, ticks, token } from "./canvas.js";
+import { Axes, rangeOf, ticks, token } from "../runtime/canvas.js";
 
 /** @import { Probe } from "./probe.js" */
 /** @typedef {{ cost: number, accuracy: number }} Score */

@@ -2,7 +2,7 @@
 
 import { find, make, typeset, write } from "../runtime/dom.js";
 
-/** @import { Data, Hidden, Plan, Setup } from "./types.js" */
+/** @import { Data, Hidden, Plan, Setup, Table } from "./types.js" */
 
 const MAX_LAYERS = 8; // hidden ones
 const AS_GIVEN = "as given";
@@ -35,7 +35,7 @@ export class Controls {
       speed: find("speed", HTMLSelectElement),
     };
     this.rateSlider = find("rate-slider", HTMLInputElement);
-    this.boxes = setup.features.map(() => Object.assign(document.createElement("input"), { type: "checkbox" }));
+    this.boxes = setup.features.map(() => make("input", { type: "checkbox" }));
     find("features", HTMLElement).append(...this.boxes.map((box, k) => {
       return make("label", {}, box, make("span", {}, ...typeset(setup.features[k].name)));
     }));
@@ -99,8 +99,8 @@ export class Controls {
 
   /** @returns {Data} */
   data() {
-    const { training, validation, jitter } = this.problem;
-    if (!jitter) return { training, validation };
+    const [training, validation, jitter] = [this.problem.training, this.problem.validation, this.problem.jitter ?? []].map(rowsOf);
+    if (!jitter.length) return { training, validation };
     const noise = this.fields.noise.valueAsNumber / 100;
     const rows = training.map((row, i) => row.map((x, k) => Number((x + noise * jitter[i][k]).toFixed(4))));
     const kept = Math.round(rows.length * (1 - this.fields.validation.valueAsNumber / 100));
@@ -155,4 +155,11 @@ export class Controls {
 /** @param {HTMLInputElement | HTMLSelectElement} field */
 export function isUsable(field) {
   return field.value !== "" && field.validity.valid;
+}
+
+/** @param {Table} table @returns {number[][]} */
+function rowsOf(table) {
+  if (Array.isArray(table)) return table;
+  const cells = Array.from(atob(table.cells), (byte) => table.numbers[byte.charCodeAt(0)]);
+  return Array.from({ length: cells.length / table.width }, (_, i) => cells.slice(i * table.width, (i + 1) * table.width));
 }

@@ -1,6 +1,6 @@
 // What the model and its neurons give across the inputs: on a plane, on a line, or on some examples.
 
-import { rangeOf } from "./canvas.js";
+import { rangeOf } from "../runtime/canvas.js";
 
 /** @import { Probe } from "./probe.js" */
 /** @import { Data } from "./types.js" */
@@ -31,7 +31,7 @@ export class Field {
     const { values, operands } = probe.machine;
     const affordable = Math.floor(Math.sqrt((WORK * (fine ? 8 : 1)) / (operands.length + 1)));
     const sides = { plane: Math.max(12, Math.min(fine ? 120 : 44, affordable)), line: 120, examples: 8 };
-    this.#layOut(this.kind === "examples" ? Math.min(8, Math.ceil(Math.sqrt(this.rows.length))) : sides[this.kind]);
+    this.#layOut(this.kind === "examples" ? Math.min(8, Math.floor(Math.sqrt(this.rows.length))) : sides[this.kind]);
     const kept = slots.map((slot) => this.of(slot));
     const regions = this.kind === "plane" && probe.classes.length > 0;
     this.points.forEach((point, cell) => {
@@ -58,7 +58,7 @@ export class Field {
     });
     if (this.kind === "line") this.points = xs.map((x) => [x]);
     else if (this.kind === "plane") this.points = ys.toReversed().flatMap((y) => xs.map((x) => [x, y]));
-    else this.points = this.rows.slice(0, side * side);
+    else this.points = Array.from({ length: side ** 2 }, (_, i) => this.rows[Math.floor((i * this.rows.length) / side ** 2)]);
     const count = this.points.length;
     this.numbers = new Map(this.slots.map((slot) => [slot, new Float64Array(count)]));
     this.classes = new Int32Array(count);

@@ -109,6 +109,8 @@ export class Inspector {
       if (!terms.length || (terms.length === 1 && terms[0].node === loss)) {
         return [...equations, [left, `${equality(grads[at])} ${number(grads[at])}`]];
       }
+      const size = (/** @type {typeof terms[0]} */ { node, slope }) => Math.abs(grads[node] * slope);
+      if (terms.length > MAX_TERMS) terms.sort((a, b) => size(b) - size(a));
       const written = terms.length > MAX_TERMS ? MAX_TERMS - 1 : MAX_TERMS;
       const more = terms.length > written ? [`${terms.length - written} more`] : [];
       const links = terms.map(({ node }) => (node === loss ? over(loss, at) : `${over(loss, node)} × ${over(node, at)}`));

@@ -29,7 +29,8 @@ export function buildMlp(plan, problem, parts) {
     return { name: `layer ${l + 1}`, parameters };
   });
 
-  const row = problem.training[0].map((_, k) => weights.length + k);
+  const targets = output.graph.inputs - outputs;
+  const row = Array.from({ length: problem.inputs.length + targets }, (_, k) => weights.length + k);
   const [x, y] = [row.slice(0, problem.inputs.length), row.slice(problem.inputs.length)];
   const dropout = parts.dropouts[plan.dropout];
   const keys = dropout ? plan.layers.reduce((count, layer) => count + layer.size, 0) : 0;

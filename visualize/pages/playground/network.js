@@ -2,7 +2,7 @@
 
 import { find, make, typeset, write } from "../runtime/dom.js";
 import { number, plural } from "../runtime/numbers.js";
-import { contextOf, css, paintCells, rangeOf, token } from "./canvas.js";
+import { contextOf, css, paintCells, rangeOf, token } from "../runtime/canvas.js";
 
 /** @import { Field } from "./field.js" */
 /** @import { Probe } from "./probe.js" */
@@ -166,7 +166,7 @@ export class NetworkView {
   drawNumbers() {
     const { values, grads } = this.probe.machine;
     for (const { unit: { a, z = a }, lines } of this.tiles) {
-      for (const { symbol, text } of lines) write(text, number(symbol === "δ" ? grads[z] : values[symbol === "z" ? z : a]));
+      for (const { symbol, text } of lines) write(text, number(symbol === "δ" ? grads[z] : values[symbol === "z" ? z : a], 3));
     }
   }
 

@@ -1,7 +1,7 @@
 // The data, over the model's decision regions or its fitted curve.
 
 import { find, make } from "../runtime/dom.js";
-import { Axes, MARKERS, classColour, css, marker, paintCells, rangeOf, signedColour, token } from "./canvas.js";
+import { Axes, MARKERS, classColour, css, marker, paintCells, rangeOf, signedColour, token } from "../runtime/canvas.js";
 
 /** @import { Field } from "./field.js" */
 /** @import { Data, Problem } from "./types.js" */

@@ -30,7 +30,7 @@ class Playground(Page):
     """An offline page that trains a model. It has `.html` and `.save(path)`."""
 
     title = "Playground"
-    notebook_height = 740
+    notebook_height = 800
 
     def __init__(
         self, setup: dict[str, Any], operations: Operations, optimizer: nn.Optimizer, summary: str

@@ -11,9 +11,10 @@ from autograd_core import Value
 from autograd_core.operations import weighted_sum
 from nn import MLP, Dropout
 from nn.init import SCHEMES, starting_points
+from nn.labels import name_of
 from nn.layers.activations import ACTIVATIONS, activation_name
 from nn.layers.dropout import masks
-from visualize.pages.playground.recorded import Recorded
+from visualize.pages.playground.recorded import Recorded, short
 from visualize.pages.playground.source import Python, function_source
 from visualize.pages.runtime.encoding import Encoding, Operations
 
@@ -44,9 +45,10 @@ class Parts:
             if name != "softmax"
         }
 
-    def mlp(self, model: MLP, recorded: Recorded) -> dict[str, Any]:
+    def mlp(self, recorded: Recorded) -> dict[str, Any]:
         """A problem's `mlp`: its hidden layers, and all that follows the last layer's z."""
-        graph = recorded.evaluation
+        model, graph = recorded.model, recorded.evaluation
+        assert isinstance(model, MLP)
         sums = {node.parents[-1]: node for node in graph.nodes if node.op is weighted_sum}
         *hidden, zs = [[sums[neuron.b] for neuron in layer.neurons] for layer in model.layers]
         layers = []
@@ -58,7 +60,9 @@ class Parts:
             layers.append({"size": layer.n_out, "activation": self._functions[f]})
         head = Encoding(self._operations, [*zs, *graph.y], graph.results, graph.began).graph
         output = self._activation(model.layers[-1].activation, head, zs[0])
-        return {"layers": layers, "outputs": len(zs), "output": output}
+        own = {k: p for k, p in enumerate(recorded.parameters) if p.tag and not name_of(p)}
+        labels = {k: short(p.label) for k, p in own.items()}
+        return {"layers": layers, "outputs": len(zs), "output": output, "labels": labels}
 
     def described(self) -> dict[str, Any]:
         def dropped(p: float) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -112,24 +113,27 @@ class Problem:
         used = sorted(name for name in kinds if f"{name}(" in call)
         return {"expression": call, "needs": [f"from nn import {', '.join(used)}"]}
 
-    def described(self, operations: Operations, mlp: tuple[nn.MLP, Parts] | None) -> dict[str, Any]:
-        recorded, trained = self.recorded, set(self.trained)
-        model = recorded.described(operations)
-        constructor, shape = self._constructor(), self.examples.x_shape
-        model |= {
-            "weights": [for_json(p.data) for p in recorded.parameters],
-            "frozen": [k for k, p in enumerate(recorded.parameters) if p not in trained],
-            "python": constructor or model_source(recorded),
-        }
+    def described(self, operations: Operations, parts: Parts | None) -> dict[str, Any]:
+        """With `parts`, the model is a plain MLP, which the page builds for itself."""
+        recorded, trained, shape = self.recorded, set(self.trained), self.examples.x_shape
+        weights = {"weights": [for_json(p.data) for p in recorded.parameters]}
+        constructor = None if parts else self._constructor()
+        model = mlp = None
+        if parts:
+            mlp = parts.mlp(recorded) | weights
+        else:
+            model = recorded.described(operations) | weights
+            model["frozen"] = [k for k, p in enumerate(recorded.parameters) if p not in trained]
+            model["python"] = constructor or model_source(recorded)
         return {
             "name": "",
             "inputs": recorded.input_names(),
-            "training": listed(self.examples.rows),
-            "validation": listed(self.held_out),
+            "training": packed(self.examples.rows),
+            "validation": packed(self.held_out),
             "jitter": None,
             "classes": self._classes(),
             "model": model,
-            "mlp": mlp and mlp[1].mlp(mlp[0], recorded),
+            "mlp": mlp,
             "loss": loss_source(self.loss, recorded),
             "shape": shape if constructor and shape[1:] else None,
         }
@@ -151,8 +155,13 @@ class Problem:
         return [{"name": f"y = {number(y)}", "target": [y]} for y in labels]
 
 
-def listed(rows: Floats) -> list[list[float | str]]:
-    return [[for_json(x) for x in row] for row in rows.tolist()]
+def packed(rows: Floats) -> Any:
+    """A `Table` of types.d.ts. Pixels and counts take few values, and so one byte each."""
+    numbers, places = np.unique(rows, return_inverse=True)
+    if not 0 < len(numbers) <= 256:
+        return [[for_json(x) for x in row] for row in rows.tolist()]
+    cells = b64encode(places.astype(np.uint8).tobytes()).decode()
+    return {"numbers": [*map(for_json, numbers.tolist())], "cells": cells, "width": rows.shape[1]}
 
 
 def _check_limit(what: str, count: int, limit: int, advice: str) -> None:

@@ -90,9 +90,7 @@ class Recorded:
     def input_names(self) -> list[str]:
         names = self.examples.columns
         count = range(1, self.examples.n_in + 1)
-        return (
-            [_short(name) for name in names] if names else [notation("x", None, k) for k in count]
-        )
+        return [short(name) for name in names] if names else [notation("x", None, k) for k in count]
 
     def described(self, operations: Operations) -> dict[str, Any]:
         """The graphs of a `Model` in types.d.ts, with their names and their network."""
@@ -127,14 +125,14 @@ class Recorded:
         """A name for each parameter, input and output, and for each node that has a label."""
         outputs = self.evaluation.outputs
         names = {
-            v: notation("a", None, k if outputs[1:] else None) for k, v in enumerate(outputs, 1)
+            v: notation("ŷ", None, k if outputs[1:] else None) for k, v in enumerate(outputs, 1)
         }
         names |= {p: notation("θ", None, k) for k, p in enumerate(self.parameters, 1)}
         if isinstance(self.model, Module):
             names |= {
                 p: dotted(path)[-MAX_NAME:] for path, p in walk(self.model, Value) if not p.tag
             }
-        names |= {v: _short(v.label) for v in [*self.parameters, *self.evaluation.nodes] if v.tag}
+        names |= {v: short(v.label) for v in [*self.parameters, *self.evaluation.nodes] if v.tag}
         return names | dict(zip(self.evaluation.x, self.input_names(), strict=True))
 
     def _groups(self) -> list[tuple[str, list[Value]]]:
@@ -151,5 +149,5 @@ class Recorded:
         return groups + [("the rest" if groups else "parameters", list(left))] * bool(left)
 
 
-def _short(label: str) -> str:
+def short(label: str) -> str:
     return shorten(display(label), MAX_NAME)

@@ -92,13 +92,11 @@ export class Session {
   }
 }
 
-/** The recorded model, unless the controls ask for another. @param {Controls} controls @returns {Model} */
+/** The recorded model, unless the page can build it. @param {Controls} controls @returns {Model} */
 function modelFor(controls) {
-  const { problem, setup, asGiven } = controls;
-  const plan = controls.plan();
-  const unchanged = asGiven && plan.dropout === "none" && JSON.stringify(plan.layers) === JSON.stringify(problem.mlp?.layers);
-  if (problem.model && (!setup.parts || unchanged)) return problem.model;
-  if (!setup.parts) throw new TypeError("The page has neither a model nor the parts of one.");
-  const built = buildMlp(plan, problem, setup.parts);
-  return asGiven && problem.model ? { ...built, weights: problem.model.weights } : built;
+  const { problem, setup: { parts }, asGiven } = controls;
+  if (problem.model) return problem.model;
+  if (!problem.mlp || !parts) throw new TypeError("The page has neither a model nor the parts of one.");
+  const built = buildMlp(controls.plan(), problem, parts);
+  return asGiven ? { ...built, weights: problem.mlp.weights, names: { ...built.names, ...problem.mlp.labels } } : built;
 }

@@ -28,20 +28,26 @@ export interface Problem {
   name: string;
   /** A row is the inputs, which have these names, and then the targets. */
   inputs: string[];
-  training: number[][];
-  validation: number[][];
+  training: Table;
+  validation: Table;
   /** For built-in data: how far each number of a row moves at full noise. */
-  jitter: number[][] | null;
+  jitter: Table | null;
   /** The targets of each class. Empty for a regression. */
   classes: { name: string; target: number[] }[];
-  /** The user's model, as it was recorded. */
+  /** The user's model as it was recorded, unless it is a plain MLP. */
   model: Model | null;
-  /** For a plain MLP: its hidden layers, and what follows the last layer's z. */
-  mlp: { layers: Hidden[]; outputs: number; output: Activation } | null;
+  /** A plain MLP. `output` is all that follows the last layer's z; `labels` are the user's own. */
+  mlp: {
+    layers: Hidden[]; outputs: number; output: Activation;
+    weights: number[]; labels: Record<number, string>;
+  } | null;
   loss: Python;
   /** The shape in which the model's Python takes one example, if that is not a flat list. */
   shape: number[] | null;
 }
+
+/** Rows; or, with few distinct numbers, those and a byte for each cell, in base 64. */
+export type Table = number[][] | { numbers: number[]; cells: string; width: number };
 
 export interface Feature {
   name: string;

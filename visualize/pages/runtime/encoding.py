@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from autograd_core import Value
@@ -16,14 +16,15 @@ from visualize.pages.runtime import javascript
 class Operations:
     """The operations that one page uses, numbered, with their JavaScript."""
 
-    def __init__(self) -> None:
+    def __init__(self, slopes: javascript.Slopes = javascript.traced_slopes) -> None:
+        self._slopes = slopes
         self._numbers: dict[tuple[Op, int], int] = {}
         self.code: list[str] = []
 
     def number(self, op: Op, count: int) -> int:
         """The place in `code` of `op` on `count` operands."""
         if (op, count) not in self._numbers:
-            self.code.append(javascript.operation(op, count))
+            self.code.append(javascript.operation(op, count, self._slopes))
             self._numbers[op, count] = len(self.code) - 1
         return self._numbers[op, count]
 
@@ -47,8 +48,7 @@ class Encoding:
     >>> Encoding(Operations(), [x], [x * x + 1]).graph
     {'inputs': 1, 'nodes': [[0, 0, 0], [1, 1, 3]], 'constants': [1], 'outputs': [2]}
 
-    A node is its operation's number, and then the slots of its operands. `aliases` are nodes that
-    stand for another Value.
+    A node is its operation's number, and then the slots of its operands.
     """
 
     def __init__(
@@ -57,13 +57,9 @@ class Encoding:
         inputs: Sequence[Value],
         outputs: Sequence[Value],
         since: int = -1,
-        aliases: Mapping[Value, Value] | None = None,
     ) -> None:
-        aliases = aliases or {}
-        self.nodes = [v for v in nodes_between(inputs, outputs, since) if v not in aliases]
+        self.nodes = nodes_between(inputs, outputs, since)
         self.slots = {v: slot for slot, v in enumerate([*inputs, *self.nodes])}
-        self._first_constant = len(self.slots)
-        self.slots |= {v: self.slots[other] for v, other in aliases.items()}
         self._constants: dict[str, int] = {}
         nodes = [
             [operations.number(v.op, len(v.args)), *(self.slot(*pair) for pair in operands(v))]
@@ -83,7 +79,7 @@ class Encoding:
         """The slot of a Value. One that is no input or node is the constant `number`."""
         if value is not None and value in self.slots:
             return self.slots[value]
-        return self._first_constant + self._constants.setdefault(repr(number), len(self._constants))
+        return len(self.slots) + self._constants.setdefault(repr(number), len(self._constants))
 
 
 def for_json(x: float) -> float | str:

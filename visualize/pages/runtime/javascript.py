@@ -18,6 +18,8 @@ from autograd_core.replay.symbols import Symbol
 from autograd_core.support.validation import check_number
 from nn import Optimizer
 
+Slopes = Callable[[Op, Sequence[Symbol], Symbol], Sequence[Any]]
+
 _TESTS = dict(zip(primitives.COMPARISONS, ("<", "<=", ">", ">=", "===", "!=="), strict=True))
 _MATH = (
     "acos acosh asin asinh atan atan2 atanh cbrt cos cosh exp expm1 log log10 log1p log2 sin sinh "
@@ -105,14 +107,14 @@ def traced_slopes(op: Op, operands: Sequence[Symbol], out: Symbol) -> Sequence[A
     return slopes if isinstance(slopes, (tuple, list)) else [slopes]
 
 
-def operation(op: Op, count: int) -> str:
+def operation(op: Op, count: int, slopes_of: Slopes) -> str:
     """An operation on `count` operands, as an `Operation`."""
     forward, backward = Body(check_domains=True), Body()
     reads = [f"v[at[i+{k}]]" for k in range(count)]
     try:
         out = forward.apply(op, [forward.let(read) for read in reads])
         forward.lines.append(f"return {forward.text(out)};")
-        slopes = traced_slopes(op, [backward.let(read) for read in reads], backward.let("out"))
+        slopes = slopes_of(op, [backward.let(read) for read in reads], backward.let("out"))
         upstream = backward.let("upstream")
         backward.store("shares", [primitives.chain(upstream, slope) for slope in slopes])
     except (TypeError, AttributeError) as error:

@@ -1,31 +1,25 @@
 // Numbers and sums, written for a reader.
 
-/** `x` to so many figures. Only an exact number drops its zeros. @param {number} x */
-export function number(x, figures = 3) {
+const SHORT = 6; // a decimal of up to so many figures is written in full
+
+/** As `visualize.text.number` writes it. @param {number} x @param {number} [figures] */
+export function number(x, figures) {
   if (!Number.isFinite(x)) return Number.isNaN(x) ? "NaN" : x > 0 ? "∞" : "−∞";
+  if (x === 0) return "0";
   const size = Math.abs(x);
-  if (size === 0) return "0";
-  const short = Number(x.toPrecision(figures + 1));
+  const nearOne = 1 - size >= 1e-6 && 1 - size < 0.01 ? 2 - Math.floor(Math.log10(1 - size)) : 3;
+  figures ??= isClose(Number(x.toPrecision(SHORT)), x) ? SHORT : nearOne;
+  const short = Number(x.toPrecision(figures));
   const exact = isClose(short, x);
-  let text;
-  if (size < 1e-3 || size >= 999999.5) {
-    text = exact ? short.toExponential() : x.toExponential(figures - 1);
-  } else if (size >= 10 ** figures - 0.5) {
-    text = x.toFixed(0);
-  } else {
-    text = exact ? String(short) : x.toPrecision(figures);
-  }
+  let text = exact ? String(short) : x.toPrecision(figures);
+  if (size >= 10 ** figures - 0.5 && size < 999999.5) text = x.toFixed(0);
+  else if (Math.abs(short) < 1e-4 || size >= 999999.5) text = short.toExponential(exact ? undefined : figures - 1);
   return text.replace("+", "").replaceAll("-", "−");
 }
 
 /** A number that follows an operator: in brackets if it is negative. @param {number} x */
 export function factor(x) {
   return x < 0 ? `(${number(x)})` : number(x);
-}
-
-/** @param {number[]} terms */
-export function added(terms) {
-  return terms.map((term) => number(term)).join(" + ").replaceAll("+ −", "− ");
 }
 
 /** "=" if all these numbers are written in full, and otherwise "≈". @param {number[]} xs */
@@ -40,5 +34,5 @@ export function plural(count, noun) {
 
 /** @param {number} a @param {number} b */
 function isClose(a, b) {
-  return Math.abs(a - b) <= 1e-14 * Math.abs(b);
+  return Math.abs(a - b) <= 1e-12 * Math.abs(b);
 }

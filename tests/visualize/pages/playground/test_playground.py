@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playing import SIDES, X, numbers, small_mlp
+from sklearn.datasets import load_digits
 
 import nn
 from autograd_core import RecordError, Value, define_op
@@ -23,6 +24,13 @@ def test_pages_are_small_and_the_same_each_time():
         html = make().html
         assert len(html.encode()) < 500_000
         assert html == make().html
+
+
+def test_the_digits_fit_in_a_small_page():
+    pixels, digits = load_digits(return_X_y=True)
+    model = nn.MLP(64, [32, 10], output="softmax", seed=0)
+    page = playground(model, pixels / 16, digits, loss=nn.cross_entropy)
+    assert len(page.html.encode()) < 500_000
 
 
 def test_it_leaves_no_trace():

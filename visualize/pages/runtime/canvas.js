@@ -1,6 +1,6 @@
 // What the canvases share: the theme's colours, sharp pixels, axes, and markers.
 
-import { number } from "../runtime/numbers.js";
+import { number } from "./numbers.js";
 
 /** @typedef {[number, number, number]} Colour */
 /** @typedef {[number, number]} Range */

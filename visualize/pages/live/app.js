@@ -1,0 +1,88 @@
+// The live page: the leaves' numbers, and all that follows them.
+
+import { darkness } from "../runtime/canvas.js";
+import { find, make, pageData, write } from "../runtime/dom.js";
+import { showDescent, showNudge } from "./experiments.js";
+import { LeafControl } from "./leaves.js";
+import { Picture } from "./picture.js";
+import { State } from "./state.js";
+
+/**
+ * @type {{
+ *   graph: import("../runtime/machine.js").Graph, stopped: number[], root: string,
+ *   leaves: import("./leaves.js").Leaf[], drawings: import("./picture.js").Drawing[],
+ * }}
+ */
+const setup = pageData();
+const learners = setup.leaves.flatMap((leaf, slot) => (leaf.learns ? [slot] : []));
+const starts = setup.leaves.map((leaf) => Number(leaf.start));
+const graph = find("graph", HTMLElement);
+const nudged = find("nudged", HTMLSelectElement);
+const [size, rate] = ["nudge-size", "rate"].map((id) => find(id, HTMLInputElement));
+
+export const state = new State(setup.graph, setup.stopped);
+const spare = new State(setup.graph, setup.stopped);
+/** The wide drawing and the narrow one, each once it has been on show. @type {Picture[]} */
+const pictures = [];
+let leaves = starts;
+let beforeNudge = leaves; // the nudge that has just been made stays on show, until the next change
+/** @type {number[]} */
+let path = []; // the root's value at each step of this descent
+
+const controls = setup.leaves.map((leaf, slot) => new LeafControl(leaf, (value) => {
+  if (leaf.learns) nudged.selectedIndex = learners.indexOf(slot);
+  move(leaves.with(slot, value));
+}));
+
+/** @param {number[]} numbers for the leaves @param {number[]} earlier steps of a descent that led there */
+function move(numbers, earlier = [], shown = numbers) {
+  [leaves, beforeNudge] = [numbers, shown];
+  path = [...earlier, state.compute(leaves).result];
+  controls.forEach((control, slot) => control.show(leaves[slot]));
+  draw();
+}
+
+function draw() {
+  const leaf = learners[nudged.selectedIndex];
+  setup.drawings.forEach((drawing, k) => {
+    if (!graph.children[k].clientWidth) return;
+    pictures[k] ??= new Picture(drawing);
+    pictures[k].draw(state, leaf);
+    write(find("status", HTMLElement), pictures[k].trouble(state));
+  });
+  const overflows = graph.scrollWidth > graph.clientWidth || graph.scrollHeight > graph.clientHeight;
+  find("whole-choice", HTMLElement).hidden = !overflows && !find("whole", HTMLInputElement).checked;
+  if (!learners.length) return;
+  showNudge(spare, beforeNudge, leaf, size.valueAsNumber || 0, [setup.root, setup.leaves[leaf].name]);
+  showDescent(path, setup.root);
+}
+
+function descend() {
+  if (!rate.reportValidity()) return;
+  const next = leaves.map((x, slot) => (setup.leaves[slot].learns ? state.descended(slot, rate.valueAsNumber) : x));
+  if (!state.faults.size && learners.every((slot) => Number.isFinite(next[slot]))) move(next, path);
+  else write(find("verdict", HTMLElement), "There is no finite gradient here to step along. Move a leaf, or reset.");
+}
+
+find("descend", HTMLButtonElement).onclick = descend;
+find("nudge", HTMLButtonElement).onclick = () => {
+  const leaf = learners[nudged.selectedIndex];
+  if (size.reportValidity()) move(leaves.with(leaf, leaves[leaf] + size.valueAsNumber), [], leaves);
+};
+find("reset", HTMLButtonElement).onclick = () => {
+  controls.forEach((control, slot) => control.centre(starts[slot]));
+  move(starts);
+};
+nudged.append(...learners.map((slot) => make("option", {}, setup.leaves[slot].name)));
+nudged.oninput = size.oninput = () => move(leaves, path.slice(0, -1));
+for (const id of ["nudge-panel", "descent-panel"]) find(id, HTMLElement).hidden = !learners.length;
+for (const { slot, id } of setup.drawings.flatMap((drawing) => drawing.boxes)) controls[slot]?.follow(find(id, SVGGElement));
+
+// A drawing fits its panel, unless its text would then be too small to read: then it scrolls.
+for (const svg of graph.querySelectorAll("svg")) {
+  const { width, height } = svg.viewBox.baseVal;
+  svg.setAttribute("style", `--width: ${width}px; --height: ${height}px`);
+}
+darkness.addEventListener("change", draw);
+new ResizeObserver(draw).observe(document.body);
+move(starts);

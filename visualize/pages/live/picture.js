@@ -1,0 +1,111 @@
+// Writes the numbers into the drawing, and sets the width of its arrows.
+
+import { contextOf } from "../runtime/canvas.js";
+import { find, make, write } from "../runtime/dom.js";
+import { equality, factor, number } from "../runtime/numbers.js";
+
+/** @import { State } from "./state.js" */
+/**
+ * As drawing.py writes it.
+ * @typedef {object} Drawing
+ * @property {{ id: string, slot: number, heading: string, shift: number | null, gradient: boolean, shares: number[] }[]} boxes
+ * @property {{ id: string, slot: number, slope?: number, position?: number }[]} wires
+ * @property {number[]} widths of the thinnest arrow, and what the largest share adds to that
+ * @property {number[][]} hidden a loss's slot and an operand's position, for routes that are not drawn
+ */
+
+const SLACK = 8; // how much wider than its stand-in a text may be, before it is squeezed
+const ruler = contextOf(make("canvas"));
+
+/** A line of the drawing whose text changes. */
+class Blank {
+  /** @param {SVGTextElement} element @param {SVGGraphicsElement} frame in which it is centred */
+  constructor(element, frame) {
+    this.element = element;
+    this.font = `${element.getAttribute("font-size")}px ${element.getAttribute("font-family")}`;
+    this.room = this.#width(element.textContent ?? "");
+    const { x, width } = frame.getBBox();
+    element.setAttribute("x", String(x + width / 2));
+    element.setAttribute("text-anchor", "middle");
+    element.setAttribute("lengthAdjust", "spacingAndGlyphs");
+  }
+
+  /** @param {string} text */
+  #width(text) {
+    ruler.font = this.font;
+    return ruler.measureText(text).width;
+  }
+
+  /** @param {string} text */
+  set(text) {
+    write(this.element, text);
+    if (this.#width(text) > this.room + SLACK) this.element.setAttribute("textLength", String(this.room + SLACK));
+    else this.element.removeAttribute("textLength");
+  }
+}
+
+export class Picture {
+  /** @param {Drawing} drawing which must be on show, to be measured */
+  constructor(drawing) {
+    this.drawing = drawing;
+    this.boxes = drawing.boxes.map((box) => {
+      const group = find(box.id, SVGGElement);
+      const count = box.gradient ? 2 + Math.ceil(box.shares.length / 2) : 1;
+      const frame = /** @type {SVGGraphicsElement} */ (group.firstElementChild);
+      const texts = [...group.querySelectorAll("text")].slice(-count);
+      return { ...box, group, blanks: texts.map((text) => new Blank(text, frame)) };
+    });
+    this.wires = drawing.wires.map((wire) => {
+      const group = find(wire.id, SVGGElement);
+      return { ...wire, group, blanks: [...group.querySelectorAll("text")].map((text) => new Blank(text, text)) };
+    });
+  }
+
+  /** @param {State} state @param {number} chosen the leaf to light */
+  draw({ machine, faults, unknown }, chosen) {
+    const { values, grads } = machine;
+    const shares = this.wires.map(({ slot, slope, position = 0 }) => {
+      return slope === undefined ? machine.sharesOf(slot, grads[slot])[position] : slope * grads[slot];
+    });
+    const largest = Math.max(...shares.filter(Number.isFinite).map(Math.abs), Number.MIN_VALUE);
+    const [thinnest, thicker] = this.drawing.widths;
+    this.wires.forEach(({ slot, slope, position = 0, group, blanks }, k) => {
+      const local = unknown.has(slot) ? "?" : factor(slope ?? machine.sharesOf(slot)[position]);
+      const halves = [faults.size ? "?" : number(grads[slot]), `× ${local}`];
+      blanks.forEach((blank, row) => blank.set(blanks.length > 1 ? halves[row] : halves.join(" ")));
+      const size = faults.size ? 0 : Math.min(1, Math.abs(shares[k]) / largest || 0);
+      for (const line of group.querySelectorAll("path, polygon")) {
+        line.setAttribute("stroke-width", (thinnest + 2 * thicker * Math.sqrt(size)).toFixed(2));
+      }
+      group.querySelector("path")?.setAttribute("stroke-dasharray", size ? "none" : "5,2");
+    });
+    for (const { slot, shift, group, blanks, shares: places } of this.boxes) {
+      const value = values[slot] + (shift === null ? 0 : values[shift]);
+      const lines = [
+        faults.has(slot) ? "no answer" : unknown.has(slot) ? "?" : number(value),
+        ...(faults.size ? ["grad ?"] : [`grad ${number(grads[slot])}`, ...sumLines(places.map((k) => shares[k]), grads[slot])]),
+      ];
+      blanks.forEach((blank, row) => blank.set(lines[row] ?? ""));
+      group.classList.toggle("fault", faults.has(slot));
+      group.classList.toggle("chosen", slot === chosen);
+    }
+  }
+
+  /** What the drawing cannot show by itself, or "". @param {State} state */
+  trouble({ machine, faults }) {
+    for (const [slot, advice] of faults) {
+      const heading = this.boxes.find((box) => box.slot === slot)?.heading ?? "An operation";
+      return `${heading} has no real answer here. ${advice}`;
+    }
+    const rerouted = this.drawing.hidden.some(([slot, position]) => machine.sharesOf(slot)[position] !== 0);
+    return rerouted ? "At this logit, the loss passes its gradient back by a route that is not drawn." : "";
+  }
+}
+
+/** A gradient as the sum of its shares, two to a line. @param {number[]} shares @param {number} gradient */
+function sumLines(shares, gradient) {
+  const terms = shares.map((share, k) => {
+    return k ? `${share < 0 ? "−" : "+"} ${number(Math.abs(share))}` : `${equality(gradient, ...shares)} ${number(share)}`;
+  });
+  return [terms.slice(0, 2).join(" "), terms.slice(2).join(" ")];
+}
