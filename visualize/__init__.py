@@ -4,6 +4,7 @@ from visualize.explanation.explaining import Explanation, explain
 from visualize.graph.drawing import draw
 from visualize.homework.assignment import Assignment
 from visualize.network import draw_network
+from visualize.pages.live import live
 from visualize.pages.playground import playground
 from visualize.pages.stepper import Steps, steps
 from visualize.picture import Picture
@@ -33,6 +34,7 @@ __all__ = [
     "draw",
     "draw_network",
     "explain",
+    "live",
     "playground",
     "plot_activations",
     "plot_attention",
