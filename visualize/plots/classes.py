@@ -8,15 +8,9 @@ from typing import Any
 import numpy as np
 
 from nn.arrays import as_array, column_names
-from nn.data import table
 from visualize.text import number
 
 Label = int | str
-
-_SAY_THE_ORDER = (
-    "Give the label of each output in order, as in classes={}; for one output, the label for 0 "
-    "and then that for 1."
-)
 
 
 class Classes:
@@ -42,6 +36,8 @@ class Classes:
             listed = np.array(list(classes), dtype=object).tolist()
             listed = [c.item() if isinstance(c, np.generic) else c for c in listed]
             if set(self.found) <= set(listed) and not _are_indices(self.found, len(listed)):
+                if len(set(listed)) < len(listed):
+                    raise ValueError(f"classes lists a label twice: {listed!r:.100}.")
                 self.order = listed
             else:
                 self._names = dict(zip(self.order or range(len(listed)), listed, strict=False))
@@ -65,7 +61,7 @@ class Classes:
             if not isinstance(self.found[0], str):
                 raise ValueError("predicted holds text, but y holds numbers. Label both alike.")
             return text
-        outputs = table(predicted, "predicted")
+        outputs = _rows("predicted", predicted)
         if outputs.shape[1] == 1 and _is_whole(outputs):
             return self._from_whole_numbers(outputs[:, 0].astype(int))
         fix = "If they are logits, pass predicted > 0; if not, round them to the nearest label."
@@ -109,6 +105,12 @@ class Classes:
                 f"y has the labels {self.found!r:.100}, but predicted has {given!r:.100}, which "
                 f"look like the positions of outputs. {self._advice()}"
             )
+        recoded = 1 < len(given) == count <= len(predicted) / 2  # as many labels, but other ones
+        if recoded and unexplained:
+            raise ValueError(
+                f"y has the labels {self.found!r:.100}, but predicted has {given!r:.100}. Label "
+                "both alike or, if these are all different classes, name each one in classes=."
+            )
         return predicted
 
     def _two_classes(
@@ -143,14 +145,17 @@ class Classes:
         return labels, (low + high) / 2
 
     def _advice(self) -> str:
-        return _SAY_THE_ORDER.format(f"{self.found!r:.100}")
+        return (
+            f"Give the label of each output in order, as in classes={self.found!r:.100}; for one "
+            "output, the label for 0 and then that for 1."
+        )
 
 
 def own_labels(predicted: Any) -> Any:
     """A stand-in for y where there are only predictions: the labels, or the likeliest outputs."""
     if _text("predicted", predicted) is not None:
         return predicted
-    outputs = table(predicted, "predicted")
+    outputs = _rows("predicted", predicted)
     if outputs.shape[1] > 1:
         return outputs.argmax(axis=1)
     if not _is_whole(outputs) and not 0 <= outputs.min() <= outputs.max() <= 1:
@@ -170,10 +175,7 @@ def _read_truth(y: Any) -> tuple[Any, list[Label] | None]:
     if (text := _text("y", y)) is not None:
         kind = getattr(y, "dtype", None)
         return text, list(getattr(kind, "categories", ())) if hasattr(kind, "ordered") else None
-    rows = as_array(y, "y")
-    if rows.ndim > 2:
-        raise ValueError(f"y must hold one class for each example, but has shape {rows.shape}.")
-    rows = rows.reshape(len(rows), -1)
+    rows = _rows("y", y)
     if rows.shape[1] == 1:
         if not _is_whole(rows):
             row = int(np.argmax((rows != np.round(rows)) | (np.abs(rows) >= 2**53)))
@@ -194,6 +196,16 @@ def _read_truth(y: Any) -> tuple[Any, list[Label] | None]:
     if len(set(map(type, order))) > 1:
         order = list(map(str, order))
     return np.array(order)[hot.argmax(axis=1)], order
+
+
+def _rows(name: str, given: Any) -> Any:
+    rows = as_array(given, name)
+    if rows.ndim > 2:
+        raise ValueError(
+            f"{name} must give one class for each example, but has shape {rows.shape}. "
+            f"To count each step of a sequence, pass {name}.reshape(-1, {rows.shape[-1]})."
+        )
+    return rows.reshape(len(rows), -1)
 
 
 def _text(name: str, given: Any) -> Any:

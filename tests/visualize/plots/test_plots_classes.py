@@ -64,6 +64,8 @@ IN_DOUBT = {
     "1/2, certain": (Y + 1, 1.0 * Y, "positions of outputs"),
     "±1, thresholded": (2 * Y - 1, P > 0.5, "positions of outputs"),
     "1 to 3 from argmax": ([1, 2, 3], [0, 1, 2], "positions of outputs"),
+    "0/1 against signs": (Y, np.sign(LOGITS), r"predicted has \[-1, 1\]. Label both alike"),
+    "0/1 against 1/2": (Y, Y + 1, "Label both alike"),
     "text": (TEXT, BOTH, r"classes=\['no', 'yes'\]"),
     "text, one output": (TEXT, P, r"classes=\['no', 'yes'\]"),
     "text and numbers": (Y, TEXT, "Label both alike"),
