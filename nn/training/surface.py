@@ -106,9 +106,10 @@ def cost_gradient(
         return np.array(grad(result, params) if isinstance(result, Value) else [0.0] * len(params))
 
     with in_mode(model, False), np.errstate(all="ignore"):
-        with leave_no_trace((model, loss)):
-            work = work_of(graph_of(task.example(0)))
-        found, _ = replay_if_possible(replayed, "auto", tiny=n * work < _TINY)
+        if tiny := n * len(params) < _TINY:  # if not, there is no need to measure the graph
+            with leave_no_trace((model, loss)):
+                tiny = n * work_of(graph_of(task.example(0))) < _TINY
+        found, _ = replay_if_possible(replayed, "auto", tiny)
         if found is not None:
             return np.array(found)
         with leave_no_trace((model, loss)):

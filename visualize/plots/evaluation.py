@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 # What each engine does in about a second, in the units of `work_of`.
 EAGER_WORK = 2_000_000
-REPLAYED_WORK = 2_000_000_000
+REPLAYED_WORK = 6_000_000_000
+_PER_ROW = 100  # for reading a row, which outweighs a small graph
 
 
 @contextmanager
@@ -44,7 +45,8 @@ def work_per_example(model: Any, data: Examples, loss: Any) -> int:
     with evaluating(model, loss):
         results = Task(model, data, loss).example(0)
     overflows = not math.isfinite(numbers_of(results)[0])
-    return work_of(graph_of(results)) * (REPLAYED_WORK // EAGER_WORK if overflows else 1)
+    work = work_of(graph_of(results)) + _PER_ROW
+    return work * (REPLAYED_WORK // EAGER_WORK if overflows else 1)
 
 
 def in_good_time(job: Callable[[int], T], work: int) -> T:

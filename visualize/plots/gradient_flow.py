@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd_core.support.display import plural
+from autograd_core.support.garbage import gc_paused
 from autograd_core.support.validation import check_choice, check_int
 from nn.layers import RNN
 from visualize import palette
@@ -64,7 +65,8 @@ def plot_gradient_flow(
         note = _rows_used(used, len(data[0]))
         flow = _Flow(sizes, "Gradient through time", note, "step t", "size of ∂L/∂hₜ (RMS)", [])
     else:
-        used, found = by_layer(models, networks, data, loss, rows)
+        with gc_paused():
+            used, found = by_layer(models, networks, data, loss, rows)
         note = _rows_used(used, len(data[0])) if data else "from each weight's .grad"
         flow = _through_layers(found, note)
 

@@ -48,7 +48,7 @@ def by_layer(
     rows: int | None,
 ) -> tuple[int, list[list[LayerGradient]]]:
     """How many examples were used, and each layer's gradient. With no data, it is in `.grad`."""
-    arrays = [[tensors(layer) for layer in net] for net in networks]
+    arrays = [[_tensors(layer) for layer in net] for net in networks]
     params = [[p for layer in net for t in layer.values() for p in t.flat] for net in arrays]
     if data:
         used, flats = _on_data(models, params, data, loss, rows)
@@ -81,6 +81,12 @@ def through_time(
                 found.append(grad(out, np.array(_states(layers, log), dtype=object)))
         sizes.append(np.array([_root_mean_square(step) for step in np.swapaxes(found, 0, 1)]))
     return len(chosen), sizes
+
+
+def _tensors(layer: Module) -> dict[str, Any]:
+    if type(layer) is Layer:  # it holds nothing else, and searching it takes long
+        return {"weight": layer.weight, "bias": layer.bias}
+    return tensors(layer)
 
 
 def _states(layers: list[Module], log: list[Call]) -> list[list[Value]]:

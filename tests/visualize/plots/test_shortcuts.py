@@ -69,7 +69,7 @@ def test_a_prediction_inside_a_model_is_not_frozen_into_its_recording():
 
 @pytest.mark.parametrize(
     ("loss", "note"),
-    [(nn.mse, "on 400 examples"), (lambda a, y: nn.mse(a, float(y)), "on 326 of the 400 examples")],
+    [(nn.mse, "on 400 examples"), (lambda a, y: nn.mse(a, float(y)), "on 311 of the 400 examples")],
 )
 @pytest.mark.usefixtures("no_windows")
 def test_the_gradient_flow_of_a_large_job(loss, note):
