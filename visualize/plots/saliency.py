@@ -49,9 +49,10 @@ def plot_saliency(
     is_row = len(example.x_shape) == 1 and (example.n_in < _FEWEST_PIXELS or labels is not None)
     sides = None if is_row and shape is None else image_shape(example.x_shape, shape)
     k, outputs, slopes, are_tokens = _derivatives(model, example, output)
-    name = "the output"
-    if len(outputs) > 1:
-        name = f"output {k}" if classes is None else f"“{Classes([k], classes).names()[k]}”"
+    name = f"output {k}" if len(outputs) > 1 else "the output"
+    if classes is not None:  # a lone output speaks for class 1
+        label = k if len(outputs) > 1 else 1
+        name = f"“{Classes([label], classes).names()[label]}”"
     note = f"{name} = {number(outputs[k])}"
     if not slopes.any():
         note += "\nEvery derivative is 0 here."
