@@ -7,9 +7,11 @@ that the page shows, and what it returns is the picture.
 import inspect
 import sys
 import textwrap
+from functools import cache
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 from sklearn.datasets import load_digits, make_blobs
 
 import nn
@@ -23,6 +25,9 @@ Each picture comes from the code above it. `python docs/make_gallery.py` regener
 All the examples start from:
 
 ```python
+from functools import cache
+
+import numpy as np
 from sklearn.datasets import load_digits, make_blobs
 
 import nn
@@ -220,22 +225,85 @@ def gradient_flow():
     return viz.plot_gradient_flow(models, X, y, loss=nn.mse)
 
 
+@entry
+def through_time():
+    """The gradient through time
+
+    The loss reads the last state. Each step back multiplies its gradient by the same weights.
+    """
+    X = np.random.default_rng(0).normal(size=(20, 25))
+    model = nn.Sequential(nn.RNN(1, 8, seed=0), lambda h: h[-1], nn.Layer(8, 1, "linear", seed=0))
+    return viz.plot_gradient_flow(model, X, X[:, 0], loss=nn.mse)
+
+
+@entry
+def attention():
+    """Attention
+
+    To reverse a word, each step learns to look at its mirror image.
+    """
+    letters, places = nn.Embedding(5, 8, seed=0), nn.Embedding(6, 8, seed=1)
+    attend, read = nn.Attention(8, 2, causal=False, seed=2), nn.Layer(8, 5, "softmax", seed=3)
+
+    def model(x):
+        return [read(h) for h in attend(np.add(letters(x), places(range(6))))]
+
+    X = np.random.default_rng(0).integers(5, size=(300, 6))
+    optimizer = nn.Adam(nn.Sequential(letters, places, attend, read).parameters(), 0.03)
+    loss = nn.sequence_loss(nn.cross_entropy)
+    nn.fit(model, X, X[:, ::-1], loss=loss, optimizer=optimizer, epochs=150, progress=False)
+    return viz.plot_attention(model, [3, 4, 2, 0, 3, 4], labels="decade")
+
+
+@cache
 def digits():
     X, y = load_digits(return_X_y=True)
-    model = nn.Layer(64, 10, "softmax", seed=0)
-    train(model, X[:1200] / 16, y[:1200], nn.cross_entropy, lr=0.02, epochs=10, batch_size=32)
-    return X[1200:], y[1200:], nn.predict(model, X[1200:] / 16)
+    X, conv = X.reshape(-1, 8, 8) / 16, nn.Conv2d(1, 8, 3, seed=0)
+    model = nn.Sequential(conv, nn.Flatten(), nn.Layer(288, 10, "softmax", seed=0))
+    options = {"batch_size": 32, "validation": (X[1200:], y[1200:]), "metrics": "accuracy"}
+    history = train(model, X[:1200], y[:1200], nn.cross_entropy, lr=0.005, epochs=12, **options)
+    return model, history, X[1200:], y[1200:]
+
+
+@entry
+def accuracy():
+    """Cost and accuracy
+
+    A convolutional network on handwritten digits: scikit-learn's copy of the UCI set by
+    E. Alpaydin and C. Kaynak.
+    """
+    _, history, _, _ = digits()
+    return viz.plot_history(history)
+
+
+@entry
+def filters():
+    """Filters
+
+    The weights that the network slides over each image.
+    """
+    model, _, _, _ = digits()
+    return viz.plot_filters(model)
+
+
+@entry
+def saliency():
+    """Saliency
+
+    More ink on the blue pixels would make this 5 more like an 8.
+    """
+    model, _, X, y = digits()
+    return viz.plot_saliency(model, X[y == 5][0], output=8)
 
 
 @entry
 def confusion():
     """The confusion matrix
 
-    Handwritten digits that the model was not trained on: scikit-learn's copy of the UCI set by
-    E. Alpaydin and C. Kaynak.
+    The digits that the model was not trained on.
     """
-    _, y, predicted = digits()
-    return viz.plot_confusion(y, predicted)
+    model, _, X, y = digits()
+    return viz.plot_confusion(y, nn.predict(model, X))
 
 
 @entry
@@ -244,8 +312,8 @@ def wrong_images():
 
     Each has its true class, and what the model says.
     """
-    X, y, predicted = digits()
-    return viz.plot_images(X, y, predicted, wrong=True, most=16)
+    model, _, X, y = digits()
+    return viz.plot_images(X, y, nn.predict(model, X), wrong=True, most=16)
 
 
 def section(example, folder):

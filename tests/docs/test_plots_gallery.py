@@ -5,9 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+@pytest.mark.slow
 def test_the_gallery_is_up_to_date(tmp_path):
     subprocess.run([sys.executable, DOCS / "make_gallery.py", tmp_path], check=True)
     page = (tmp_path / "gallery.md").read_text(encoding="utf-8")
