@@ -15,25 +15,11 @@ from nn.structure import Tensor
 MAX_PARAMETERS = 20_000_000  # in one layer or network; each takes about 250 bytes
 
 # Attributes that steer a layer, here or in PyTorch, Keras or micrograd.
-_STEERING = (
-    *(
-        "w",
-        "b",
-        "weight",
-        "weights",
-        "bias",
-        "biases",
-        "kernel",
-        "weight_ih",
-        "weight_hh",
-        "bias_ih",
-    ),
-    *("bias_hh", "in_proj_weight", "in_proj_bias", "out_proj", "neurons", "layers", "data", "grad"),
-    *("activation", "nonlin", "nonlinearity", "output", "n_in", "n_out", "in_features", "sizes"),
-    *("out_features", "requires_grad", "trainable", "frozen", "training", "p", "dropout", "init"),
-    *("lr", "learning_rate", "stride", "padding", "padding_idx", "dilation", "kernel_size", "eps"),
-    *("heads", "num_heads", "causal", "num_layers", "hidden_size", "bidirectional", "batch_first"),
-)
+_STEERING = """w b weight weights bias biases kernel weight_ih weight_hh bias_ih bias_hh out_proj
+    in_proj_weight in_proj_bias neurons layers data grad activation nonlin nonlinearity output n_in
+    n_out in_features out_features sizes requires_grad trainable frozen training p dropout init lr
+    learning_rate stride padding padding_idx dilation kernel_size eps heads num_heads causal
+    num_layers hidden_size bidirectional batch_first""".split()  # noqa: SIM905
 
 
 def check_size(parameters: int) -> None:
@@ -55,10 +41,11 @@ class BuiltIn(Module):
                 if value == getattr(self, name):
                     return
                 raise AttributeError(f"The {name} of {self!r} is fixed. Make a new layer instead.")
-        elif callable(getattr(type(self), name, None)) and not callable(value):
-            raise AttributeError(f"{name} is a method. Call it, as in model.{name}().")
-        elif is_built_in(self) and not hasattr(type(self), name) and name not in self._holds:
-            self._check_new_attribute(name, value)  # a subclass may add what its `forward` reads
+        elif is_built_in(self) and name not in self._holds:  # a subclass may add what it reads
+            if callable(getattr(type(self), name, None)) and not callable(value):
+                raise AttributeError(f"{name} is a method. Call it, as in model.{name}().")
+            if not hasattr(type(self), name):
+                self._check_new_attribute(name, value)
         super().__setattr__(name, self._checked(name, value))
 
     def _check_new_attribute(self, name: str, value: Any) -> None:
