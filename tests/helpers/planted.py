@@ -8,7 +8,7 @@ import linecache
 import re
 from pathlib import Path
 
-from autograd_core.checks import GradientError, check_backprop, check_engine
+from autograd_core import GradientError, check_backprop, check_engine
 
 PROGRAMS = Path(__file__).parents[1] / "fixtures" / "student_code"
 CHOICE = re.compile("«(.*?)»", re.DOTALL)

@@ -12,8 +12,8 @@ from pypdf import PdfReader
 import nn
 from autograd_core import Value, check_by_hand, relu
 from autograd_core.graph import topological_order
+from visualize import Assignment
 from visualize.homework import booklet
-from visualize.homework.assignment import Assignment
 
 NAMES = ["Ada Lovelace", "Zoë <b>&amp; \\N", "=1+1"]
 ADA, ZOE, FORMULA = NAMES
@@ -65,7 +65,7 @@ def test_a_variant_depends_only_on_the_seed_and_the_name(homework):
 def test_another_process_makes_the_same_variant():
     make = "lambda rng: Value(rng.random(), 'w') ** 2"
     program = (
-        "from autograd_core import Value; from visualize.homework.assignment import Assignment; "
+        "from autograd_core import Value; from visualize import Assignment; "
         f"print(Assignment({make}, ['Ada']).key('Ada'))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)

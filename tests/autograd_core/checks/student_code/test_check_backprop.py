@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from planted import load, mutants, network_named, network_report, programs, report_of, right
 
-from autograd_core.checks import check_backprop
+from autograd_core import check_backprop
 
 pytestmark = pytest.mark.filterwarnings("error")
 

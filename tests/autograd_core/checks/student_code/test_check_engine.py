@@ -3,8 +3,7 @@ import pickle
 import pytest
 from planted import engine_named, engine_report, load, mutants, programs, right
 
-from autograd_core import GradientError, Value
-from autograd_core.checks import check_engine
+from autograd_core import GradientError, Value, check_engine
 
 TUNING = programs("engines", held_out=False)
 ALL = TUNING | programs("engines", held_out=True)
