@@ -1,12 +1,10 @@
 """Record a graph once, and replay it over many rows. None of this is needed to learn autodiff.
 
 reach, state, purity   find what the user's function can get at, and see that it is pure
-watching               run it, and refuse what a replay would get wrong
-recording              the graph, as arrays
-lowering, program      find the matrix products, and schedule the rest as a list of instructions
-symbols, elementary    trace the table's formulas down to machine arithmetic
-native, loops, products   turn those traces into vector loops, with LLVM
-kernel, machine        the cached Numba kernel that runs the instructions, and its memory
+watching, recording    run it, refuse what a replay would get wrong, and keep its graph as arrays
+symbols, custom        run an operation's formulas on symbols
+ir, passes, program    the compiler; `weights` is where its weights lie in memory
+jit                    machine code, the kernel that calls it, and threads
 tape                   what users see
 """
 

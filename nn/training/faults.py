@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograd_core import Value, grad, total
-from autograd_core.graph import topological_order
+from autograd_core import Value, total
+from autograd_core.graph import gradients, topological_order
 from autograd_core.support.display import plural
 from nn.arrays import Floats
 from nn.data import Examples
@@ -75,17 +75,44 @@ def all_equal(layer: Activations) -> bool:
     return layer.hidden and len(layer.nodes) > 1 and len(set(map(_z, layer.nodes))) == 1
 
 
-def layer_fault(passes: list[list[Value]]) -> Fault | None:
-    """The first layer that passes nothing on, judged by the outputs for several examples."""
-    graphs = [layers_of(outputs) for outputs in passes]
-    if len({tuple((layer.kind, len(layer.nodes)) for layer in graph) for graph in graphs}) > 1:
+class Reading(NamedTuple):
+    """The numbers that one example leaves in a layer. Its graph need not be kept."""
+
+    kind: str
+    hidden: bool
+    slopes: Floats
+    all_equal: bool
+    square: float  # of the length of the first output's gradient, or 0 if that was not taken
+
+
+def read_layers(outputs: list[Value], with_gradient: bool) -> list[Reading]:
+    layers = layers_of(outputs)
+    deep = with_gradient and sum(layer.hidden for layer in layers) >= 3
+    grads = gradients(outputs[0]) if deep else {}
+    return [
+        Reading(
+            layer.kind,
+            layer.hidden,
+            np.array([_slope(node) for node in layer.nodes]),
+            all_equal(layer),
+            float(np.square([grads.get(node, 0.0) for node in layer.nodes]).sum()),
+        )
+        for layer in layers
+    ]
+
+
+def layer_fault(passes: list[list[Reading]]) -> Fault | None:
+    """The first layer that passes nothing on, judged by several examples."""
+    if len({tuple((layer.kind, len(layer.slopes)) for layer in one) for one in passes}) > 1:
         return None  # the model branches on its data
     tried = f"on all {plural(len(passes), 'example')} tried"
-    for number, layers in enumerate(zip(*graphs, strict=True), start=1):
-        kind, hidden, count = layers[0].kind, layers[0].hidden, len(layers[0].nodes)
+    squares = []
+    for number, layers in enumerate(zip(*passes, strict=True), start=1):
+        kind, hidden, count = layers[0].kind, layers[0].hidden, len(layers[0].slopes)
         name = f"hidden layer {number}" if hidden else "the output layer"
-        slopes = np.array([[_slope(node) for node in layer.nodes] for layer in layers])
-        if all(map(all_equal, layers)):
+        slopes = np.array([layer.slopes for layer in layers])
+        squares += [sum(layer.square for layer in layers)] * hidden
+        if all(layer.all_equal for layer in layers):
             return Fault("equal neurons", f"the {count:,} neurons of {name} are all equal")
         dead = int((slopes == 0).all(axis=0).sum())
         if kind == "relu" and dead >= 0.8 * count:
@@ -95,18 +122,11 @@ def layer_fault(passes: list[list[Value]]) -> Fault | None:
         if kind in SQUASHING and flat >= 0.8:
             evidence = f"the {kind} of {name} is saturated: {flat:.0%} of its slopes are near 0"
             return Fault("saturated neurons", evidence)
-    return _vanishing(passes, [[layer for layer in graph if layer.hidden] for graph in graphs])
+    return _vanishing(squares) if len(squares) >= 3 else None
 
 
-def _vanishing(passes: list[list[Value]], graphs: list[list[Activations]]) -> Fault | None:
-    if len(graphs[0]) < 3:
-        return None
-    squares: Floats = np.zeros(2)
-    for outputs, graph in zip(passes[:4], graphs, strict=False):
-        first, last = graph[0].nodes, graph[-1].nodes
-        found = np.square(grad(outputs[0], first + last))
-        squares += found[: len(first)].sum(), found[len(first) :].sum()
-    ratio = np.sqrt(squares[0] / squares[1])
+def _vanishing(squares: list[float]) -> Fault | None:
+    ratio = np.sqrt(np.divide(squares[0], squares[-1]))
     if not 0 < ratio < 0.1:
         return None
     share = f"{1 / ratio:.3g} times smaller at the first hidden layer than at the last"

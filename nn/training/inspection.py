@@ -20,7 +20,7 @@ from nn.module import in_mode
 from nn.optimizers import Optimizer
 from nn.training.baselines import Loss, constant_costs, linear_cost
 from nn.training.evidence import Findings
-from nn.training.faults import all_equal, input_fault, layer_fault, layers_of, spread
+from nn.training.faults import all_equal, input_fault, layer_fault, layers_of, read_layers, spread
 from nn.training.history import History
 
 MAX_OPERANDS = 300_000  # in the graphs that are built to look at the layers
@@ -89,8 +89,12 @@ def _inspect(
             operands = _operands(outputs)
             affordable = min(MAX_OPERANDS // len(operands), len(history.cost) * n // 200)
             rows = spread(n, min(24, max(4, affordable)))
-            passes = [_values(forward(i)) for i in rows]
-            if all(_operands(other) == operands for other in passes):
+            passes, varies = [], False
+            for k, i in enumerate(rows):
+                outputs = _values(forward(i))
+                varies = varies or _operands(outputs) != operands
+                passes.append(read_layers(outputs, with_gradient=k < 4))
+            if not varies:
                 return  # it ignores its inputs, and is meant to find a constant
             found = replace(found, layers=layer_fault(passes))
         if found.inputs:
