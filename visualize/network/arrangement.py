@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
-from visualize.network.sheet import LINE, Sheet, widest
+from visualize.network.sheet import Sheet, widest
 from visualize.network.wiring import Unit, Wiring
 from visualize.network.wording import Captions, heading
-from visualize.text import Line
+from visualize.text import LINE_HEIGHT, Line
 
 MAX_ROWS = 10  # in a column, so that ten digits all show; a longer one keeps its ends
 MAX_COLUMNS = 9
 MAX_WRITTEN = 4  # a neuron's weights are written out up to this many
-HEADING = 2 * LINE + 10
+HEADING = 2 * LINE_HEIGHT + 10
 TAG_HEIGHT, TAG_GAP = 23, 20  # of a written weight; between it and its neuron
 GAP, LEAST_GAP = 150, 50  # between columns
 LANE = 7
@@ -32,7 +32,7 @@ class NeuronStyle(NamedTuple):
 
     @property
     def pitch(self) -> float:
-        below = LINE + 8 if self.biases else 5
+        below = LINE_HEIGHT + 8 if self.biases else 5
         return self.height + below
 
 
@@ -52,7 +52,9 @@ class Arrangement:
         self.labels = widest(line for unit in units for line in words.beside(unit)) + 8
         self.plain = widest(x for u in units if not u.neuron for x in words.inside(u)) + 24
         notes = sheet.wrap([caption, words.legend(units, -1.23e-100)], sheet.width)
-        self._foot = LINE * len(notes) + 12 + LANE * min(len(self._skipping(units)), MAX_ROWS)
+        self._foot = (
+            LINE_HEIGHT * len(notes) + 12 + LANE * min(len(self._skipping(units)), MAX_ROWS)
+        )
         self._choose_style(units)
 
     def _elide(self, columns: int, rows: int) -> list[list[Unit | None]]:
@@ -79,9 +81,11 @@ class Arrangement:
                 yield NeuronStyle("circle", diameter, diameter, biases=True, tags=tags + 10)
         yield NeuronStyle("circle", diameter, diameter, biases=words.weights)
         if words.example:
-            yield NeuronStyle("box", text + 16, 3 * LINE + 2)
+            yield NeuronStyle("box", text + 16, 3 * LINE_HEIGHT + 2)
             both = (Line(", ".join(x.text for x in words.inside(u)[:2])) for u in neurons)
-            yield NeuronStyle("box", max(text, widest(both)) + 16, 2 * LINE + 4, two_lines=True)
+            yield NeuronStyle(
+                "box", max(text, widest(both)) + 16, 2 * LINE_HEIGHT + 4, two_lines=True
+            )
         else:
             yield NeuronStyle("ellipse", max(44, text + 16), 44)
 

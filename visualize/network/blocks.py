@@ -9,11 +9,11 @@ from autograd_core.support.display import plural
 from nn import Sequential
 from nn.layers.shapes import shape_of
 from visualize import palette
-from visualize.network.sheet import LINE, Point, Sheet, size, widest
+from visualize.network.sheet import Point, Sheet, size, widest
 from visualize.network.tracing import Block, Trace, shape_in_words
 from visualize.network.wording import Captions
 from visualize.picture import Picture
-from visualize.text import Line, number, printable, shorten
+from visualize.text import LINE_HEIGHT, Line, number, printable, shorten
 
 GAP = 30  # between boxes, for an arrow
 LETTERS = 26  # in a line of a box
@@ -93,9 +93,9 @@ def _from(sources: set[Block | None], blocks: list[Block], before: Block | None)
 def _paint(boxes: list[list[Line]], arrows: list[bool], notes: list[str], sheet: Sheet) -> str:
     """The boxes in rows that snake down the page. `arrows[i]` joins box i to the one before."""
     width = widest(line for lines in boxes for line in lines) + 18
-    height = LINE * max(map(len, boxes)) + 8
+    height = LINE_HEIGHT * max(map(len, boxes)) + 8
     across = int((sheet.width + GAP) // (width + GAP))
-    down = int((sheet.height - 4 * LINE + GAP) // (height + GAP))
+    down = int((sheet.height - 4 * LINE_HEIGHT + GAP) // (height + GAP))
     if (extra := len(boxes) - across * down) > 0:
         cut = slice(across * down // 2, across * down // 2 + extra + 1)
         gap = [Line("· · ·"), Line(f"{extra + 1:,} more layers", palette.MUTED)]
@@ -107,7 +107,9 @@ def _paint(boxes: list[list[Line]], arrows: list[bool], notes: list[str], sheet:
         return columns * (width + GAP) - GAP, rows * (height + GAP) - GAP
 
     def crowding(columns: int) -> float:
-        return max(extent(columns)[0] / sheet.width, (extent(columns)[1] + 4 * LINE) / sheet.height)
+        return max(
+            extent(columns)[0] / sheet.width, (extent(columns)[1] + 4 * LINE_HEIGHT) / sheet.height
+        )
 
     across = min(range(across, 0, -1), key=lambda columns: max(crowding(columns), 0.7))
     across, before = min(across, len(boxes)), Point(0, 0)
@@ -129,6 +131,6 @@ def _paint(boxes: list[list[Line]], arrows: list[bool], notes: list[str], sheet:
         before = at
     right, bottom = extent(across)
     legend = sheet.wrap([notes[0], " ".join(notes[1:])], wide := max(right, 560))
-    sheet.text(Point(right / 2, -bottom - 12 - LINE * len(legend) / 2), legend)
-    bottom += 12 + LINE * len(legend)
+    sheet.text(Point(right / 2, -bottom - 12 - LINE_HEIGHT * len(legend) / 2), legend)
+    bottom += 12 + LINE_HEIGHT * len(legend)
     return sheet.dot(Point(right / 2, -bottom / 2), wide, bottom)

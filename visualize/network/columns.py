@@ -7,10 +7,10 @@ import math
 from autograd_core import Value
 from visualize import palette
 from visualize.network.arrangement import HEADING, LANE, MAX_ROWS, TAG_GAP, TAG_HEIGHT, Arrangement
-from visualize.network.sheet import LINE, Point, Sheet, size
+from visualize.network.sheet import Point, Sheet, size
 from visualize.network.wiring import Unit, Wiring
 from visualize.network.wording import Captions, heading
-from visualize.text import Line
+from visualize.text import LINE_HEIGHT, Line
 
 WIDEST_EDGE = 4.5
 NARROWEST = 440  # leaves room for the legend
@@ -39,10 +39,10 @@ class Columns:
         room = sheet.height - self._half - HEADING + bottom
         for across in (max(width, NARROWEST), max(width, sheet.width)):
             notes = sheet.wrap(legend, across)
-            if LINE * len(notes) <= room:
+            if LINE_HEIGHT * len(notes) <= room:
                 break
-        sheet.text(Point(width / 2, bottom - LINE * len(notes) / 2), notes)
-        top, bottom = self._half + HEADING, bottom - LINE * len(notes)
+        sheet.text(Point(width / 2, bottom - LINE_HEIGHT * len(notes) / 2), notes)
+        top, bottom = self._half + HEADING, bottom - LINE_HEIGHT * len(notes)
         return sheet.dot(Point(width / 2, (top + bottom) / 2), across, top - bottom)
 
     def _column(self, column: list[Unit | None], x: float, pitch: float) -> None:
@@ -54,8 +54,8 @@ class Columns:
         self._xs[column[0].column] = x
         title, detail = heading(whole)
         lines = [Line(title, bold=True), Line(detail, palette.MUTED)]
-        self.sheet.text(Point(x, self._half + HEADING - LINE), lines)
-        lift = LINE / 2 * self.style.biases
+        self.sheet.text(Point(x, self._half + HEADING - LINE_HEIGHT), lines)
+        lift = LINE_HEIGHT / 2 * self.style.biases
         for row, unit in enumerate(column):
             at = Point(x, ((len(column) - 1) / 2 - row) * pitch + lift)
             if unit is not None:
@@ -73,7 +73,11 @@ class Columns:
         self.shown[unit] = at
         words, style, lines = self.words, self.style, self.words.inside(unit)
         if unit.neuron is None:
-            look = {"shape": "box", "color": palette.MUTED, **size(self.plan.plain, 2 * LINE + 4)}
+            look = {
+                "shape": "box",
+                "color": palette.MUTED,
+                **size(self.plan.plain, 2 * LINE_HEIGHT + 4),
+            }
             look["style"] = "filled" if unit.index else "filled,rounded"
             look["fillcolor"] = palette.GREY_FILL if unit.index else palette.BACKGROUND
         else:
@@ -85,7 +89,7 @@ class Columns:
             if style.two_lines and unit.a is not None:
                 lines[:2] = [lines[0]._replace(text=f"{lines[0].text}, {lines[1].text}")]
             if style.biases:
-                below = Point(at.x, at.y - style.height / 2 - LINE / 2 - 2)
+                below = Point(at.x, at.y - style.height / 2 - LINE_HEIGHT / 2 - 2)
                 bias = words.parameter(unit.name("b"), unit.neuron.b)
                 self.sheet.text(below, [bias], style="filled", fillcolor=palette.BACKGROUND)
         if unit is self.plan.target:

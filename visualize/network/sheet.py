@@ -1,6 +1,6 @@
 """A sheet on which text and lines are pinned where they belong. Graphviz only paints them.
 
-Lengths are in units in which text is 13 high. The whole sheet is then zoomed to its page.
+Lengths are in units in which text has its usual size. The whole sheet is then zoomed to its page.
 """
 
 from __future__ import annotations
@@ -12,15 +12,11 @@ from typing import NamedTuple
 
 from graphviz import Graph
 
-from autograd_core.support.validation import check_choice
 from visualize import palette
 from visualize.fonts import FONT
 from visualize.graph.measuring import measure
-from visualize.text import Line
-
-TEXT, LINE, MARGIN = 13, 17, 14
-LARGEST_TEXT = 22  # points
-PAGES = {"slide": (960, 540, 11), "a4": (595, 842, 9), "letter": (612, 792, 9)}
+from visualize.paper import page_named
+from visualize.text import LINE_HEIGHT, TEXT_SIZE, Line
 
 _BARE = {"shape": "plain", "class": "caption"}
 
@@ -37,11 +33,9 @@ class Sheet:
     """
 
     def __init__(self, page: str | None) -> None:
-        self._cropped = page is None
-        *self._size, smallest = PAGES[
-            "slide" if page is None else check_choice("page", page, PAGES)
-        ]
-        self.width, self.height = (side * TEXT / smallest - 2 * MARGIN - 1 for side in self._size)
+        self._page, self._cropped = page_named("slide" if page is None else page), page is None
+        zoom = self._page.smallest / TEXT_SIZE
+        self.width, self.height = (side / zoom - 1 for side in self._page.inside)
         self._ids = count()
         self._graph = Graph(
             strict=True,  # a lane that several edges share is painted once
@@ -52,7 +46,9 @@ class Sheet:
 
     def text(self, at: Point, lines: Sequence[Line], **look: str) -> None:
         """Lines of text, centred on a point. `look` can put a shape around them."""
-        rows = "".join(f'<TR><TD HEIGHT="{LINE - 1}">{line.markup()}</TD></TR>' for line in lines)
+        rows = "".join(
+            f'<TR><TD HEIGHT="{LINE_HEIGHT - 1}">{line.markup()}</TD></TR>' for line in lines
+        )
         label = rows and f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>'
         look = {"pos": _pinned(at), **({} if "shape" in look else _BARE), **look}
         self._graph.node(f"n{next(self._ids)}", f"<{label}>" if label else "", **look)
@@ -74,10 +70,11 @@ class Sheet:
 
     def dot(self, centre: Point, width: float, height: float) -> str:
         """The source of a picture of this part of the sheet."""
-        width, height = width + 2 * MARGIN, height + 2 * MARGIN
-        most = 1 if self._cropped else LARGEST_TEXT / TEXT
-        zoom = min(most, self._size[0] / width, self._size[1] / height)
-        across, down = (width * zoom, height * zoom) if self._cropped else self._size
+        page = self._page
+        most = 1 if self._cropped else page.largest / TEXT_SIZE
+        zoom = min(most, page.inside[0] / width, page.inside[1] / height)
+        cropped = (int(side * zoom + 2 * page.margin) for side in (width, height))
+        across, down = cropped if self._cropped else page.size
         self.text(centre, [], **_BARE | {"shape": "none"}, **size(across / zoom, down / zoom))
         self._graph.attr(size=f"{across / 72:.4f},{down / 72:.4f}!", pad="0")
         return str(self._graph.source)

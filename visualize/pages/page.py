@@ -37,7 +37,7 @@ DARK = {
 }
 
 
-class Page(ABC):
+class WebPage(ABC):
     """One HTML file that needs no network. A subclass sets `title` and says what is in it."""
 
     title: str
@@ -92,6 +92,9 @@ class Page(ABC):
             f"<div>{self._still()}"
             "<p>Run this cell, or trust the notebook, to use the controls.</p></div></div>"
         )
+
+
+Page = WebPage
 
 
 def asset(package: str, name: str) -> str:

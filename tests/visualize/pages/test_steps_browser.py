@@ -11,9 +11,8 @@ from functools import cache
 
 import nbformat
 import pytest
-from pictured import AWKWARD_LABELS, batch_cost, boxes, labels, lecture_neuron, long_chain
+from pictured import AWKWARD_LABELS, batch_cost, boxes, labels, lecture_neuron, long_chain, textbook
 from playwright.sync_api import expect, sync_playwright
-from stepped import TEXTBOOK, build
 
 import nn
 from autograd_core import Value, total
@@ -72,26 +71,32 @@ def stepper(page, tmp_path):
     assert (requests, errors) == ([address], [])
 
 
+def softmax_network():
+    return batch_cost(nn.MLP(3, [4, 3], "tanh", "softmax", seed=0), 3, 1, nn.cross_entropy)
+
+
 @cache
 def steppers():
     """Textbook expressions, and networks at each level of detail."""
-    roots = {text: build(text) for text in TEXTBOOK}
-    roots["neuron"], roots["chain"] = lecture_neuron(), long_chain(12)
-    roots["3-4-3"] = batch_cost(
-        nn.MLP(3, [4, 3], "tanh", "softmax", seed=0), 3, 1, nn.cross_entropy
-    )
+    roots = textbook()
+    roots["chain"] = long_chain(12)
+    roots["3-4-3"] = softmax_network()
     for sizes in ([2, 1], [4, 4, 1], [16, 16, 1]):
         roots[str(sizes)] = batch_cost(nn.MLP(2, sizes, output="sigmoid", seed=0), 2, 5)
     return {name: steps(root) for name, root in roots.items()}
 
 
+def words(lines):
+    return sorted(" ".join(lines).split())
+
+
 def words_of(frame):
-    return sorted([*labels(frame), *(line for box in boxes(frame) for line in box.lines)])
+    return words([*labels(frame), *(line for box in boxes(frame) for line in box.lines)])
 
 
 def test_each_step_shows_its_frame(page, stepper):
     for frame, caption in zip(stepper.frames, stepper.captions, strict=True):
-        assert sorted(page.evaluate(VISIBLE_TEXT)) == words_of(frame)
+        assert words(page.evaluate(VISIBLE_TEXT)) == words_of(frame)
         assert page.text_content("#caption") == caption
         page.keyboard.press("ArrowRight")
     assert page.text_content("#counter") == "15 / 15"
@@ -177,9 +182,20 @@ def test_every_step_is_readable_and_in_view(page, width, height, least):
         assert min(control.bounding_box()[side] for side in ("width", "height")) >= 44
 
 
+def test_turning_the_window_changes_the_layout_and_keeps_the_step(page, stepper):
+    page.locator("#slider").fill("8")
+    expect(page.locator("svg")).to_be_in_viewport(ratio=1)
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.wait_for_function("document.querySelector('svg').clientHeight > innerWidth")
+    expect(page.locator(".node.lit:visible")).to_contain_text("grad −0.679")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.wait_for_function("document.querySelector('svg').clientWidth > 1000")
+    assert words(page.evaluate(VISIBLE_TEXT)) == words_of(stepper.frames[8])
+
+
 def test_the_keyboard_pans_with_a_visible_focus(page):
     page.set_viewport_size({"width": 390, "height": 400})
-    page.set_content(steppers()["3-4-3"].html)
+    page.set_content(steps(softmax_network()).html)
     stage = page.locator("#stage")
 
     def moved_by(key):
@@ -209,7 +225,7 @@ def luminance(colour):
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_all_text_stands_out_in_both_themes(page, theme):
     page.emulate_media(color_scheme=theme)
-    page.set_content(steppers()["3-4-3"].html)
+    page.set_content(steps(softmax_network()).html)
     ground = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (luminance(ground) < 0.5) == (theme == "dark")
     pairs = page.evaluate("""() => [...document.querySelectorAll("svg text")].map((text) => {
@@ -228,7 +244,7 @@ def test_the_animation_shows_each_frame(page):
     for i, frame in enumerate(stepper.frames):
         page.evaluate(f"document.querySelector('svg').setCurrentTime({2 * i + 1})")
         page.evaluate("new Promise(requestAnimationFrame)")
-        assert sorted(page.evaluate(VISIBLE_TEXT)) == words_of(frame)
+        assert words(page.evaluate(VISIBLE_TEXT)) == words_of(frame)
 
 
 def test_labels_stay_text_in_the_page(page):
@@ -300,7 +316,7 @@ def test_in_jupyterlab_before_and_after_the_cell_is_run(page, jupyterlab, tmp_pa
     for i in range(2):
         images.nth(i).wait_for()
         page.wait_for_function(
-            "image => image.naturalWidth > 1000", arg=images.nth(i).element_handle()
+            "image => image.naturalWidth > 700", arg=images.nth(i).element_handle()
         )
 
     page.get_by_text("| Idle").wait_for()

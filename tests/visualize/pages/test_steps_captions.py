@@ -6,7 +6,8 @@ from math import isclose
 import mpmath
 import pytest
 from calculator import check, random_graph
-from stepped import TEXTBOOK, build, random_network
+from pictured import textbook, with_new_layers
+from stepped import random_network
 
 import nn
 from autograd_core import Value, softmax
@@ -62,11 +63,18 @@ def test_a_number_from_nowhere_is_noticed():
     assert unexplained(["The slope is 3, so b gets −2 × 3 = −6."]) == [(2, "−2 × 3")]
 
 
-@pytest.mark.parametrize("text", TEXTBOOK)
-def test_an_expression(text):
-    root = build(text)
+@pytest.mark.parametrize("name", textbook())
+def test_an_expression(name):
+    root = textbook()[name]
     for focus in (None, next(v for v in root.parents if v is not None)):
         captions = steps(root, focus=focus).captions
+        assert unexplained(captions) == []
+        assert count_true(captions) > 0
+
+
+def test_networks_with_other_layers():
+    for root in with_new_layers().values():
+        captions = steps(root).captions
         assert unexplained(captions) == []
         assert count_true(captions) > 0
 

@@ -3,22 +3,20 @@
 fusing    a softmax and its cross-entropy as one operation
 softmax   what is said about that operation
 neurons   what is said about a neuron or a layer: the δ recursion
+blocks    what is said about any other layer
 wording   what is written in the boxes, on the wires and in the captions
 story     the order of the steps
+staging   the steps on one layout
 playing   the page, the frames and the animation
 slides    the PDF
 """
 
 from autograd_core import Value
 from autograd_core.support.validation import check_choice
-from visualize.graph.arranging import arrange
 from visualize.graph.fitting import LEVELS, Focus, fit
 from visualize.graph.groups import neuron_of
-from visualize.graph.wording import Style
 from visualize.pages.stepper.fusing import fuse
 from visualize.pages.stepper.playing import Steps
-from visualize.pages.stepper.wording import StepperWording
-from visualize.paper import WINDOW
 
 __all__ = ["Steps", "steps"]
 
@@ -46,4 +44,4 @@ def steps(root: Value, *, level: str = "auto", focus: Focus = None) -> Steps:
     is_network = sum(neuron_of(node) is not None for node in outline.nodes) > 1
     if is_network and (level, focus, outline.level) == ("auto", None, "op"):
         scene = fit(root, "neuron", None).scene
-    return Steps(arrange(lambda tight: StepperWording(scene, None, Style(tight=tight)), WINDOW))
+    return Steps(scene)

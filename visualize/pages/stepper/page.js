@@ -10,22 +10,21 @@
   /**
    * `shown` has, for each look, the runs of steps that show it. `follow` has, for each step, the
    * parts of the picture that it is about, as selectors, with the most important first.
-   * @type {{captions: string[], backward: number, shown: Record<string, number[][]>,
-   *   follow: string[][], seconds: number}}
+   * @typedef {{size: number[], shown: Record<string, number[][]>, follow: string[][]}} Layout
    */
-  const { captions, backward, shown, follow, seconds } = JSON.parse(byId("data").textContent ?? "");
+
+  /** @type {{captions: string[], backward: number, layouts: Layout[], seconds: number, fontSize: number}} */
+  const { captions, backward, layouts, seconds, fontSize } = JSON.parse(byId("data").textContent ?? "");
   const last = captions.length - 1;
   const stage = byId("stage");
   const slider = /** @type {HTMLInputElement} */ (byId("slider"));
-  const svg = /** @type {SVGSVGElement} */ (stage.querySelector("svg"));
-  const natural = svg.viewBox.baseVal;
-  const fontSize = Math.min(
-    ...[...svg.querySelectorAll("text")].map((text) => Number(text.getAttribute("font-size"))),
-  );
+  const [wide, tall] = layouts;
+  const offstage = /** @type {HTMLTemplateElement} */ (byId("tall")).content;
 
   const TEXT_PX = { phone: 14.1, projector: 20.1, largest: 44 };
   const PAN_PX = 80;
 
+  let layout = wide;
   let step = 0;
   let zoom = 1;
   let whole = false; // whether the whole graph is shown, however small that makes its text
@@ -38,7 +37,7 @@
   /** @param {number} wanted */
   function show(wanted) {
     step = clamp(wanted, 0, last);
-    for (const [id, runs] of Object.entries(shown)) {
+    for (const [id, runs] of Object.entries(layout.shown)) {
       const visible = runs.some(([from, to]) => from <= step && step <= to);
       byId(id).style.display = visible ? "" : "none";
     }
@@ -72,7 +71,9 @@
   function followStep() {
     const { clientWidth: width, clientHeight: height } = stage;
     /** @type {Area[]} */
-    const parts = follow[step].flatMap((part) => svg.querySelector(part)?.getBoundingClientRect() ?? []);
+    const parts = layout.follow[step].flatMap(
+      (part) => stage.querySelector(part)?.getBoundingClientRect() ?? [],
+    );
     const area = parts.reduce((kept, part) => {
       const both = union(kept, part);
       return both.right - both.left <= width && both.bottom - both.top <= height ? both : kept;
@@ -88,14 +89,23 @@
 
   /** The graph fills the stage, unless that would make its text too small to read. */
   function resize() {
-    const fits = Math.min(stage.offsetWidth / natural.width, stage.offsetHeight / natural.height);
+    /** @param {Layout} each */
+    const fits = ({ size }) => Math.min(stage.offsetWidth / size[0], stage.offsetHeight / size[1]);
+    const best = innerHeight > innerWidth && fits(tall) > fits(wide) ? tall : wide;
+    if (best !== layout) {
+      layout = best;
+      const leaving = [...stage.children];
+      stage.replaceChildren(offstage);
+      offstage.append(...leaving);
+    }
+    const svg = /** @type {SVGSVGElement} */ (stage.querySelector("svg"));
     const wanted = Math.min(innerWidth / 63, innerHeight / 30);
     const readable = clamp(wanted, TEXT_PX.phone, TEXT_PX.projector) / fontSize;
-    const scale = zoom * clamp(fits, whole ? 0 : readable, TEXT_PX.largest / fontSize);
-    svg.style.width = `${natural.width * scale - 0.5}px`;
-    svg.style.height = `${natural.height * scale - 0.5}px`;
+    const scale = zoom * clamp(fits(layout), whole ? 0 : readable, TEXT_PX.largest / fontSize);
+    svg.style.width = `${layout.size[0] * scale - 0.5}px`;
+    svg.style.height = `${layout.size[1] * scale - 0.5}px`;
     byId("fit").setAttribute("aria-pressed", String(whole && zoom === 1));
-    followStep();
+    show(step);
   }
 
   /** @param {number} factor */
@@ -200,7 +210,6 @@
   addEventListener("resize", makeRoomForCaptions);
   new ResizeObserver(resize).observe(stage, { box: "border-box" });
 
-  show(0);
   makeRoomForCaptions();
   resize();
 })();

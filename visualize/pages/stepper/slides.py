@@ -11,13 +11,13 @@ from visualize.graph.measuring import measure
 from visualize.graph.painting import Diagram, Element, source
 from visualize.graph.scene import Box
 from visualize.pages.stepper.story import Part, StoryStep
+from visualize.paper import PAGES
 from visualize.picture import render
-from visualize.text import Line, dot_text
+from visualize.text import TEXT_SIZE, Line, dot_text
 
-WIDTH, HEIGHT, MARGIN = 960, 540, 20  # points
-TEXT = 13  # the size of a diagram's text, in its own units
-SMALLEST, CLOSE_UP, LARGEST = 11, 16, 26  # the graph's text: whole, in a close-up, and at most
-CAPTION = 20
+SLIDE = PAGES["slide"]
+WIDTH, HEIGHT = SLIDE.size
+MARGIN, CAPTION, NOTE = 20, 20, 12  # points
 
 
 def slides(diagram: Diagram, steps: Sequence[StoryStep], note: str, title: str) -> bytes:
@@ -27,11 +27,11 @@ def slides(diagram: Diagram, steps: Sequence[StoryStep], note: str, title: str) 
     captions = _wrapped(
         [f"{i}/{len(steps)}   {s.caption}" for i, s in enumerate(steps, 1)], CAPTION
     )
-    [notes] = _wrapped([note], SMALLEST + 1)
-    plate = 1.25 * (CAPTION * max(map(len, captions)) + (SMALLEST + 1) * len(notes)) + MARGIN
+    [notes] = _wrapped([note], NOTE)
+    plate = 1.25 * (CAPTION * max(map(len, captions)) + NOTE * len(notes)) + MARGIN
     room = WIDTH - 2 * MARGIN, HEIGHT - plate - MARGIN
-    zoom = min(LARGEST / TEXT, room[0] / diagram.layout.width, room[1] / diagram.height)
-    zoom = zoom if zoom * TEXT >= SMALLEST else CLOSE_UP / TEXT
+    zoom = min(SLIDE.largest / TEXT_SIZE, room[0] / diagram.layout.width, room[1] / diagram.height)
+    zoom = zoom if zoom * TEXT_SIZE >= SLIDE.smallest else SLIDE.ideal / TEXT_SIZE
     writer, x, y = PdfWriter(), 0.0, 0.0
     for step, caption in zip(steps, captions, strict=True):
         xs, ys = zip(*(_extent(diagram, part) for part in step.about), strict=True)
@@ -39,7 +39,7 @@ def slides(diagram: Diagram, steps: Sequence[StoryStep], note: str, title: str) 
         y = _follow(y, ys, room[1] / zoom, diagram.height)
         centre = x, diagram.height - y + (plate - MARGIN) / 2 / zoom
         rows = [(row, CAPTION, palette.INK) for row in caption]
-        rows += [(row, SMALLEST + 1, palette.MUTED) for row in notes]
+        rows += [(row, NOTE, palette.MUTED) for row in notes]
         middle = ("middle",), (("label", ""), ("shape", "plain"), ("pos", _at(*centre)))
         dot = source([*step.looks.values(), middle, _plate(rows, centre, plate, zoom)])
         viewport = f"-Gviewport={WIDTH},{HEIGHT},{zoom:.4f},middle"
@@ -53,7 +53,7 @@ def _wrapped(texts: Sequence[str], size: float) -> list[list[str]]:
     widths = measure(map(Line, texts))
 
     def letters(text: str) -> int:
-        spans = widths[Line(text)] * size / TEXT / (WIDTH - 2 * MARGIN)
+        spans = widths[Line(text)] * size / TEXT_SIZE / (WIDTH - 2 * MARGIN)
         return len(text) + 1 if spans <= 1 else int(0.88 * len(text) / spans)
 
     return [textwrap.wrap(text, letters(text), break_on_hyphens=False) for text in texts]

@@ -78,7 +78,8 @@ class StepperWording(Wording):
             return super().lines(box, "backward")
         sums = accumulate(wire.share or 0.0 for wire in reversed(box.wires_out))
         passing = [*self.deltas(box), *(self.running_total(box, x, False) for x in sums)]
-        return sorted(passing, key=lambda line: len(line.text))[-2:]
+        longest = sorted([*passing, *self.values(box)], key=lambda line: len(line.text))[-3:]
+        return [Line(f"{line.text} .") for line in longest]  # a margin, for a browser's wider font
 
     def before(self, box: Box) -> list[Line]:
         """What a box shows before its turn in the forward pass."""
@@ -134,6 +135,8 @@ class StepperWording(Wording):
         neuron = self.neurons.get(wire.target)
         if neuron is None or (k := neuron.input_on(wire)) is None:
             return usual
+        if usual:  # on one line even when tight, since a layer has many wires side by side
+            usual = [gradient_line(" ".join(line.text for line in usual))]
         if view == PASSING or wire in self.finished:
             return [line] if (line := self.weight_gradient(wire)) else usual
         return usual or [muted(f"w {equals(neuron.weights[k][1])}")]

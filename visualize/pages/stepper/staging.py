@@ -1,0 +1,86 @@
+"""The story on one layout, with every look of every box and wire in a single SVG."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from visualize.graph.arranging import arrange
+from visualize.graph.painting import Element, source
+from visualize.graph.scene import Scene, Wire
+from visualize.graph.wording import Style
+from visualize.pages.stepper.story import Story, StoryStep
+from visualize.pages.stepper.wording import StepperWording
+from visualize.paper import Page
+from visualize.picture import Picture
+
+MAX_FOLLOWED = 24  # parts of the picture that the view tries to show at one step
+
+
+class Overlay(NamedTuple):
+    svg: str
+    ids: dict[Element, str]
+    shown: dict[str, list[int]]  # for each id, the frames that show it
+
+
+def overlaid(frames: Sequence[Sequence[Element]], title: str) -> Overlay:
+    """One SVG with all that any of the frames holds."""
+    shown: dict[Element, list[int]] = {}
+    for i, elements in enumerate(frames):
+        for element in dict.fromkeys(elements):
+            shown.setdefault(element, []).append(i)
+    ids = {element: f"look{i}" for i, element in enumerate(shown)}
+    # A box's looks are nodes of their own. Wires need their ends, but not in any one look.
+    first: dict[str, str] = {}
+    looks: list[Element] = []
+    for (names, attributes), look in ids.items():
+        if len(names) == 1 and first.setdefault(names[0], look) != look:
+            names = (look,)
+        looks.append((names, (*attributes, ("id", look))))
+    svg = Picture(source(looks), title).svg
+    return Overlay(svg, ids, {ids[element]: when for element, when in shown.items()})
+
+
+class Staging:
+    """The `steps` of a scene, on the `diagram` that suits the shape of `room`."""
+
+    def __init__(self, scene: Scene, room: Page) -> None:
+        def wording(tight: bool) -> StepperWording:
+            return StepperWording(scene, None, Style(tight=tight, has_notes=False))
+
+        self.diagram = arrange(wording, room)
+        self.steps = list(Story(self.diagram))
+        self.title = f"Forward and backward through {self.diagram.words.names[scene.boxes[-1]]}"
+
+    @cached_property
+    def overlay(self) -> Overlay:
+        sheet = self.diagram.page([], 0)
+        return overlaid([[sheet, *step.looks.values()] for step in self.steps], self.title)
+
+    def for_script(self) -> dict[str, object]:
+        """What `page.js` calls a layout."""
+        _, ids, shown = self.overlay
+        return {
+            "size": self.diagram.size,
+            "shown": {look: _runs(when) for look, when in shown.items()},
+            "follow": [_selectors(step, ids) for step in self.steps],
+        }
+
+
+def _selectors(step: StoryStep, ids: dict[Element, str]) -> list[str]:
+    """What the view follows. Of a wire, the label counts first and the whole length last."""
+    looks = {part: f"#{ids[step.looks[part]]}" for part in step.about[:MAX_FOLLOWED]}
+    wires = [look for part, look in looks.items() if isinstance(part, Wire)]
+    return [f"{look} text" if look in wires else look for look in looks.values()] + wires
+
+
+def _runs(steps: list[int]) -> list[list[int]]:
+    """Rising numbers as runs, each [first, last]."""
+    runs: list[list[int]] = []
+    for step in steps:
+        if runs and runs[-1][1] == step - 1:
+            runs[-1][1] = step
+        else:
+            runs.append([step, step])
+    return runs
