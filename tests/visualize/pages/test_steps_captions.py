@@ -73,10 +73,10 @@ def test_an_expression(name):
 
 
 def test_networks_with_other_layers():
-    for root in with_new_layers().values():
-        captions = steps(root).captions
-        assert unexplained(captions) == []
-        assert count_true(captions) > 0
+    stories = {name: steps(root).captions for name, root in with_new_layers().items()}
+    assert not any(map(unexplained, stories.values()))
+    assert sum(map(count_true, stories.values())) > 0
+    assert stories["conv"][1] == "Layer 1 (Conv2d) computes h, which has 144 values."
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -18,12 +18,14 @@ class BlockWords:
     def __init__(self, block: Block, graph: Graph, name: str) -> None:
         self.block, self.graph = block, graph
         layer = block.place.layer
-        self.name = f"{name} ({layer.kind})" if layer else f"the box “{name}”"
+        self.name = f"the box “{name}”"
+        if layer is not None:
+            self.name = f"{name} ({layer.kind})" if layer.number else f"the {layer.kind} layer"
         self.delta = f"the gradient of {self.name}"
 
     def forward(self, given: str) -> str:
         count = plural(len(self.block.outputs), "value")
-        return f"{self.name[0].upper()}{self.name[1:]} computes {count} from its inputs."
+        return f"{self.name[0].upper()}{self.name[1:]} computes h, which has {count}."
 
     def shares(self, taker: str, is_vector: bool) -> str:
         takers = "each of its inputs" if is_vector else taker

@@ -28,7 +28,7 @@ def _slopes(operands: Sequence[float], out: float) -> list[float]:
 
 
 softmax_loss = ListOp(
-    "softmax_loss", lambda xs: cross_entropy(*halves(xs), from_logits=True), _slopes
+    "softmax_cross_entropy", lambda xs: cross_entropy(*halves(xs), from_logits=True), _slopes
 )
 
 

@@ -14,7 +14,7 @@ from visualize.graph.scene import Box, Wire, ends
 from visualize.graph.wording import gradient_line
 from visualize.pages.stepper.neurons import MAX_WRITTEN
 from visualize.pages.stepper.softmax import MAX_LISTED
-from visualize.pages.stepper.wording import StepperWording
+from visualize.pages.stepper.wording import StepperWording, is_computed
 from visualize.text import Line, number
 
 Part = Box | Wire
@@ -70,12 +70,12 @@ class Story:
         for wire in self.scene.wires:
             self._wire(wire, "forward", "waiting")
         for box in boxes:
-            self._box(box, words.before(box), "forward", "waiting" if box.wires_in else "")
-        given = [box for box in boxes if not box.wires_in]
+            self._box(box, words.before(box), "forward", "waiting" if is_computed(box) else "")
+        given = [box for box in boxes if not is_computed(box)]
         named = [box for box in given if isinstance(box.unit, Value) or box.input_number]
         listed = _listed([words.leaf(box) for box in named]) or "the inputs"
-        yield self._step(f"The forward pass starts from {listed}.", *named, *given)
-        for box in (box for box in boxes if box.wires_in):
+        yield self._step(f"The forward pass starts from {listed}.", *named, *given, boxes[0])
+        for box in filter(is_computed, boxes):
             sources = [wire.source for wire in box.wires_in]
             if softmax := words.softmaxes.get(box):
                 words.pending.remove(box)

@@ -25,6 +25,11 @@ from visualize.text import Line, bracket, number
 PASSING = "worksheet"
 
 
+def is_computed(box: Box) -> bool:
+    """Whether a box has a step of the forward pass. A first layer's inputs may have no box."""
+    return bool(box.wires_in) or isinstance(box.unit, Group)
+
+
 class StepperWording(Wording):
     """The story moves on by changing `pending` softmaxes and `finished` weights."""
 
@@ -85,7 +90,7 @@ class StepperWording(Wording):
         """What a box shows before its turn in the forward pass."""
         if neuron := self.neurons.get(box):
             return [Line(""), muted(f"b {equals(neuron.bias[1])}")]
-        return [] if box.wires_in else self.values(box)
+        return [] if is_computed(box) else self.values(box)
 
     def values(self, box: Box) -> list[Line]:
         lines = super().values(box)
