@@ -10,10 +10,10 @@ MUTED = "#666666"  # notes and captions
 FAINT = "#b8b8b8"  # grids, and what is inactive
 
 BLUE, BLUE_FILL = "#0072b2", "#e1f0fa"  # parameters; positive weights
-VERMILLION, VERMILLION_FILL = "#b84a00", "#fde8da"  # gradients; negative weights; darkened for text
+VERMILLION, VERMILLION_FILL = "#b84a00", "#fde8da"  # gradients; darkened for text
 ORANGE, ORANGE_FILL = "#e69f00", "#fdf2d9"  # the root; what is lit
 GREEN, GREEN_FILL = "#007a5a", "#dff5ee"  # right answers; darkened for text
-PURPLE, PURPLE_FILL = "#cc79a7", "#f8e6f0"
+PURPLE, PURPLE_FILL = "#cc79a7", "#f8e6f0"  # negative weights
 SKY = "#56b4e9"
 GREY_FILL = "#f2f2f2"  # data
 

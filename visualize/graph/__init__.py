@@ -5,6 +5,7 @@ groups     the nodes of each neuron or layer
 outline    the examples of a batch folded into one, and each group as one unit
 scene      the boxes and wires that are drawn
 naming     their names and formulas
+titles     those, broken into lines
 wording    what is written in them
 notes      what is written below them
 measuring  how wide that is

@@ -61,8 +61,8 @@ def _room(layout: Layout, page: Page) -> float:
 
 def _cost(layout: Layout, words: Wording, page: Page) -> float:
     cost = TIGHT if words.style.tight else 1.0
-    if layout.upright:  # a label on two lines hides much of an upright wire
-        return cost**3 * (UPRIGHT if page.width > page.height else UPRIGHT_ON_PAPER)
+    if layout.upright:
+        return cost * (UPRIGHT if page.width > page.height else UPRIGHT_ON_PAPER)
     return cost * (WRAPPED * EACH_LANE**layout.lanes if layout.starts else 1.0)
 
 
@@ -88,5 +88,5 @@ def _label_size(
     text = WIDER * max((width[line] for lines in views for line in lines), default=0)
     halves = [label_halves(lines) for lines in views]
     if upright:
-        return text, max(map(sum, halves))
+        return text and text + 6, max(map(sum, halves))
     return max(0, text - 4), max(2 * max(above - 3 * (not below), below) for above, below in halves)

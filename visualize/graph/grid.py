@@ -59,6 +59,12 @@ class Grid:
         routes = {wire: self._route(wire, label_sizes[wire]) for wire in scene.wires}
         self.y = _heights(self.size, routes, space=8 if tight else 12)
         self.levels = {wire: [self.y[slot] for slot in route] for wire, route in routes.items()}
+        self.labelled = {wire: route[-2] for wire, route in routes.items()}
+        if (
+            upright and tight
+        ):  # a label of two lines would hide the wire, so the wire goes beside it
+            for wire, slot in self.labelled.items():
+                self.levels[wire][-2] -= 0 if slot is wire.source else self.size[slot][1] // 2
         for box in scene.boxes:
             leaving = sorted(box.wires_out, key=lambda wire: self.levels[wire][1])
             self._attach(box, box.wires_in, end=-1, beside=-2)

@@ -79,6 +79,7 @@ def find_groups(
     calls: dict[Hashable, Group] = {}
     bundles: dict[Hashable, Block] = {}
     call = None
+    key: Hashable
     for node in nodes:
         if node.op is None or node in groups:
             continue

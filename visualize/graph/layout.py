@@ -66,11 +66,11 @@ class Layout:
 
     @cached_property
     def labels(self) -> dict[Wire, Point]:
-        """The point on each wire where its label stands."""
+        """Where each label stands, which is on its wire unless the wire goes beside it."""
         grid, found = self._grid, {}
-        for wire, levels in grid.levels.items():
-            i = grid.column[wire.target] - 1
-            x, y = self._lefts[i] + grid.widths[i] / 2, levels[-2] + self._shifts[i]
+        for wire, slot in grid.labelled.items():
+            i = grid.column[slot]
+            x, y = self._lefts[i] + grid.widths[i] / 2, grid.y[slot] + self._shifts[i]
             found[wire] = self.turned(x, y)
         return found
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import count
 
 from autograd_core import Value
@@ -11,9 +12,9 @@ from autograd_core.functions import softmax_output
 from autograd_core.graph import operands
 from autograd_core.support.display import plural
 from nn.labels import notation
-from visualize.formulas.equations import equation, rounded, with_numbers
+from visualize.formulas.equations import equation, is_near, rounded, substituted, with_numbers
 from visualize.formulas.rules import definition, slope_rule
-from visualize.formulas.tree import Formula, constant, negative, numeral, sum_of, symbol
+from visualize.formulas.tree import Formula, constant, evaluate, negative, numeral, sum_of, symbol
 from visualize.formulas.writing import write
 from visualize.graph.groups import Block, Group, neuron_of
 from visualize.graph.reading import Link
@@ -50,6 +51,20 @@ class Naming:
         """`x` as it is written everywhere in this picture."""
         usual = typed(x) if abs(x) in self._typed else number(x)
         return usual if self.graph.figures == FIGURES else finer(x, usual, self.graph.figures)
+
+    @cached_property
+    def finely(self) -> dict[float, str]:
+        """The values that nearly cancel in a sum, with the figures that tell them apart."""
+        found: dict[float, str] = {}
+        for node in self.scene.box_of:
+            if isinstance(node, Value) and node.op in (ops.add, ops.sub, ops.total):
+                links = self.graph.links(node)
+                terms = self.formula(node, [self._numeral(link.seen) for link in links])
+                if not is_near(evaluate(substituted(terms)), node.out, 0.1):
+                    numbers = with_numbers(terms, node.out) or terms
+                    pairs = zip(terms.walk(), numbers.walk(), strict=True)
+                    found |= {x.value: y.text for x, y in pairs if x.kind == "number"}
+        return found
 
     def computed(self, box: Box) -> str:
         """How an operation's box gets its value: "a = σ(z) = σ(−0.75) ≈ 0.321"."""

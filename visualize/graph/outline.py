@@ -105,11 +105,15 @@ class Outline:
         return [v for v in sources if v not in skipped] if skipped else sources
 
     def _reachable(self) -> list[Value]:
-        found: set[Unit] = {self.unit(self.graph.root)}
+        found = {self.graph.root}
+        reached: set[Group] = set()
         for node in reversed(self.graph.sources):
-            if self.unit(node) in found:
-                found.update(map(self.unit, self._kept_sources(node)))
-        return [node for node in self.graph.sources if self.unit(node) in found]
+            if node in found and (group := self.groups.get(node)) and group not in reached:
+                reached.add(group)
+                found.update(group.members, *map(self._kept_sources, group.members))
+            elif node in found and node.op is not None:
+                found.update(self._kept_sources(node))
+        return [node for node in self.graph.sources if node in found]
 
     def _used_units(self) -> list[Unit]:
         """Every unit, but for the parameters that only their own group uses."""
@@ -119,6 +123,7 @@ class Outline:
         }
         used = {self.graph.root}
         for node in self.nodes:
-            inside = own[self.groups[node]] if node in self.groups else ()
-            used.update(v for v in self._kept_sources(node) if v not in inside)
+            if node.op is not None:
+                inside = own[self.groups[node]] if node in self.groups else set()
+                used |= set(self._kept_sources(node)) - inside
         return list(dict.fromkeys(self.unit(node) for node in self.nodes if node in used))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from math import isfinite
 
 from graphviz import Digraph
@@ -83,7 +84,7 @@ class Diagram:
         elements += [self.wire(wire, view) for wire in scene.wires]
         elements += [self.box(box, lines[box], view) for box in scene.boxes]
         drawn = (lines[box] for box in scene.boxes if box.unit is not None)
-        rows = ["  " + re.sub(r"(?<=[,:]);|;(?= [+−] )", "", _joined(box)) for box in drawn]
+        rows = [f"  {_in_one_row(box)}" for box in drawn]
         if len(rows) > 40:
             rows[20:-20] = [f"  … {plural(len(rows) - 40, 'row')} more"]
         title = f"{view.capitalize()} view of {words.names[scene.boxes[-1]]}"
@@ -257,5 +258,8 @@ def _room(rows: int) -> float:
     return rows * LINE_HEIGHT + (14 if rows else 0)
 
 
-def _joined(lines: Sequence[Line]) -> str:
-    return "; ".join(line.text for line in lines)
+def _in_one_row(lines: Sequence[Line]) -> str:
+    """A box as plain text, in which neither its title nor a sum is broken."""
+    title = [line.text for line in takewhile(lambda line: line.bold, lines)]
+    row = "; ".join([" ".join(title), *(line.text for line in lines[len(title) :])])
+    return re.sub(";(?= [+−] )", "", row)

@@ -79,12 +79,17 @@ class Graph:
             self._links[node] = [found[position] for position in order]
         return self._links[node]
 
-    def is_stale(self, node: Value) -> bool:
-        """Whether a leaf's `.grad` holds something other than this pass's gradient, or nothing."""
-        stored, fresh = node.grad, self.grads.get(node, 0.0)
-        if node.op is not None or stored == 0 or not (isfinite(stored) or isfinite(fresh)):
-            return False
-        return not isclose(stored, fresh, rel_tol=1e-6, abs_tol=0 if fresh else 1e-12)
+    @cached_property
+    def stale(self) -> set[Value]:
+        """The leaves whose `.grad` is neither 0 nor this pass's gradient."""
+        return {
+            node
+            for node, fresh in self.grads.items()
+            if node.op is None
+            and node.grad != 0
+            and (isfinite(node.grad) or isfinite(fresh))
+            and not isclose(node.grad, fresh, rel_tol=1e-6, abs_tol=0 if fresh else 1e-12)
+        }
 
     def relink(self, node: Value, links: list[Link]) -> None:
         """Give `node` other operands. `prune` then drops what nothing uses any more."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from math import hypot, isnan
 from typing import Any, NamedTuple
@@ -15,11 +14,11 @@ from visualize.formulas.writing import POWER, write
 from visualize.graph.groups import Block, Group
 from visualize.graph.naming import Naming
 from visualize.graph.scene import Box, Scene, Wire, ends
+from visualize.graph.titles import wrap_title
 from visualize.text import LONGEST_LABEL, Line, display, finer, number, shorten, typed
 
 VIEWS = ("forward", "backward", "worksheet")
 ARROWS = ("numbers", "symbols", "both")
-TITLE_WIDTHS = 14, 20, 26  # in letters; a tight title takes the first that needs only three lines
 LONGEST_RULE = 44  # on an arrow
 MAX_TERMS = 4  # of a gradient that is written out as a sum
 
@@ -81,7 +80,7 @@ class Wording(Naming):
 
     def _title(self, box: Box, heading: str) -> list[Line]:
         plain = box.kind in ("gap", "repeats")
-        rows = _wrap(heading, TITLE_WIDTHS if self.style.tight else TITLE_WIDTHS[-1:])
+        rows = wrap_title(heading, self.style.tight)
         return [muted(text) if plain else Line(text, bold=True) for text in rows]
 
     def _blank(self, text: str, colour: str = palette.VERMILLION) -> Line:
@@ -109,7 +108,7 @@ class Wording(Naming):
             title = self._title(box, name + rest)
         if sheet and values and (len(box.links) == 1 if box.unit is None else node is not None):
             x = box.links[0].seen if node is None else self.value(box)
-            values[0] = Line(finer(x, self.number(x), sheet.figures_of(x)))
+            values[0] = Line(finer(x, values[0].text, sheet.figures_of(x)))
         if view == "worksheet" and self.style.blanks == "both" and box.kind == "operation":
             values = [self._blank("{}", palette.INK)]
         return [*title, *values]
@@ -125,7 +124,7 @@ class Wording(Naming):
         unit = box.unit
         if isinstance(unit, Value):
             seen, now = self.value(box), self.graph.value(unit)
-            lines = [Line(self.number(seen))]
+            lines = [Line(self.finely.get(seen) or self.number(seen))]
             if seen != now and not isnan(seen):
                 lines.append(muted(f".data is now {typed(now)}"))
         elif isinstance(unit, Block):
@@ -200,7 +199,7 @@ class Wording(Naming):
     def is_stale(self, box: Box) -> bool:
         unit = box.unit
         leaves = [] if unit is None else unit.parameters if isinstance(unit, Group) else [unit]
-        return any(map(self.graph.is_stale, leaves))
+        return bool(self.graph.stale) and not self.graph.stale.isdisjoint(leaves)
 
     def warnings(self, box: Box) -> list[Line]:
         found = []
@@ -242,7 +241,10 @@ class Wording(Naming):
         if arrows == "both" and symbols == [write(slope)]:
             symbols = []
         rows = symbols * (arrows != "numbers") + numbers * (arrows != "symbols")
-        return [self._blank(row) if view == "worksheet" else gradient_line(row) for row in rows]
+        if view == "worksheet":
+            return [self._blank(row) for row in rows]
+        in_ink = symbols if arrows == "both" else []  # so as not to be read with the numbers
+        return [*map(Line, in_ink), *map(gradient_line, rows[len(in_ink) :])]
 
     def _rule_rows(self, wire: Wire) -> list[str]:
         """The slope in symbols, or else its number."""
@@ -262,42 +264,3 @@ def _spread(symbol: str, xs: list[float]) -> str:
 
 def trouble(x: float) -> str:
     return "NaN" if isnan(x) else "infinity"
-
-
-def _wrap(title: str, widths: Sequence[int]) -> list[str]:
-    """At most three lines, broken between terms. A longer formula loses its middle."""
-    terms = re.split(r"(?= [+−] )|(?<=, )" if " = " in title else "(?<=: )", title)
-    for depth in (0, 1):  # a bracket is broken only if it cannot stand on one line
-        if max(map(_length, joined := _joined_within(terms, depth))) <= widths[-1] + 4:
-            terms = joined
-            break
-    if len(widths) > 1 and _length(terms[0]) > widths[0]:
-        terms[:1] = re.split("(?<= = )", terms[0], maxsplit=1)
-    for width in widths:
-        lines = [""]
-        for term in terms:
-            if lines[-1] and _length(lines[-1] + term) > max(width, *map(_length, terms)):
-                lines.append("")
-            lines[-1] += term
-        if len(lines) <= 3:
-            break
-    if len(lines) > 3 and (call := re.match(r"(.* = \w+)\(.*, .*\)$", title)):
-        return [f"{call[1]}(…)"]  # a call, whose operands the wires show
-    if len(lines) > 3:
-        lines[2:] = [f"… {terms[-1].strip()}"]
-    return [shorten(line.strip(), 2 * LONGEST_LABEL) for line in lines if line]
-
-
-def _joined_within(terms: list[str], depth: int) -> list[str]:
-    """The terms, with no break inside more than `depth` brackets."""
-    joined = terms[:1]
-    for term in terms[1:]:
-        so_far = "".join(joined)
-        is_inside = so_far.count("(") - so_far.count(")") > depth
-        joined.append(joined.pop() + term if is_inside else term)
-    return joined
-
-
-def _length(text: str) -> float:
-    """About how many letters wide a text is: indices are narrow."""
-    return len(text) - 0.4 * len(re.findall("[⁰-₉¹²³]", text))

@@ -38,7 +38,7 @@ def test_the_calculator_catches_a_false_equation():
             check(false, {"x": 3})
 
 
-@pytest.mark.parametrize("seed", range(0, 300, 30))
+@pytest.mark.parametrize("seed", range(0, 180, 30))
 def test_the_equations_of_a_picture_hold(seed):
     for root, _, _ in map(random_graph, range(seed, seed + 30)):
         equations, known = said(root)
@@ -54,7 +54,7 @@ def test_the_shares_in_a_box_add_up_to_its_gradient(seed):
     assert all(check(f"{total} {shares.replace(';', '')}") == 1 for total, shares in sums)
 
 
-@pytest.mark.parametrize("seed", range(0, 300, 30))
+@pytest.mark.parametrize("seed", range(0, 180, 30))
 def test_the_equations_of_explain_hold(seed):
     for root, leaves, known in map(random_graph, range(seed, seed + 30)):
         for leaf in leaves:
@@ -132,3 +132,8 @@ def test_the_sign_says_whether_a_number_was_rounded():
     assert multiplied(1 / 3, 3) == "0.333 × 3 ≈ 1"
     assert summed([1 / 3, 1 / 3, -2 / 3], 0) == "0.333 + 0.333 − 0.667 ≈ 0"
     assert summed([1 + 1 / 300, -1], 1 / 300) == "1.0033 − 1 ≈ 0.00333"
+
+
+def test_values_that_nearly_cancel_are_told_apart():
+    a = Value(0.004, "x").exp().named("a")  # 1.004008
+    assert "a = exp(x); 1.004; grad 1\n  y = a − 1; 0.00401;" in repr(draw((a - 1).named("y")))

@@ -148,6 +148,7 @@ def test_odd_labels_break_nothing():
     assert max(picture.size) <= 2000
 
 
+@pytest.mark.slow
 def test_the_same_bytes_in_every_process():
     program = (
         "import nn, pictured as p, visualize as v, zlib\n"

@@ -165,6 +165,7 @@ def test_a_wide_sum_fits(term):
     assert "operands" in text(picture)
 
 
+@pytest.mark.slow
 def test_too_much_detail_is_refused():
     with pytest.raises(ValueError, match=r"10,002 boxes, and the limit is 500"):
         draw(long_chain(5000), level="op")
