@@ -17,7 +17,7 @@ _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class LayerPlace:
-    """Shared by one layer's Values. A layer with parameters gets a `number` in its network."""
+    """Shared by the Values of one layer. `number` is None until the layer joins a network."""
 
     def __init__(self, size: int, activation: str, kind: str = "Layer") -> None:
         self.number: int | None = None

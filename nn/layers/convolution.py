@@ -11,7 +11,6 @@ from autograd_core import dot, softmax
 from autograd_core.functions import largest
 from autograd_core.support.validation import check_int, check_pair
 from nn.init import generator, starting_points
-from nn.labels import LayerPlace
 from nn.layers.activations import Activation, activation_name, activation_of
 from nn.layers.base import BuiltIn, Weighted, check_size
 from nn.layers.parameters import Stored, numbers_of
@@ -88,14 +87,13 @@ class MaxPool2d(BuiltIn):
 
     def __init__(self, size: Size) -> None:
         self.size = _size("MaxPool2d's size", size)
-        self.place = LayerPlace(0, "linear", "MaxPool2d")
 
     def forward(self, x: Any) -> Any:
         x, maps = as_array(self, x), []
         for channel in _image(self, x):
             tiles = _patches(self, channel[None], self.size, stride=self.size)
             maps.append([[largest(tile) for tile in row] for row in tiles])
-        return self.place.label("m", maps if x.ndim == 3 else maps[0])
+        return maps if x.ndim == 3 else maps[0]
 
     _arguments = ("size",)
 

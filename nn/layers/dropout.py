@@ -15,7 +15,6 @@ from autograd_core.operations import mul
 from autograd_core.primitives import floor, where
 from autograd_core.support.validation import check_non_negative, check_number
 from nn.init import generator
-from nn.labels import LayerPlace
 from nn.layers.base import BuiltIn
 from nn.layers.shapes import each
 
@@ -31,13 +30,12 @@ class Dropout(BuiltIn):
 
     def __init__(self, p: float = 0.5) -> None:
         self.p = p
-        self.place = LayerPlace(0, "linear", "Dropout")
 
     def forward(self, x: Any) -> Any:
         if not self.training or self.p == 0:
             return x
         source = _current.get() or Masks(generator(None).getrandbits(52))
-        return self.place.label("d", each(lambda xi: mul(xi, source.draw(self.p)), x))
+        return each(lambda xi: mul(xi, source.draw(self.p)), x)
 
     _arguments = _adjustable = ("p",)
 
