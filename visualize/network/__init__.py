@@ -20,7 +20,7 @@ from nn import Layer, Module, Neuron
 from nn.module import in_mode
 from visualize.network.blocks import draw_blocks
 from visualize.network.columns import Columns
-from visualize.network.example import Loss, class_names, flat, judge, nested_numbers
+from visualize.network.example import Loss, class_names, example_for, flat, judge
 from visualize.network.sheet import Sheet
 from visualize.network.tracing import Trace, is_layer, layers_of
 from visualize.network.wiring import Wiring
@@ -65,7 +65,7 @@ def draw_network(
         raise TypeError(f"loss must be a function, such as nn.bce, not {loss!r:.60}.")
     if (y is not None and x is None) or (loss is not None and y is None):
         raise ValueError("A loss needs both an example x and its target y.")
-    example = None if x is None else nested_numbers("x", x)
+    example = None if x is None else example_for(model, x)
     layers = layers_of(model)
     if not any(map(is_layer, layers)):
         name = type(model).__name__

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from autograd_core import Value, logsumexp
 from autograd_core.graph import gradients, softmax_of
 from autograd_core.operations import sigmoid
 from autograd_core.support.display import plural
 from autograd_core.support.validation import check_list, check_number, check_one_or_many
 from nn import bce, cross_entropy, mse, sequence_loss
+from nn.data import Examples, columns_of
 from nn.layers.shapes import is_nested, shape_of
+from nn.whole import as_cell
 from visualize.formulas.equations import equals
 from visualize.text import display, number, printable, shorten
 
@@ -42,6 +42,13 @@ class Outcome:
     target: Value | None = None  # the output of the right class
 
 
+def example_for(model: object, x: Any) -> list[Any]:
+    """`x` as the model takes it. A row of a pandas DataFrame is matched to its columns by name."""
+    if columns_of(model) and hasattr(x, "to_frame") and hasattr(x, "index"):
+        x = Examples(x.to_frame().T, names=("x", "y"), model=model).numbers(0)
+    return nested_numbers("x", x)
+
+
 def nested_numbers(name: str, given: Any) -> list[Any]:
     """One example, as lists of finite numbers in its own shape. Whole numbers can still index."""
     items = check_one_or_many(name, given)
@@ -56,7 +63,7 @@ def _item(name: str, item: Any) -> Any:
     x = check_number(name, item.data if isinstance(item, Value) else item)
     if not math.isfinite(x):
         raise ValueError(f"{name} is {x}, and must be a finite number.")
-    return int(item) if isinstance(item, (int, np.integer)) else x
+    return as_cell(x)
 
 
 def flat(nested: Any) -> list[Any]:

@@ -5,6 +5,7 @@ import xml.etree.ElementTree as ET
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from paged import check_fits
 from pictured import AWKWARD_LABELS, SVG, boxes, text, wires
@@ -156,6 +157,13 @@ def test_the_cost_is_called_by_its_label():
     assert "C = cost(output, 0)" in words
     assert "∂C/∂w₁" in words
     assert "∂L" not in words
+
+
+def test_a_row_is_matched_to_the_columns_by_name():
+    model, frame = nn.Neuron(2, "linear", seed=0), pd.DataFrame({"a": [1, 2], "b": [5, 3]})
+    optimizer = nn.SGD(model.parameters(), lr=0.01)
+    nn.fit(model, frame, [0, 1], loss=nn.mse, optimizer=optimizer, epochs=1)
+    assert str(draw_network(model, frame[["b", "a"]].iloc[0])) == str(draw_network(model, [1, 5]))
 
 
 def test_an_example_keeps_its_shape():

@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import nn
 from autograd_core import Value, total
-from visualize import draw, steps
+from visualize import draw, draw_network, steps
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = [
@@ -268,6 +268,18 @@ def test_text_fits_its_box_and_touches_no_other(page):
         for view in ("backward", "worksheet"):
             page.set_content(draw(root, view).svg)
             assert page.evaluate(MISPLACED_TEXT) == []
+
+
+def test_a_networks_text_fits_and_touches_no_other(page):
+    cnn = nn.Sequential(nn.Conv2d(1, 2, 3), nn.Flatten(), nn.Layer(8, 10, "softmax", seed=0))
+    cases = [(cnn, [[0.5] * 4] * 4)] + [
+        (nn.MLP(4, sizes, "tanh", "softmax", seed=0), [1, -2, 0.123, 1e-7])
+        for sizes in ([2], [4, 3], [7, 7, 5], [40, 10], [5] * 12 + [30])
+    ]
+    for model, x in cases:
+        for options in ({}, {"x": x, "y": 1}, {"x": x, "y": 1, "edges": "gradients", "page": "a4"}):
+            page.set_content(draw_network(model, **options).svg)
+            assert page.evaluate(MISPLACED_TEXT) == [], (model, options)
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 fusing    a softmax and its cross-entropy as one operation
 softmax   what is said about that operation
-neurons   what is said about a neuron or a layer: the δ recursion
-blocks    what is said about any other layer
+neurons   what is said about a neuron: the δ recursion
+layers    what is said about a whole layer
 wording   what is written in the boxes, on the wires and in the captions
 story     the order of the steps
 staging   the steps on one layout

@@ -1,9 +1,8 @@
-"""The δ recursion in words, for one neuron and for one layer."""
+"""The δ recursion in words, for one neuron."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import hypot
 
 from autograd_core import Value
 from autograd_core.graph import operands
@@ -25,7 +24,7 @@ from visualize.formulas.writing import write
 from visualize.graph.groups import Group
 from visualize.graph.reading import Graph
 from visualize.graph.scene import Wire
-from visualize.text import LONGEST_LABEL, display, number, printable, shorten
+from visualize.text import LONGEST_LABEL, display, number, shorten
 
 MAX_WRITTEN = 8  # terms of a sum
 
@@ -200,59 +199,4 @@ class NeuronWords:
             f"{what}'s share is {rule}: {solved(formula, share)}. With "
             f"{plural(others, 'more share')} from its other uses, "
             f"{equation(whole, rounded(whole.value))}."
-        )
-
-
-class LayerWords:
-    """What the steps say about one call of a layer: the same recursion, on vectors."""
-
-    def __init__(self, group: Group, graph: Graph, name: str, cost: str, call: str) -> None:
-        self.group, self.graph, self.name, self.cost = group, graph, name, cost
-        layer = group.place.layer
-        assert layer is not None
-        self.activation = shorten(printable(layer.activation), LONGEST_LABEL)
-        self.z, self.a, self.delta = (notation(letter, layer.number) + call for letter in "zaδ")
-        self.w, self.b = (notation(letter, layer.number) for letter in "Wb")
-        self.output = self.a if group.outputs else self.z
-
-    def forward(self, given: str) -> str:
-        said = f"{self.name.capitalize()} takes the vector {given} and computes "
-        said += f"{self.z} = {self.w} {given} + {self.b}"
-        if self.group.outputs:
-            said += f", and then {self.a} = {self.activation}({self.z})"
-        return f"{said}."
-
-    def shares(self, taker: str, is_vector: bool) -> str:
-        gets = "gets one share for each neuron, δ times the weight between them"
-        if not is_vector:
-            return f"From {self.name}, {taker} {gets}"
-        return (
-            f"From {self.name}, each entry of {taker} {gets}. "
-            f"Their sums are the vector {self.w}ᵀ {self.delta}"
-        )
-
-    def length(self) -> str:
-        return f"‖{self.delta}‖ {equals(hypot(*(self.graph.grads[z] for z in self.group.zs)))}"
-
-    def to_delta(self) -> str:
-        if not self.group.outputs:
-            rule = f"That is the δ of {self.name}: {self.delta} = ∂{self.cost}/∂{self.z}"
-        elif self.activation == "softmax":
-            rule = f"Back through the softmax, that gives {self.delta} = ∂{self.cost}/∂{self.z}"
-        else:
-            rule = (
-                "Each entry is multiplied by the activation's slope: "
-                f"{self.delta} = ∂{self.cost}/∂{self.a} ⊙ f′({self.z})"
-            )
-        return f"{rule}, whose length is {self.length()}."
-
-    def gradients(self, given: str) -> str:
-        parameters = self.group.parameters
-        shared = any(self.graph.shares[p] > 1 for p in parameters)
-        length = hypot(*(self.graph.grads[p] for p in parameters))
-        return (
-            f"Each weight of {self.name} gets δ times its input, and each bias gets δ: "
-            f"{self.w} gets {self.delta} {given}ᵀ, and {self.b} gets {self.delta}. "
-            f"{'With the shares from their other uses' if shared else 'Together'}, "
-            f"‖grad W, b‖ {equals(length)}."
         )

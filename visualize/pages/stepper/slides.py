@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 from io import BytesIO
 
 from visualize import palette
-from visualize.graph.measuring import measure
 from visualize.graph.painting import Diagram, Element, source
 from visualize.graph.scene import Box
 from visualize.pages.stepper.story import Part, StoryStep
 from visualize.paper import PAGES
 from visualize.picture import render
-from visualize.text import TEXT_SIZE, Line, dot_text
+from visualize.text import TEXT_SIZE, dot_text
 
 SLIDE = PAGES["slide"]
 WIDTH, HEIGHT = SLIDE.size
@@ -24,10 +22,10 @@ def slides(diagram: Diagram, steps: Sequence[StoryStep], note: str, title: str) 
     """A graph that would be too small as a whole is shown in close-up, which follows the step."""
     from pypdf import PdfWriter
 
-    captions = _wrapped(
-        [f"{i}/{len(steps)}   {s.caption}" for i, s in enumerate(steps, 1)], CAPTION
-    )
-    [notes] = _wrapped([note], NOTE)
+    across = (WIDTH - 2 * MARGIN) * TEXT_SIZE
+    numbered = [[f"{i}/{len(steps)}   {step.caption}"] for i, step in enumerate(steps, start=1)]
+    captions = diagram.wrap(numbered, across / CAPTION)
+    [notes] = diagram.wrap([[note]], across / NOTE)
     plate = 1.25 * (CAPTION * max(map(len, captions)) + NOTE * len(notes)) + MARGIN
     room = WIDTH - 2 * MARGIN, HEIGHT - plate - MARGIN
     zoom = min(SLIDE.largest / TEXT_SIZE, room[0] / diagram.layout.width, room[1] / diagram.height)
@@ -47,16 +45,6 @@ def slides(diagram: Diagram, steps: Sequence[StoryStep], note: str, title: str) 
     writer.add_metadata({"/Title": title})
     writer.write(pdf := BytesIO())
     return pdf.getvalue()
-
-
-def _wrapped(texts: Sequence[str], size: float) -> list[list[str]]:
-    widths = measure(map(Line, texts))
-
-    def letters(text: str) -> int:
-        spans = widths[Line(text)] * size / TEXT_SIZE / (WIDTH - 2 * MARGIN)
-        return len(text) + 1 if spans <= 1 else int(0.88 * len(text) / spans)
-
-    return [textwrap.wrap(text, letters(text), break_on_hyphens=False) for text in texts]
 
 
 def _extent(diagram: Diagram, part: Part) -> tuple[tuple[float, float], tuple[float, float]]:

@@ -14,9 +14,9 @@ from visualize.graph.groups import Block, Group
 from visualize.graph.naming import short_label
 from visualize.graph.scene import Box, Scene, Wire
 from visualize.graph.wording import PLAIN, Style, Wording, gradient_line, muted
-from visualize.pages.stepper.blocks import BlockWords
 from visualize.pages.stepper.fusing import softmax_loss
-from visualize.pages.stepper.neurons import MAX_WRITTEN, LayerWords, NeuronWords
+from visualize.pages.stepper.layers import BlockWords, LayerWords
+from visualize.pages.stepper.neurons import MAX_WRITTEN, NeuronWords
 from visualize.pages.stepper.softmax import SoftmaxWords, probability
 from visualize.text import Line, bracket, number
 
