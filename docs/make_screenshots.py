@@ -53,7 +53,7 @@ def main():
 
         page = built_in_playground().save(Path(folder, "playground.html"))
         tab.goto(
-            page.as_uri() + "#data=spirals&layers=7-6&optimizer=adam&rate=0.01&noise=10&batch=30"
+            page.as_uri() + "#data=spirals&layers=6-5&optimizer=adam&rate=0.01&noise=10&batch=15"
         )
         tab.evaluate(TRAIN, 400)
         tab.get_by_label("Show z, a and δ").check()

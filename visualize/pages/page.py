@@ -94,9 +94,6 @@ class WebPage(ABC):
         )
 
 
-Page = WebPage
-
-
 def asset(package: str, name: str) -> str:
     """The text of a file that ships in one of our packages."""
     return files(package).joinpath(name).read_text(encoding="utf-8")

@@ -18,7 +18,7 @@ from nn import SGD
 from visualize.formulas.rules import textbook_slopes_at
 from visualize.graph.drawing import draw
 from visualize.pages.live.drawing import NARROW, WIDE, Drawing
-from visualize.pages.page import Page, asset
+from visualize.pages.page import WebPage, asset
 from visualize.pages.runtime import javascript
 from visualize.pages.runtime.bundling import bundle
 from visualize.pages.runtime.encoding import Encoding, Operations, for_json
@@ -29,7 +29,7 @@ MAX_VALUES = 150
 MAX_OPERANDS = 400
 
 
-class Live(Page):
+class Live(WebPage):
     """An offline page of a graph whose leaves can be dragged. It has `.html` and `.save(path)`."""
 
     notebook_height = 700

@@ -29,12 +29,18 @@ let beforeNudge = leaves; // the nudge that has just been made stays on show, un
 /** @type {number[]} */
 let path = []; // the root's value at each step of this descent
 
-const controls = setup.leaves.map((leaf, slot) => new LeafControl(leaf, (value) => {
-  if (leaf.learns) nudged.selectedIndex = learners.indexOf(slot);
-  move(leaves.with(slot, value));
-}));
+const controls = setup.leaves.map(
+  (leaf, slot) =>
+    new LeafControl(leaf, (value) => {
+      if (leaf.learns) nudged.selectedIndex = learners.indexOf(slot);
+      move(leaves.with(slot, value));
+    }),
+);
 
-/** @param {number[]} numbers for the leaves @param {number[]} earlier steps of a descent that led there */
+/**
+ * @param {number[]} numbers for the leaves
+ * @param {number[]} earlier steps of a descent that led there
+ */
 function move(numbers, earlier = [], shown = numbers) {
   [leaves, beforeNudge] = [numbers, shown];
   path = [...earlier, state.compute(leaves).result];
@@ -50,18 +56,28 @@ function draw() {
     pictures[k].draw(state, leaf);
     write(find("status", HTMLElement), pictures[k].trouble(state));
   });
-  const overflows = graph.scrollWidth > graph.clientWidth || graph.scrollHeight > graph.clientHeight;
+  const overflows =
+    graph.scrollWidth > graph.clientWidth || graph.scrollHeight > graph.clientHeight;
   find("whole-choice", HTMLElement).hidden = !overflows && !find("whole", HTMLInputElement).checked;
   if (!learners.length) return;
-  showNudge(spare, beforeNudge, leaf, size.valueAsNumber || 0, [setup.root, setup.leaves[leaf].name]);
+  showNudge(spare, beforeNudge, leaf, size.valueAsNumber || 0, [
+    setup.root,
+    setup.leaves[leaf].name,
+  ]);
   showDescent(path, setup.root);
 }
 
 function descend() {
   if (!rate.reportValidity()) return;
-  const next = leaves.map((x, slot) => (setup.leaves[slot].learns ? state.descended(slot, rate.valueAsNumber) : x));
+  const next = leaves.map((x, slot) =>
+    setup.leaves[slot].learns ? state.descended(slot, rate.valueAsNumber) : x,
+  );
   if (!state.faults.size && learners.every((slot) => Number.isFinite(next[slot]))) move(next, path);
-  else write(find("verdict", HTMLElement), "There is no finite gradient here to step along. Move a leaf, or reset.");
+  else
+    write(
+      find("verdict", HTMLElement),
+      "There is no finite gradient here to step along. Move a leaf, or reset.",
+    );
 }
 
 find("descend", HTMLButtonElement).onclick = descend;
@@ -76,7 +92,8 @@ find("reset", HTMLButtonElement).onclick = () => {
 nudged.append(...learners.map((slot) => make("option", {}, setup.leaves[slot].name)));
 nudged.oninput = size.oninput = () => move(leaves, path.slice(0, -1));
 for (const id of ["nudge-panel", "descent-panel"]) find(id, HTMLElement).hidden = !learners.length;
-for (const { slot, id } of setup.drawings.flatMap((drawing) => drawing.boxes)) controls[slot]?.follow(find(id, SVGGElement));
+for (const { slot, id } of setup.drawings.flatMap((drawing) => drawing.boxes))
+  controls[slot]?.follow(find(id, SVGGElement));
 
 // A drawing fits its panel, unless its text would then be too small to read: then it scrolls.
 for (const svg of graph.querySelectorAll("svg")) {

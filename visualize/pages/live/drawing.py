@@ -60,9 +60,7 @@ class Drawing:
         words, scene, graph = diagram.words, diagram.scene, diagram.scene.graph
         assert isinstance(words, _Blanks)
         prefix = "wide" if page is WIDE else "narrow"
-        ids: dict[Box | Wire, str] = {
-            part: f"{prefix}-{k}" for k, part in enumerate([*scene.boxes, *scene.wires])
-        }
+        ids = {part: f"{prefix}-{k}" for k, part in enumerate([*scene.boxes, *scene.wires])}
         elements = [diagram.wire(wire, "backward", id=ids[wire]) for wire in scene.wires]
         for box in scene.boxes:
             elements.append(diagram.box(box, words.lines(box, "backward"), "forward", id=ids[box]))

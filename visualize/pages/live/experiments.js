@@ -28,39 +28,78 @@ export function showNudge(state, leaves, leaf, size, [root, name]) {
   };
   // Enough figures for the difference to show.
   const figures = Math.min(9, 3 + Math.max(0, Math.ceil(Math.log10(Math.abs(before / real))) || 0));
-  write(find("nudge-what", HTMLElement), `The change in ${root}, as ${name} goes from ${number(x)} to ${number(x + size)}:`);
-  write(find("predicted-from", HTMLElement), Number.isNaN(predicted) ? "" : `${number(gradient)} × ${factor(size)}`);
+  write(
+    find("nudge-what", HTMLElement),
+    `The change in ${root}, as ${name} goes from ${number(x)} to ${number(x + size)}:`,
+  );
+  write(
+    find("predicted-from", HTMLElement),
+    Number.isNaN(predicted) ? "" : `${number(gradient)} × ${factor(size)}`,
+  );
   write(find("predicted", HTMLElement), said(predicted, gradient, size));
   const subtracted = before < 0 ? `(${number(before, figures)})` : number(before, figures);
-  write(find("real-from", HTMLElement), Number.isNaN(real) ? "" : `${number(after, figures)} − ${subtracted}`);
+  write(
+    find("real-from", HTMLElement),
+    Number.isNaN(real) ? "" : `${number(after, figures)} − ${subtracted}`,
+  );
   write(find("real", HTMLElement), said(real, after, before));
 
   const reach = Math.max(2.5 * Math.abs(size), 1, Math.abs(x) / 4);
-  const curve = Array.from({ length: SAMPLES + 1 }, (_, k) => x + reach * ((2 * k) / SAMPLES - 1))
-    .map((moved) => /** @type {[number, number]} */ ([moved, at(moved)]));
+  const curve = Array.from(
+    { length: SAMPLES + 1 },
+    (_, k) => x + reach * ((2 * k) / SAMPLES - 1),
+  ).map((moved) => /** @type {[number, number]} */ ([moved, at(moved)]));
   const heights = rangeOf([...curve.map(([, y]) => y), before + predicted]);
-  const axes = new Axes(find("curve", HTMLCanvasElement), rangeOf([x - reach, x + reach], 0), heights, ticks(heights, 4));
+  const axes = new Axes(
+    find("curve", HTMLCanvasElement),
+    rangeOf([x - reach, x + reach], 0),
+    heights,
+    ticks(heights, 4),
+  );
   axes.line(curve, token("ink"));
-  axes.line([[x - reach, before - gradient * reach], [x + reach, before + gradient * reach]], token("vermillion"), [5, 3]);
+  axes.line(
+    [
+      [x - reach, before - gradient * reach],
+      [x + reach, before + gradient * reach],
+    ],
+    token("vermillion"),
+    [5, 3],
+  );
   dot(axes, x + size, before + predicted, "vermillion");
   dot(axes, x + size, after, "ink");
   dot(axes, x, before, "blue");
 }
 
-/** The root's value at each step of descent, and what the last step did. @param {number[]} path @param {string} root */
+/**
+ * The root's value at each step of descent, and what the last step did.
+ * @param {number[]} path
+ * @param {string} root
+ */
 export function showDescent(path, root) {
   const [before, after] = path.slice(-2);
   let verdict = "Each parameter moves by −rate × its gradient.";
   if (path.length > 1) {
     const change = `from ${number(before)} to ${number(after)}`;
-    if (!Number.isFinite(after)) verdict = `The step overshot, to where ${root} has no finite value. Reset, and lower the rate.`;
-    else if (Math.abs(after - before) <= NOISE * Math.abs(before)) verdict = `${root} stayed at ${number(after)}.`;
-    else verdict = after < before ? `${root} fell ${change}.` : `${root} rose ${change}: the step overshot.`;
+    if (!Number.isFinite(after))
+      verdict = `The step overshot: ${root} has no finite value. Reset, and lower the rate.`;
+    else if (Math.abs(after - before) <= NOISE * Math.abs(before))
+      verdict = `${root} stayed at ${number(after)}.`;
+    else
+      verdict =
+        after < before ? `${root} fell ${change}.` : `${root} rose ${change}: the step overshot.`;
   }
   write(find("verdict", HTMLElement), verdict);
   const heights = rangeOf(path);
-  const axes = new Axes(find("path", HTMLCanvasElement), [0, Math.max(5, path.length - 1)], heights, ticks(heights, 4));
-  axes.line(path.map((y, step) => [step, y]), token("ink"));
+  const axes = new Axes(
+    find("path", HTMLCanvasElement),
+    [0, Math.max(5, path.length - 1)],
+    heights,
+    ticks(heights, 4),
+  );
+  axes.line(
+    path.map((y, step) => [step, y]),
+    token("ink"),
+  );
   path.forEach((y, step) => dot(axes, step, y, step === path.length - 1 ? "blue" : "ink"));
 }
 

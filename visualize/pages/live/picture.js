@@ -6,12 +6,21 @@ import { equality, factor, number } from "../runtime/numbers.js";
 
 /** @import { State } from "./state.js" */
 /**
+ * @typedef {object} Box
+ * @property {string} id
+ * @property {number} slot
+ * @property {string} heading
+ * @property {number | null} shift a slot whose value is added to the one on show
+ * @property {boolean} gradient whether it has one
+ * @property {number[]} shares the wires whose shares are written out as its sum
+ */
+/**
  * As drawing.py writes it.
  * @typedef {object} Drawing
- * @property {{ id: string, slot: number, heading: string, shift: number | null, gradient: boolean, shares: number[] }[]} boxes
+ * @property {Box[]} boxes
  * @property {{ id: string, slot: number, slope?: number, position?: number }[]} wires
  * @property {number[]} widths of the thinnest arrow, and what the largest share adds to that
- * @property {number[][]} hidden a loss's slot and an operand's position, for routes that are not drawn
+ * @property {number[][]} hidden a loss's slot and an operand's position, for each undrawn route
  */
 
 const SLACK = 8; // how much wider than its stand-in a text may be, before it is squeezed
@@ -39,7 +48,8 @@ class Blank {
   /** @param {string} text */
   set(text) {
     write(this.element, text);
-    if (this.#width(text) > this.room + SLACK) this.element.setAttribute("textLength", String(this.room + SLACK));
+    if (this.#width(text) > this.room + SLACK)
+      this.element.setAttribute("textLength", String(this.room + SLACK));
     else this.element.removeAttribute("textLength");
   }
 }
@@ -57,7 +67,11 @@ export class Picture {
     });
     this.wires = drawing.wires.map((wire) => {
       const group = find(wire.id, SVGGElement);
-      return { ...wire, group, blanks: [...group.querySelectorAll("text")].map((text) => new Blank(text, text)) };
+      return {
+        ...wire,
+        group,
+        blanks: [...group.querySelectorAll("text")].map((text) => new Blank(text, text)),
+      };
     });
   }
 
@@ -65,7 +79,9 @@ export class Picture {
   draw({ machine, faults, unknown }, chosen) {
     const { values, grads } = machine;
     const shares = this.wires.map(({ slot, slope, position = 0 }) => {
-      return slope === undefined ? machine.sharesOf(slot, grads[slot])[position] : slope * grads[slot];
+      return slope === undefined
+        ? machine.sharesOf(slot, grads[slot])[position]
+        : slope * grads[slot];
     });
     const largest = Math.max(...shares.filter(Number.isFinite).map(Math.abs), Number.MIN_VALUE);
     const [thinnest, thicker] = this.drawing.widths;
@@ -83,7 +99,15 @@ export class Picture {
       const value = values[slot] + (shift === null ? 0 : values[shift]);
       const lines = [
         faults.has(slot) ? "no answer" : unknown.has(slot) ? "?" : number(value),
-        ...(faults.size ? ["grad ?"] : [`grad ${number(grads[slot])}`, ...sumLines(places.map((k) => shares[k]), grads[slot])]),
+        ...(faults.size
+          ? ["grad ?"]
+          : [
+              `grad ${number(grads[slot])}`,
+              ...sumLines(
+                places.map((k) => shares[k]),
+                grads[slot],
+              ),
+            ]),
       ];
       blanks.forEach((blank, row) => blank.set(lines[row] ?? ""));
       group.classList.toggle("fault", faults.has(slot));
@@ -97,15 +121,25 @@ export class Picture {
       const heading = this.boxes.find((box) => box.slot === slot)?.heading ?? "An operation";
       return `${heading} has no real answer here. ${advice}`;
     }
-    const rerouted = this.drawing.hidden.some(([slot, position]) => machine.sharesOf(slot)[position] !== 0);
-    return rerouted ? "At this logit, the loss passes its gradient back by a route that is not drawn." : "";
+    const rerouted = this.drawing.hidden.some(
+      ([slot, position]) => machine.sharesOf(slot)[position] !== 0,
+    );
+    return rerouted
+      ? "At this logit, the loss passes its gradient back by a route that is not drawn."
+      : "";
   }
 }
 
-/** A gradient as the sum of its shares, two to a line. @param {number[]} shares @param {number} gradient */
+/**
+ * A gradient as the sum of its shares, two to a line.
+ * @param {number[]} shares
+ * @param {number} gradient
+ */
 function sumLines(shares, gradient) {
   const terms = shares.map((share, k) => {
-    return k ? `${share < 0 ? "−" : "+"} ${number(Math.abs(share))}` : `${equality(gradient, ...shares)} ${number(share)}`;
+    return k
+      ? `${share < 0 ? "−" : "+"} ${number(Math.abs(share))}`
+      : `${equality(gradient, ...shares)} ${number(share)}`;
   });
   return [terms.slice(0, 2).join(" "), terms.slice(2).join(" ")];
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import nn
+from autograd_core.replay.reach import Reach
 from autograd_core.support.display import plural
 from nn.training.checks import training_examples
 from visualize.pages.playground.page import Playground
@@ -13,6 +14,7 @@ from visualize.pages.runtime.encoding import Operations
 
 FULL_BATCH = 1000  # examples; more than that start in batches
 BATCH = 50
+_CHANGING = {"counts", "lr", "state", "steps", "weight_decay"}  # on an optimiser, as a page runs
 
 
 def playground(
@@ -38,6 +40,9 @@ def playground(
             f"optimizer must be like nn.SGD(model.parameters(), lr=0.1), not {optimizer!r:.60}."
         )
     problem = Problem(model, loss, examples, held_out, optimizer.params if optimizer else None)
+    reach = Reach((model, loss))
+    if optimizer in reach.of_kind(nn.Optimizer) and _CHANGING.intersection(reach.lines):
+        raise ValueError("The model or the loss reads the optimiser, and a page could not follow.")
     optimizer = optimizer or nn.Adam(problem.trained, lr=0.01)
     operations, mlp = Operations(), problem.plain_mlp()
     parts = Parts(operations, [mlp]) if mlp else None

@@ -32,9 +32,13 @@ class App {
   reset() {
     const focused = document.activeElement?.id ?? "";
     this.controls.update();
-    this.session = new Session(this.controls, () => this.redraw(), (layer, by) => {
-      this.#reshape(this.controls.resize(layer, by));
-    });
+    this.session = new Session(
+      this.controls,
+      () => this.redraw(),
+      (layer, by) => {
+        this.#reshape(this.controls.resize(layer, by));
+      },
+    );
     document.getElementById(focused)?.focus({ preventScroll: true }); // a layer's buttons are new
     this.#say("");
     this.#tune();
@@ -51,7 +55,10 @@ class App {
     this.redraw();
   }
 
-  /** Take steps while `more()`. A run that goes wrong stops, and says why. @param {() => boolean} more */
+  /**
+   * Take steps while `more()`. A run that goes wrong stops, and says why.
+   * @param {() => boolean} more
+   */
   train(more) {
     try {
       do this.session.step();
@@ -85,19 +92,30 @@ class App {
     if (speed === "slow" && now - this.lastStep < SLOW_STEP) return;
     this.lastStep = now;
     // Where drawing is too slow for 60 frames a second, training gets as much time as it took.
-    const deadline = Math.max(began + (detailed ? BUDGET.detailed : BUDGET.outputAlone), 2 * now - began);
+    const deadline = Math.max(
+      began + (detailed ? BUDGET.detailed : BUDGET.outputAlone),
+      2 * now - began,
+    );
     const { trainer } = this.session;
     const lastEpoch = speed === "full" ? Infinity : trainer.epochs;
-    this.train(() => speed !== "slow" && trainer.epochs <= lastEpoch && performance.now() < deadline);
+    this.train(
+      () => speed !== "slow" && trainer.epochs <= lastEpoch && performance.now() < deadline,
+    );
   }
 
-  /** Pass on the settings that can change during a run. One that is half typed keeps its old value. */
+  /** Pass on the settings that change during a run. A half-typed one keeps its old value. */
   #tune() {
-    const { controls, session: { trainer } } = this;
+    const {
+      controls,
+      session: { trainer },
+    } = this;
     const { rate, batch, decay, optimizer } = controls.fields;
     const { accepted } = controls;
-    for (const field of [rate, batch, decay]) if (isUsable(field)) accepted.set(field, field.valueAsNumber);
-    [trainer.lr, trainer.batch, trainer.decay] = [rate, batch, decay].map((field) => accepted.get(field) ?? 0);
+    for (const field of [rate, batch, decay])
+      if (isUsable(field)) accepted.set(field, field.valueAsNumber);
+    [trainer.lr, trainer.batch, trainer.decay] = [rate, batch, decay].map(
+      (field) => accepted.get(field) ?? 0,
+    );
     if (optimizer.selectedIndex !== trainer.optimizer) trainer.choose(optimizer.selectedIndex);
   }
 
@@ -120,8 +138,10 @@ class App {
 
   #listenToSettings() {
     const { controls } = this;
-    const { data, noise, validation, activation, init, dropout, optimizer, rate, batch, decay } = controls.fields;
-    for (const field of [data, noise, validation, activation, dropout, ...controls.boxes]) field.oninput = () => this.reset();
+    const { data, noise, validation, activation, init, dropout, optimizer, rate, batch, decay } =
+      controls.fields;
+    for (const field of [data, noise, validation, activation, dropout, ...controls.boxes])
+      field.oninput = () => this.reset();
     init.oninput = () => {
       if (controls.asGiven) controls.restoreLayers();
       this.reset();
@@ -172,7 +192,8 @@ class App {
       copy: () => this.#copy(),
       close: () => find("copied", HTMLDialogElement).close(),
     };
-    for (const [id, action] of Object.entries(actions)) find(id, HTMLButtonElement).onclick = action;
+    for (const [id, action] of Object.entries(actions))
+      find(id, HTMLButtonElement).onclick = action;
   }
 
   /** A notebook's frame may not write to the clipboard, so the program is also shown, selected. */
@@ -180,7 +201,13 @@ class App {
     this.play(false);
     const { trainer, problem, data } = this.session;
     const text = find("program", HTMLTextAreaElement);
-    text.value = program(trainer, this.controls.setup, problem, data, this.controls.plan().features);
+    text.value = program(
+      trainer,
+      this.controls.setup,
+      problem,
+      data,
+      this.controls.plan().features,
+    );
     find("copied", HTMLDialogElement).showModal();
     text.select();
     let note = "Copied. It rebuilds the model as it is now, and carries on training it.";

@@ -43,11 +43,16 @@ export class CostChart {
     const epochs = Math.max(1, this.points.at(-1)?.[0] ?? 0);
     const axes = new Axes(find("costs", HTMLCanvasElement), [0, epochs], range, marks, true);
     for (let k = 1; k < this.points[0].length; k++) {
-      const line = this.points.map((point) => /** @type {[number, number]} */ ([point[0], height(point[k])]));
+      const line = this.points.map(
+        (point) => /** @type {[number, number]} */ ([point[0], height(point[k])]),
+      );
       axes.line(line, token(k === 1 ? "ink" : "green"), k === 1 ? [] : [5, 3]);
     }
     this.scores.forEach(({ cost, accuracy }, k) => {
-      write(find(["training-cost", "validation-cost"][k], HTMLElement), Number.isNaN(cost) ? "no answer" : number(cost));
+      write(
+        find(["training-cost", "validation-cost"][k], HTMLElement),
+        Number.isNaN(cost) ? "no answer" : number(cost),
+      );
       const right = this.classified ? `${Math.floor(100 * accuracy + 1e-9)}% right` : "";
       write(find(["training-accuracy", "validation-accuracy"][k], HTMLElement), right);
     });
@@ -60,9 +65,17 @@ export class GradientChart {
     const neurons = model.columns.flat();
     this.rows = model.groups.map(({ name, parameters }) => {
       const own = new Set(parameters);
-      const relus = neurons.filter(({ relu, z }) => relu && z !== undefined && own.has(machine.operandsOf(z)[0]));
+      const relus = neurons.filter(
+        ({ relu, z }) => relu && z !== undefined && own.has(machine.operandsOf(z)[0]),
+      );
       const [bar, size, note] = [make("div"), make("span"), make("span", { className: "dead" })];
-      const row = make("li", {}, make("span", {}, name), make("div", { className: "bar" }, bar, note), size);
+      const row = make(
+        "li",
+        {},
+        make("span", {}, name),
+        make("div", { className: "bar" }, bar, note),
+        size,
+      );
       return { parameters, relus, row, bar, size, note };
     });
     find("gradients", HTMLElement).replaceChildren(...this.rows.map(({ row }) => row));

@@ -22,13 +22,25 @@ export class Controls {
     const mixed = new Set(setup.problems[0].mlp?.layers.map((layer) => layer.activation)).size > 1;
     /** The controls whose values go in the address, by the names that they have there. */
     this.fields = {
-      data: select("problem", setup.problems.map((problem) => problem.name)),
+      data: select(
+        "problem",
+        setup.problems.map((problem) => problem.name),
+      ),
       noise: find("noise", HTMLInputElement),
       validation: find("share", HTMLInputElement),
-      activation: select("activation", [...(mixed ? [AS_GIVEN] : []), ...Object.keys(setup.parts?.activations ?? {})]),
-      init: select("init", [...(this.builtIn ? [] : [AS_GIVEN]), ...Object.keys(activations[0]?.starts ?? {})]),
+      activation: select("activation", [
+        ...(mixed ? [AS_GIVEN] : []),
+        ...Object.keys(setup.parts?.activations ?? {}),
+      ]),
+      init: select("init", [
+        ...(this.builtIn ? [] : [AS_GIVEN]),
+        ...Object.keys(activations[0]?.starts ?? {}),
+      ]),
       dropout: select("dropout", ["none", ...Object.keys(setup.parts?.dropouts ?? {})]),
-      optimizer: select("optimizer", setup.optimizers.map((optimizer) => optimizer.name)),
+      optimizer: select(
+        "optimizer",
+        setup.optimizers.map((optimizer) => optimizer.name),
+      ),
       rate: find("rate", HTMLInputElement),
       batch: find("batch", HTMLInputElement),
       decay: find("decay", HTMLInputElement),
@@ -36,19 +48,27 @@ export class Controls {
     };
     this.rateSlider = find("rate-slider", HTMLInputElement);
     this.boxes = setup.features.map(() => make("input", { type: "checkbox" }));
-    find("features", HTMLElement).append(...this.boxes.map((box, k) => {
-      return make("label", {}, box, make("span", {}, ...typeset(setup.features[k].name)));
-    }));
+    find("features", HTMLElement).append(
+      ...this.boxes.map((box, k) => {
+        return make("label", {}, box, make("span", {}, ...typeset(setup.features[k].name)));
+      }),
+    );
     find("data-settings", HTMLElement).hidden = !this.builtIn;
     find("architecture", HTMLElement).hidden = !setup.parts;
     /** The last usable number in each field that is typed in. */
-    this.accepted = new Map([[this.fields.rate, setup.lr], [this.fields.batch, setup.batch], [this.fields.decay, setup.decay]]);
+    this.accepted = new Map([
+      [this.fields.rate, setup.lr],
+      [this.fields.batch, setup.batch],
+      [this.fields.decay, setup.decay],
+    ]);
     this.accepted.forEach((x, field) => (field.value = String(x)));
     /** @type {Hidden[]} */
     this.layers = [];
     this.seed = 1;
     this.restoreLayers();
-    this.defaults = new Map(Object.entries(this.fields).map(([name, field]) => [name, field.value]));
+    this.defaults = new Map(
+      Object.entries(this.fields).map(([name, field]) => [name, field.value]),
+    );
   }
 
   get problem() {
@@ -92,17 +112,33 @@ export class Controls {
   /** @returns {Plan} */
   plan() {
     const { activation, init, dropout } = this.fields;
-    const features = this.setup.features.filter((_, k) => this.boxes[k].checked && !this.boxes[k].disabled);
-    const layers = this.layers.map((layer) => (activation.value === AS_GIVEN ? layer : { ...layer, activation: activation.value }));
-    return { layers, features, init: init.options[this.asGiven ? 1 : init.selectedIndex]?.value, dropout: dropout.value, seed: this.seed };
+    const features = this.setup.features.filter(
+      (_, k) => this.boxes[k].checked && !this.boxes[k].disabled,
+    );
+    const layers = this.layers.map((layer) =>
+      activation.value === AS_GIVEN ? layer : { ...layer, activation: activation.value },
+    );
+    return {
+      layers,
+      features,
+      init: init.options[this.asGiven ? 1 : init.selectedIndex]?.value,
+      dropout: dropout.value,
+      seed: this.seed,
+    };
   }
 
   /** @returns {Data} */
   data() {
-    const [training, validation, jitter] = [this.problem.training, this.problem.validation, this.problem.jitter ?? []].map(rowsOf);
+    const [training, validation, jitter] = [
+      this.problem.training,
+      this.problem.validation,
+      this.problem.jitter ?? [],
+    ].map(rowsOf);
     if (!jitter.length) return { training, validation };
     const noise = this.fields.noise.valueAsNumber / 100;
-    const rows = training.map((row, i) => row.map((x, k) => Number((x + noise * jitter[i][k]).toFixed(4))));
+    const rows = training.map((row, i) =>
+      row.map((x, k) => Number((x + noise * jitter[i][k]).toFixed(4))),
+    );
     const kept = Math.round(rows.length * (1 - this.fields.validation.valueAsNumber / 100));
     return { training: rows.slice(0, kept), validation: rows.slice(kept) };
   }
@@ -110,40 +146,58 @@ export class Controls {
   /** Make the controls agree with one another, and the address with them. */
   update() {
     const { noise, validation, rate } = this.fields;
-    this.boxes.forEach((box, k) => (box.disabled = this.setup.features[k].graph.inputs > this.problem.inputs.length));
+    this.boxes.forEach(
+      (box, k) => (box.disabled = this.setup.features[k].graph.inputs > this.problem.inputs.length),
+    );
     if (this.builtIn && !this.plan().features.length) this.boxes[0].checked = true;
     write(find("noise-shown", HTMLElement), `${noise.value}%`);
     write(find("share-shown", HTMLElement), `${validation.value}%`);
     write(find("depth", HTMLElement), String(this.layers.length));
     find("shallower", HTMLElement).ariaDisabled = String(!this.layers.length);
     find("deeper", HTMLElement).ariaDisabled = String(this.layers.length >= MAX_LAYERS);
-    if (rate.valueAsNumber >= 0) this.rateSlider.value = String(Math.max(-9, Math.log10(rate.valueAsNumber)));
+    if (rate.valueAsNumber >= 0)
+      this.rateSlider.value = String(Math.max(-9, Math.log10(rate.valueAsNumber)));
     this.rateSlider.ariaValueText = rate.value;
   }
 
   /** The settings, as they stand after the # of an address. */
   address() {
     const query = new URLSearchParams();
-    for (const [name, field] of Object.entries(this.fields)) if (isUsable(field)) query.set(name, field.value);
+    for (const [name, field] of Object.entries(this.fields))
+      if (isUsable(field)) query.set(name, field.value);
     query.set("layers", this.layers.map((layer) => layer.size).join("-"));
     query.set("features", this.boxes.flatMap((box, k) => (box.checked ? [k + 1] : [])).join("-"));
     query.set("seed", String(this.seed));
     return `#${query}`;
   }
 
-  /** Take the settings in an address. What is missing or unusable has its default. @param {string} hash */
+  /**
+   * Take the settings in an address. What is missing or unusable has its default.
+   * @param {string} hash
+   */
   read(hash) {
     const query = new URLSearchParams(hash.slice(1));
-    const counts = (/** @type {string} */ name) => query.get(name)?.split(/[-, ]/).filter(Boolean).map(Number);
+    const counts = (/** @type {string} */ name) =>
+      query.get(name)?.split(/[-, ]/).filter(Boolean).map(Number);
     this.restoreLayers();
     for (const [name, field] of Object.entries(this.fields)) {
       const given = query.get(name)?.toLowerCase() ?? "";
-      const options = field instanceof HTMLSelectElement ? [...field.options].map((option) => option.value) : null;
-      field.value = options ? (options.find((option) => option.toLowerCase() === given) ?? "") : given;
-      if (!isUsable(field) || (!options && !Number.isFinite(parseFloat(given)))) field.value = this.defaults.get(name) ?? "";
+      const options =
+        field instanceof HTMLSelectElement
+          ? [...field.options].map((option) => option.value)
+          : null;
+      field.value = options
+        ? (options.find((option) => option.toLowerCase() === given) ?? "")
+        : given;
+      if (!isUsable(field) || (!options && !Number.isFinite(parseFloat(given))))
+        field.value = this.defaults.get(name) ?? "";
     }
     const sizes = counts("layers");
-    if (sizes && sizes.length <= MAX_LAYERS && sizes.every((size) => this.setup.parts?.sizes.includes(size))) {
+    if (
+      sizes &&
+      sizes.length <= MAX_LAYERS &&
+      sizes.every((size) => this.setup.parts?.sizes.includes(size))
+    ) {
       this.layers = sizes.map((size) => ({ size, activation: this.fields.activation.value }));
     }
     const features = counts("features") ?? [1, 2];
@@ -161,5 +215,7 @@ export function isUsable(field) {
 function rowsOf(table) {
   if (Array.isArray(table)) return table;
   const cells = Array.from(atob(table.cells), (byte) => table.numbers[byte.charCodeAt(0)]);
-  return Array.from({ length: cells.length / table.width }, (_, i) => cells.slice(i * table.width, (i + 1) * table.width));
+  return Array.from({ length: cells.length / table.width }, (_, i) =>
+    cells.slice(i * table.width, (i + 1) * table.width),
+  );
 }

@@ -1,4 +1,4 @@
-// What the model and its neurons give across the inputs: on a plane, on a line, or on some examples.
+// What the model and its neurons give across the inputs: on a plane, a line, or some examples.
 
 import { rangeOf } from "../runtime/canvas.js";
 
@@ -30,8 +30,16 @@ export class Field {
     const { probe, slots } = this;
     const { values, operands } = probe.machine;
     const affordable = Math.floor(Math.sqrt((WORK * (fine ? 8 : 1)) / (operands.length + 1)));
-    const sides = { plane: Math.max(12, Math.min(fine ? 120 : 44, affordable)), line: 120, examples: 8 };
-    this.#layOut(this.kind === "examples" ? Math.min(8, Math.floor(Math.sqrt(this.rows.length))) : sides[this.kind]);
+    const sides = {
+      plane: Math.max(12, Math.min(fine ? 120 : 44, affordable)),
+      line: 120,
+      examples: 8,
+    };
+    this.#layOut(
+      this.kind === "examples"
+        ? Math.min(8, Math.floor(Math.sqrt(this.rows.length)))
+        : sides[this.kind],
+    );
     const kept = slots.map((slot) => this.of(slot));
     const regions = this.kind === "plane" && probe.classes.length > 0;
     this.points.forEach((point, cell) => {
@@ -57,8 +65,13 @@ export class Field {
       return Array.from({ length: side }, (_, k) => low + ((high - low) * (k + 0.5)) / side);
     });
     if (this.kind === "line") this.points = xs.map((x) => [x]);
-    else if (this.kind === "plane") this.points = ys.toReversed().flatMap((y) => xs.map((x) => [x, y]));
-    else this.points = Array.from({ length: side ** 2 }, (_, i) => this.rows[Math.floor((i * this.rows.length) / side ** 2)]);
+    else if (this.kind === "plane")
+      this.points = ys.toReversed().flatMap((y) => xs.map((x) => [x, y]));
+    else
+      this.points = Array.from(
+        { length: side ** 2 },
+        (_, i) => this.rows[Math.floor((i * this.rows.length) / side ** 2)],
+      );
     const count = this.points.length;
     this.numbers = new Map(this.slots.map((slot) => [slot, new Float64Array(count)]));
     this.classes = new Int32Array(count);

@@ -28,10 +28,19 @@ export class Inspector {
     this.weightList = find("weight", HTMLSelectElement);
     this.valueField = find("weight-value", HTMLInputElement);
     this.slider = find("weight-slider", HTMLInputElement);
-    this.lines = Array.from({ length: MAX_LINES }, () => ({ symbols: make("span"), numbers: make("span"), said: "" }));
-    find("chain", HTMLElement).replaceChildren(...this.lines.map((line) => make("p", {}, line.symbols, line.numbers)));
+    this.lines = Array.from({ length: MAX_LINES }, () => ({
+      symbols: make("span"),
+      numbers: make("span"),
+      said: "",
+    }));
+    find("chain", HTMLElement).replaceChildren(
+      ...this.lines.map((line) => make("p", {}, line.symbols, line.numbers)),
+    );
 
-    this.example = Math.min(Math.max(0, Math.floor(this.exampleField.valueAsNumber - 1) || 0), this.rows.length - 1);
+    this.example = Math.min(
+      Math.max(0, Math.floor(this.exampleField.valueAsNumber - 1) || 0),
+      this.rows.length - 1,
+    );
     Object.assign(this.exampleField, { max: this.rows.length, value: this.example + 1 });
     const options = document.createDocumentFragment();
     probe.weights.forEach((_, k) => options.append(make("option", {}, this.names[k])));
@@ -41,7 +50,8 @@ export class Inspector {
       redraw();
     });
     this.weightList.onchange = redraw;
-    for (const field of [this.valueField, this.slider]) onNumber(field, (value) => set(this.parameter, value));
+    for (const field of [this.valueField, this.slider])
+      onNumber(field, (value) => set(this.parameter, value));
     this.inputs = problem.inputs.length;
   }
 
@@ -66,10 +76,14 @@ export class Inspector {
       ["output", probe.outputs.map((slot) => probe.machine.values[slot])],
       ["L", [loss]],
     ].map(([name, xs]) => `${name}\u00a0${listed(/** @type {number[]} */ (xs))}`);
-    write(find("example-facts", HTMLElement), [...facts, ...(example < this.trained ? [] : ["(validation)"])].join(",  "));
+    write(
+      find("example-facts", HTMLElement),
+      [...facts, ...(example < this.trained ? [] : ["(validation)"])].join(",  "),
+    );
 
     const weight = probe.weights[parameter];
-    if (document.activeElement !== this.valueField) this.valueField.value = String(Number(weight.toPrecision(4)));
+    if (document.activeElement !== this.valueField)
+      this.valueField.value = String(Number(weight.toPrecision(4)));
     if (this.slider.valueAsNumber !== weight) {
       const reach = 5 * Math.max(1, Math.ceil(Math.abs(weight) / 5));
       Object.assign(this.slider, { min: -reach, max: reach, value: weight });
@@ -77,7 +91,8 @@ export class Inspector {
     const equations = this.#chain(parameter);
     this.lines.forEach((line, k) => {
       const [symbols, numbers] = equations[k] ?? ["", ""];
-      if (symbols !== line.said) line.symbols.replaceChildren(...this.#withFractions((line.said = symbols)));
+      if (symbols !== line.said)
+        line.symbols.replaceChildren(...this.#withFractions((line.said = symbols)));
       write(line.numbers, numbers);
     });
   }
@@ -86,16 +101,23 @@ export class Inspector {
   #withFractions(symbols) {
     return symbols.split(/\{(.*?)\}/).map((part, i) => {
       if (i % 2 === 0) return part;
-      const [above, below] = part.split("/").map((slot) => make("span", {}, ...typeset(`∂${this.names[Number(slot)]}`)));
+      const [above, below] = part
+        .split("/")
+        .map((slot) => make("span", {}, ...typeset(`∂${this.names[Number(slot)]}`)));
       return make("span", { className: "fraction" }, above, make("span", {}, "/"), below);
     });
   }
 
-  /** Equations in symbols and in numbers, from a weight on until the paths to the loss part.
+  /**
+   * Equations in symbols and in numbers, from a weight on until the paths to the loss part.
    * @param {number} slot
    */
   #chain(slot) {
-    const { machine: { grads }, loss, weights } = this.probe;
+    const {
+      machine: { grads },
+      loss,
+      weights,
+    } = this.probe;
     const over = (/** @type {number} */ a, /** @type {number} */ b) => `{${a}/${b}}`;
     /** @type {[string, string][]} */
     const equations = [];
@@ -104,27 +126,37 @@ export class Inspector {
       let terms = this.#nextNamed(at);
       const direct = terms.find((term) => term.node === loss);
       // At an extreme logit, a cross-entropy sends its gradient straight to z.
-      if (direct && terms.length > 1 && at >= weights.length) terms = direct.slope ? [] : terms.filter((term) => term !== direct);
+      if (direct && terms.length > 1 && at >= weights.length)
+        terms = direct.slope ? [] : terms.filter((term) => term !== direct);
       const left = `${this.deltas.has(at) ? "δ = " : ""}${over(loss, at)}`;
       if (!terms.length || (terms.length === 1 && terms[0].node === loss)) {
         return [...equations, [left, `${equality(grads[at])} ${number(grads[at])}`]];
       }
-      const size = (/** @type {typeof terms[0]} */ { node, slope }) => Math.abs(grads[node] * slope);
+      const size = (/** @type {typeof terms[0]} */ { node, slope }) =>
+        Math.abs(grads[node] * slope);
       if (terms.length > MAX_TERMS) terms.sort((a, b) => size(b) - size(a));
       const written = terms.length > MAX_TERMS ? MAX_TERMS - 1 : MAX_TERMS;
       const more = terms.length > written ? [`${terms.length - written} more`] : [];
-      const links = terms.map(({ node }) => (node === loss ? over(loss, at) : `${over(loss, node)} × ${over(node, at)}`));
-      const products = terms.slice(0, written).map(({ node, slope }, k) => `${(k ? factor : number)(grads[node])} × ${factor(slope)}`);
+      const links = terms.map(({ node }) =>
+        node === loss ? over(loss, at) : `${over(loss, node)} × ${over(node, at)}`,
+      );
+      const products = terms
+        .slice(0, written)
+        .map(({ node, slope }, k) => `${(k ? factor : number)(grads[node])} × ${factor(slope)}`);
       const sign = equality(grads[at], ...terms.flatMap(({ node, slope }) => [grads[node], slope]));
       const symbols = links.length > 1 ? `${links[0]} + …` : links[0];
-      equations.push([`${left} = ${symbols}`, `${sign} ${[...products, ...more].join(" + ")} ${sign} ${number(grads[at])}`]);
+      equations.push([
+        `${left} = ${symbols}`,
+        `${sign} ${[...products, ...more].join(" + ")} ${sign} ${number(grads[at])}`,
+      ]);
       if (terms.length > 1) break;
       slot = terms[0].node;
     }
     return equations;
   }
 
-  /** The named nodes that a slot feeds, directly or through unnamed ones, each with its slope.
+  /**
+   * The named nodes that a slot feeds, directly or through unnamed ones, each with its slope.
    * @param {number} source
    */
   #nextNamed(source) {
@@ -149,6 +181,8 @@ export class Inspector {
 /** "= 0.5", or "≈ (0.123, 1, …)". @param {number[]} xs */
 function listed(xs) {
   const shown = xs.slice(0, MAX_LISTED);
-  const text = [...shown.map((x) => number(x)), ...(xs.length > MAX_LISTED ? ["…"] : [])].join(", ");
+  const text = [...shown.map((x) => number(x)), ...(xs.length > MAX_LISTED ? ["…"] : [])].join(
+    ", ",
+  );
   return `${equality(...shown)}\u00a0${xs.length > 1 ? `(${text})` : text}`;
 }

@@ -9,7 +9,11 @@ import { Random } from "./random.js";
 export function buildMlp(plan, problem, parts) {
   if (!problem.mlp) throw new TypeError("This problem has no MLP to change.");
   const { outputs, output } = problem.mlp;
-  const sizes = [plan.features.length || problem.inputs.length, ...plan.layers.map((layer) => layer.size), outputs];
+  const sizes = [
+    plan.features.length || problem.inputs.length,
+    ...plan.layers.map((layer) => layer.size),
+    outputs,
+  ];
   const activations = [...plan.layers.map((layer) => parts.activations[layer.activation]), output];
   const random = new Random(plan.seed);
 
@@ -20,12 +24,15 @@ export function buildMlp(plan, problem, parts) {
   const groups = activations.map((activation, l) => {
     const readsRelu = l === plan.layers.length && plan.layers[l - 1]?.activation === "relu";
     const start = parts.starts[activation.starts[plan.init][Number(readsRelu)]];
-    const parameters = startingPoints(start, sizes[l], sizes[l + 1], random).flatMap((neuron, j) => {
-      return neuron.map((weight, k) => {
-        names[weights.length] = k < sizes[l] ? notation("w", l + 1, j + 1, k + 1) : notation("b", l + 1, j + 1);
-        return weights.push(weight) - 1;
-      });
-    });
+    const parameters = startingPoints(start, sizes[l], sizes[l + 1], random).flatMap(
+      (neuron, j) => {
+        return neuron.map((weight, k) => {
+          names[weights.length] =
+            k < sizes[l] ? notation("w", l + 1, j + 1, k + 1) : notation("b", l + 1, j + 1);
+          return weights.push(weight) - 1;
+        });
+      },
+    );
     return { name: `layer ${l + 1}`, parameters };
   });
 
@@ -39,7 +46,9 @@ export function buildMlp(plan, problem, parts) {
   function wire(training) {
     const builder = new Builder(weights.length + row.length + keys);
     let key = weights.length + row.length;
-    let a = plan.features.length ? plan.features.map((feature) => builder.splice(feature.graph, x)[0]) : x;
+    let a = plan.features.length
+      ? plan.features.map((feature) => builder.splice(feature.graph, x)[0])
+      : x;
     /** @type {Unit[][]} */
     const columns = [a.map((slot) => ({ a: slot }))];
     groups.forEach(({ parameters }, l) => {
@@ -66,18 +75,33 @@ export function buildMlp(plan, problem, parts) {
     });
   });
   const hidden = activations.slice(0, -1).map(({ python }) => python.expression);
-  const given = [sizes[0], `[${sizes.slice(1).join(", ")}]`, new Set(hidden).size === 1 ? hidden[0] : `[${hidden.join(", ")}]`];
+  const given = [
+    sizes[0],
+    `[${sizes.slice(1).join(", ")}]`,
+    new Set(hidden).size === 1 ? hidden[0] : `[${hidden.join(", ")}]`,
+  ];
   const needs = activations.flatMap(({ python }) => python.needs);
   let expression = `nn.MLP(${given.join(", ")}, ${output.python.expression})`;
   if (keys) {
     needs.push(`*hidden, last = ${expression}.layers`);
-    expression = `nn.Sequential(*(part for layer in hidden for part in (layer, nn.Dropout(${plan.dropout}))), last)`;
+    needs.push(`layers = [x for layer in hidden for x in (layer, nn.Dropout(${plan.dropout}))]`);
+    expression = "nn.Sequential(*layers, last)";
   }
   const training = keys ? wire(true).graph : null;
-  return { evaluation: graph, training, weights, frozen: [], names, columns, groups, python: { expression, needs } };
+  return {
+    evaluation: graph,
+    training,
+    weights,
+    frozen: [],
+    names,
+    columns,
+    groups,
+    python: { expression, needs },
+  };
 }
 
-/** Each neuron's weights, and then its bias.
+/**
+ * Each neuron's weights, and then its bias.
  * @param {Start} start @param {number} inputs @param {number} size @param {Random} random
  */
 function startingPoints(start, inputs, size, random) {
@@ -91,7 +115,12 @@ function startingPoints(start, inputs, size, random) {
   });
 }
 
-/** As nn.labels writes it: w⁽²⁾₁₃. @param {string} symbol @param {number} layer @param {number[]} indices */
+/**
+ * As nn.labels writes it: w⁽²⁾₁₃.
+ * @param {string} symbol
+ * @param {number} layer
+ * @param {number[]} indices
+ */
 function notation(symbol, layer, ...indices) {
   const below = indices.join(indices.some((i) => i > 9) ? "," : "");
   const raised = String(layer).replace(/\d/g, (digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[Number(digit)]);
@@ -111,7 +140,11 @@ class Builder {
     return this.graph.inputs + this.graph.nodes.push(node) - 1;
   }
 
-  /** Copy a graph in, on these inputs, and return its outputs. @param {Graph} piece @param {number[]} inputs */
+  /**
+   * Copy a graph in, on these inputs, and return its outputs.
+   * @param {Graph} piece
+   * @param {number[]} inputs
+   */
   splice(piece, inputs) {
     const next = this.graph.inputs + this.graph.nodes.length;
     const slots = [
@@ -119,14 +152,21 @@ class Builder {
       ...piece.nodes.map((_, n) => next + n),
       ...piece.constants.map((constant) => -this.graph.constants.push(constant)),
     ];
-    for (const [operation, ...operands] of piece.nodes) this.add([operation, ...operands.map((k) => slots[k])]);
+    for (const [operation, ...operands] of piece.nodes)
+      this.add([operation, ...operands.map((k) => slots[k])]);
     return piece.outputs.map((k) => slots[k]);
   }
 
   /** @param {number[]} outputs @returns {Graph} */
   finish(outputs) {
     const { inputs, nodes, constants } = this.graph;
-    const placed = (/** @type {number} */ slot) => (slot < 0 ? inputs + nodes.length - 1 - slot : slot);
-    return { inputs, nodes: nodes.map((node) => node.map(placed)), constants, outputs: outputs.map(placed) };
+    const placed = (/** @type {number} */ slot) =>
+      slot < 0 ? inputs + nodes.length - 1 - slot : slot;
+    return {
+      inputs,
+      nodes: nodes.map((node) => node.map(placed)),
+      constants,
+      outputs: outputs.map(placed),
+    };
   }
 }

@@ -1,7 +1,17 @@
 // The data, over the model's decision regions or its fitted curve.
 
 import { find, make } from "../runtime/dom.js";
-import { Axes, MARKERS, classColour, css, marker, paintCells, rangeOf, signedColour, token } from "../runtime/canvas.js";
+import {
+  Axes,
+  MARKERS,
+  classColour,
+  css,
+  marker,
+  paintCells,
+  rangeOf,
+  signedColour,
+  token,
+} from "../runtime/canvas.js";
 
 /** @import { Field } from "./field.js" */
 /** @import { Data, Problem } from "./types.js" */
@@ -29,7 +39,8 @@ export class OutputView {
     /** Where each example is drawn, and in which series. A row with several targets has several. */
     this.dots = rows.flatMap((row, example) => {
       const series = Math.max(0, this.classes[example]);
-      if (field.kind === "plane" || byClass) return [{ example, series, x: row[0], y: field.kind === "plane" ? row[1] : 1 }];
+      if (field.kind === "plane" || byClass)
+        return [{ example, series, x: row[0], y: field.kind === "plane" ? row[1] : 1 }];
       return targets[example].map((y, k) => ({ example, series: series + k, x: row[0], y }));
     });
     /** @type {Axes | null} */
@@ -40,9 +51,16 @@ export class OutputView {
     find("output-title", HTMLElement).textContent =
       field.kind === "line" ? "Fitted curve" : probe.classes.length ? "Decision regions" : "Output";
     find("output-axes", HTMLElement).textContent =
-      field.kind === "line" ? `${problem.inputs[0]} →` : `${problem.inputs[0]} →   ${problem.inputs[1]} ↑`;
+      field.kind === "line"
+        ? `${problem.inputs[0]} →`
+        : `${problem.inputs[0]} →   ${problem.inputs[1]} ↑`;
     const legend = probe.classes.map(({ name }, c) => {
-      return make("span", {}, make("span", { className: "swatch" }, MARKERS[c % MARKERS.length]), name);
+      return make(
+        "span",
+        {},
+        make("span", { className: "swatch" }, MARKERS[c % MARKERS.length]),
+        name,
+      );
     });
     if (data.validation.length) legend.push(make("span", {}, "○ validation"));
     this.legend = find("legend", HTMLElement);
@@ -59,17 +77,31 @@ export class OutputView {
     const { field } = this;
     if (field.kind === "examples") return;
     const plane = field.kind === "plane";
-    const axes = (this.axes = new Axes(this.canvas, field.ranges[0], plane ? field.ranges[1] : this.#heights()));
+    const axes = (this.axes = new Axes(
+      this.canvas,
+      field.ranges[0],
+      plane ? field.ranges[1] : this.#heights(),
+    ));
     if (plane) {
       this.#paintPlane();
       axes.pen.drawImage(this.cells, axes.left, axes.top, axes.width, axes.height);
     } else {
       field.probe.outputs.forEach((slot, k, all) => {
-        const points = field.points.map(([x], i) => /** @type {[number, number]} */ ([x, field.of(slot)[i]]));
+        const points = field.points.map(
+          ([x], i) => /** @type {[number, number]} */ ([x, field.of(slot)[i]]),
+        );
         axes.line(points, all.length > 1 ? classColour(k) : token("ink"));
       });
     }
-    const wanted = [chosen, axes.left, axes.width, axes.height, axes.yRange, token("ink"), devicePixelRatio].join();
+    const wanted = [
+      chosen,
+      axes.left,
+      axes.width,
+      axes.height,
+      axes.yRange,
+      token("ink"),
+      devicePixelRatio,
+    ].join();
     if (wanted !== this.painted) this.#drawDots(axes, chosen);
     this.painted = wanted;
   }
@@ -78,7 +110,10 @@ export class OutputView {
   #heights() {
     const { field } = this;
     if (!field.probe.classes.length) return this.targetRange;
-    return rangeOf([...this.targetRange, ...field.probe.outputs.flatMap((slot) => [...field.of(slot)])], 0);
+    return rangeOf(
+      [...this.targetRange, ...field.probe.outputs.flatMap((slot) => [...field.of(slot)])],
+      0,
+    );
   }
 
   /** An output or a target, from −1 at the lowest target to 1 at the highest. @param {number} y */
@@ -92,7 +127,8 @@ export class OutputView {
     if (probe.classes.length) {
       const colours = probe.classes.map((_, c) => classColour(c));
       const widest = margins.reduce((a, b) => Math.max(a, b), 0.45);
-      const strength = (/** @type {number} */ cell) => (classes[cell] < 0 ? 0 : 0.06 + (0.3 * margins[cell]) / widest);
+      const strength = (/** @type {number} */ cell) =>
+        classes[cell] < 0 ? 0 : 0.06 + (0.3 * margins[cell]) / widest;
       paintCells(this.cells, side, (cell) => colours[Math.max(0, classes[cell])], strength);
     } else {
       const levels = this.field.of(probe.outputs[0]).map((y) => this.#level(y));
@@ -109,15 +145,22 @@ export class OutputView {
     const pen = /** @type {CanvasRenderingContext2D} */ (front.getContext("2d"));
     pen.scale(devicePixelRatio, devicePixelRatio);
     const graded = field.kind === "plane" && !field.probe.classes.length;
-    const lone = field.kind === "line" && this.dots.length === field.rows.length && !field.probe.classes.length;
+    const lone =
+      field.kind === "line" &&
+      this.dots.length === field.rows.length &&
+      !field.probe.classes.length;
     const radius = Math.max(1.5, Math.min(6, 55 / Math.sqrt(this.dots.length)));
     const ground = css(token("background"));
     for (const { example, series, x, y } of this.dots) {
-      const colour = css(graded ? signedColour(this.#level(field.rows[example][2])) : classColour(lone ? 1 : series));
+      const colour = css(
+        graded ? signedColour(this.#level(field.rows[example][2])) : classColour(lone ? 1 : series),
+      );
       const held = example >= this.trained;
       marker(pen, series, axes.x(x), axes.y(y), held ? radius - 0.5 : radius);
       pen.fillStyle = held ? ground : colour;
-      [pen.strokeStyle, pen.lineWidth] = held ? [colour, 1.5] : [graded ? css(token("muted")) : ground, 0.75];
+      [pen.strokeStyle, pen.lineWidth] = held
+        ? [colour, 1.5]
+        : [graded ? css(token("muted")) : ground, 0.75];
       pen.fill();
       pen.stroke();
     }
@@ -135,7 +178,9 @@ export class OutputView {
   #nearest(left, top) {
     let [best, shortest] = [-1, REACH];
     for (const { example, x, y } of this.dots) {
-      const distance = this.axes ? Math.hypot(this.axes.x(x) - left, this.axes.y(y) - top) : Infinity;
+      const distance = this.axes
+        ? Math.hypot(this.axes.x(x) - left, this.axes.y(y) - top)
+        : Infinity;
       if (distance < shortest) [best, shortest] = [example, distance];
     }
     return best;

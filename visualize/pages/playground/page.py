@@ -10,7 +10,7 @@ from typing import Any
 import nn
 from autograd_core import Value
 from autograd_core.support.console import for_console
-from visualize.pages.page import Page, asset
+from visualize.pages.page import WebPage, asset
 from visualize.pages.playground.source import optimizer_source
 from visualize.pages.runtime import javascript
 from visualize.pages.runtime.bundling import bundle
@@ -26,7 +26,7 @@ OPTIMIZERS: dict[str, Callable[[list[Value]], nn.Optimizer]] = {
 }
 
 
-class Playground(Page):
+class Playground(WebPage):
     """An offline page that trains a model. It has `.html` and `.save(path)`."""
 
     title = "Playground"

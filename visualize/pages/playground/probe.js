@@ -16,7 +16,10 @@ export class Probe {
     this.loss = model.evaluation.outputs[this.outputs.length];
     const { first, end } = this.machine;
     /** The model's nodes end here, and the loss's begin. */
-    this.boundary = this.outputs.reduce((at, slot) => (slot < end ? Math.max(at, slot + 1) : at), first);
+    this.boundary = this.outputs.reduce(
+      (at, slot) => (slot < end ? Math.max(at, slot + 1) : at),
+      first,
+    );
     this.losses = new Float64Array(this.classes.length);
     /** How far the last `classify` preferred its class, from 0 to 1. */
     this.margin = 0;
@@ -36,7 +39,9 @@ export class Probe {
 
   /** The loss of a whole row, or NaN. @param {number[]} row */
   lossOf(row) {
-    return this.predict(row) && !this.machine.forward(this.boundary) ? this.machine.values[this.loss] : NaN;
+    return this.predict(row) && !this.machine.forward(this.boundary)
+      ? this.machine.values[this.loss]
+      : NaN;
   }
 
   /** Leave one example's values and gradients in the machine. @param {number[]} row */
@@ -61,17 +66,21 @@ export class Probe {
       if (losses[c] < (best < 0 ? Infinity : losses[best])) best = c;
     }
     let second = Infinity;
-    for (let c = 0; c < classes.length; c++) if (c !== best && losses[c] < second) second = losses[c];
+    for (let c = 0; c < classes.length; c++)
+      if (c !== best && losses[c] < second) second = losses[c];
     this.margin = best < 0 ? 0 : Math.tanh((second - losses[best]) / 2);
     return best;
   }
 
   /** The class that a row belongs to, or −1. @param {number[]} row */
   classOf(row) {
-    return this.classes.findIndex(({ target }) => target.every((y, k) => y === row[this.inputs + k]));
+    return this.classes.findIndex(({ target }) =>
+      target.every((y, k) => y === row[this.inputs + k]),
+    );
   }
 
-  /** The mean loss and the accuracy on some rows.
+  /**
+   * The mean loss and the accuracy on some rows.
    * @param {number[][]} rows
    * @param {() => void} visit is called with each row's values in the machine
    */
@@ -87,7 +96,8 @@ export class Probe {
     return { cost, accuracy: right / rows.length };
   }
 
-  /** `score`, with the cost's gradient, and the ReLUs that are 0 on every row.
+  /**
+   * `score`, with the cost's gradient, and the ReLUs that are 0 on every row.
    * @param {number[][]} rows
    */
   survey(rows) {

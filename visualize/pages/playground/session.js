@@ -30,7 +30,8 @@ export class Session {
     this.probe = new Probe(model, problem, this.trainer.weights);
     const slots = shownColumns(model).flatMap(({ units }) => units.map((unit) => unit.a));
     this.field = new Field(this.probe, this.data, slots);
-    /** The last look at the whole data, or null if the weights have changed since.
+    /**
+     * The last look at the whole data, or null if the weights have changed since.
      * @type {ReturnType<Probe["survey"]> | null}
      */
     this.survey = null;
@@ -53,7 +54,12 @@ export class Session {
     };
     this.inspector = new Inspector(this.probe, problem, this.data, { set, redraw });
     this.output = new OutputView(this.field, problem, this.data, pick);
-    const actions = { set, choose, resize: setup.parts ? resize : null, sizes: setup.parts?.sizes ?? [] };
+    const actions = {
+      set,
+      choose,
+      resize: setup.parts ? resize : null,
+      sizes: setup.parts?.sizes ?? [],
+    };
     this.network = new NetworkView(this.probe, this.field, actions);
     this.costs = new CostChart(this.data.validation.length > 0, problem.classes.length > 0);
     this.gradients = new GradientChart(this.probe);
@@ -64,14 +70,18 @@ export class Session {
     this.survey = null;
   }
 
-  /** The regions or the curve alone. @param {boolean} fine whether there is time for a finer picture */
+  /**
+   * The regions or the curve alone.
+   * @param {boolean} fine whether there is time for a finer picture
+   */
   drawOutput(fine) {
     this.probe.refresh();
     if (!this.survey || (fine && !this.fine)) this.field.sample((this.fine = fine));
     this.output.draw(this.inspector.example);
   }
 
-  /** Everything. What measures the page comes first, so that it is laid out once.
+  /**
+   * Everything. What measures the page comes first, so that it is laid out once.
    * @param {boolean} fine
    */
   draw(fine) {
@@ -80,13 +90,16 @@ export class Session {
     this.drawOutput(fine);
     if (!this.survey) {
       this.survey = probe.survey(data.training);
-      this.costs.add(trainer.progress, [this.survey, ...(data.validation.length ? [probe.score(data.validation)] : [])]);
+      this.costs.add(trainer.progress, [
+        this.survey,
+        ...(data.validation.length ? [probe.score(data.validation)] : []),
+      ]);
     }
     this.costs.draw();
     this.gradients.draw(this.survey);
     this.network.draw(this.survey.dead, this.inspector.parameter);
     this.inspector.draw();
-    if (this.showNumbers.checked) this.network.drawNumbers();
+    if (this.showNumbers.checked) for (const tile of this.network.tiles) tile.drawNumbers();
     write(find("epochs", HTMLElement), trainer.epochs.toLocaleString("en"));
     write(find("steps", HTMLElement), trainer.steps.toLocaleString("en"));
   }
@@ -94,9 +107,16 @@ export class Session {
 
 /** The recorded model, unless the page can build it. @param {Controls} controls @returns {Model} */
 function modelFor(controls) {
-  const { problem, setup: { parts }, asGiven } = controls;
+  const {
+    problem,
+    setup: { parts },
+    asGiven,
+  } = controls;
   if (problem.model) return problem.model;
-  if (!problem.mlp || !parts) throw new TypeError("The page has neither a model nor the parts of one.");
+  if (!problem.mlp || !parts)
+    throw new TypeError("The page has neither a model nor the parts of one.");
   const built = buildMlp(controls.plan(), problem, parts);
-  return asGiven ? { ...built, weights: problem.mlp.weights, names: { ...built.names, ...problem.mlp.labels } } : built;
+  return asGiven
+    ? { ...built, weights: problem.mlp.weights, names: { ...built.names, ...problem.mlp.labels } }
+    : built;
 }

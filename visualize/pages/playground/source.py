@@ -47,6 +47,10 @@ class Writer:
     def call(self, op: Op, texts: Sequence[str]) -> str:
         if op in _SIGNS:
             return f" {_SIGNS[op]} ".join(texts)
+        if op is ops.weighted_sum:
+            self.needs.append("from autograd_core import dot")
+            n = len(texts) // 2
+            return f"dot([{', '.join(texts[:n])}], [{', '.join(texts[n:-1])}], {texts[-1]})"
         listed = ", ".join(texts)
         return self._name(op, len(texts)) + (
             f"([{listed}])" if isinstance(op, ListOp) else f"({listed})"

@@ -37,7 +37,8 @@ export class Trainer {
     this.choose(0);
   }
 
-  /** Start an optimiser afresh, or from `memory`.
+  /**
+   * Start an optimiser afresh, or from `memory`.
    * @param {number} optimizer
    * @param {Setup["memory"]} memory
    */
@@ -61,14 +62,16 @@ export class Trainer {
     const start = this.batch < n ? this.position : 0;
     const end = Math.min(start + this.batch, n);
     const cost = this.#differentiate(start, end);
-    if (!Number.isFinite(cost) || cost > this.ceiling) throw diverged(`the cost reached ${number(cost)}`);
+    if (!Number.isFinite(cost) || cost > this.ceiling)
+      throw diverged(`the cost reached ${number(cost)}`);
     this.#update(end - start);
     if (this.steps++ === 0) this.ceiling = BLOW_UP * (1 + Math.abs(cost));
     this.position = end % n;
     if (end === n) this.epochs++;
   }
 
-  /** The batch's mean cost. The sum of its gradients is left in the machine.
+  /**
+   * The batch's mean cost. The sum of its gradients is left in the machine.
    * @param {number} start
    * @param {number} end
    */
@@ -85,7 +88,9 @@ export class Trainer {
       while (slot < machine.first) machine.values[slot++] = this.random.bits();
       const advice = machine.forward();
       if (advice) {
-        throw new Stopped(`Stopped: an operation has no answer for example ${this.order[i] + 1}. ${advice}`);
+        throw new Stopped(
+          `Stopped: an operation has no answer for example ${this.order[i] + 1}. ${advice}`,
+        );
       }
       cost += machine.values[loss] / (end - start);
       machine.backward(loss, weights.length);
@@ -104,7 +109,16 @@ export class Trainer {
     const factors = [];
     for (let j = 0; j < trained.length; j++) {
       if (j === 0 || counts[j] !== counts[j - 1]) rule.schedule(counts[j] + 1, lr, decay, factors);
-      rule.update(weights[trained[j]], grads[trained[j]] / size, state, j * m, factors, lr, decay, next);
+      rule.update(
+        weights[trained[j]],
+        grads[trained[j]] / size,
+        state,
+        j * m,
+        factors,
+        lr,
+        decay,
+        next,
+      );
       for (let k = 0; k <= m; k++) {
         if (!Number.isFinite(next[k])) throw diverged("the next step was not finite");
         moved[j * (m + 1) + k] = next[k];

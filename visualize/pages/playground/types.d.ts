@@ -38,8 +38,11 @@ export interface Problem {
   model: Model | null;
   /** A plain MLP. `output` is all that follows the last layer's z; `labels` are the user's own. */
   mlp: {
-    layers: Hidden[]; outputs: number; output: Activation;
-    weights: number[]; labels: Record<number, string>;
+    layers: Hidden[];
+    outputs: number;
+    output: Activation;
+    weights: number[];
+    labels: Record<number, string>;
   } | null;
   loss: Python;
   /** The shape in which the model's Python takes one example, if that is not a flat list. */

@@ -22,17 +22,26 @@ export function token(name) {
   return colour;
 }
 
-/** Past the palette's end, its colours return, mixed with their neighbours.
+/**
+ * Past the palette's end, its colours return, mixed with their neighbours.
  * @param {number} index @returns {Colour}
  */
 export function classColour(index) {
   const round = Math.floor(index / CLASSES.length);
-  return mixed(token(CLASSES[index % CLASSES.length]), token(CLASSES[(index + round) % CLASSES.length]), 0.5);
+  return mixed(
+    token(CLASSES[index % CLASSES.length]),
+    token(CLASSES[(index + round) % CLASSES.length]),
+    0.5,
+  );
 }
 
 /** From −1, the colour of negative numbers, to 1. @param {number} level */
 export function signedColour(level) {
-  return mixed(token("background"), token(level < 0 ? "negative" : "blue"), Math.min(1, Math.abs(level)));
+  return mixed(
+    token("background"),
+    token(level < 0 ? "negative" : "blue"),
+    Math.min(1, Math.abs(level)),
+  );
 }
 
 /** @param {Colour} a @param {Colour} b @param {number} share of b @returns {Colour} */
@@ -63,7 +72,8 @@ export function cleared(canvas) {
   return { pen, width, height };
 }
 
-/** Give a canvas one pixel for each cell of a square, in its colour, as opaque as its strength.
+/**
+ * Give a canvas one pixel for each cell of a square, in its colour, as opaque as its strength.
  * @param {HTMLCanvasElement} canvas
  * @param {number} side
  * @param {(cell: number) => Colour} colourOf
@@ -88,11 +98,13 @@ export function rangeOf(xs, margin = 0.08) {
   let [low, high] = [Infinity, -Infinity];
   for (const x of xs) if (Number.isFinite(x)) [low, high] = [Math.min(low, x), Math.max(high, x)];
   if (low > high) return [0, 1];
-  const pad = high - low > 1e-12 * Math.abs(high) ? (high - low) * margin : Math.abs(high) / 10 || 1;
+  const pad =
+    high - low > 1e-12 * Math.abs(high) ? (high - low) * margin : Math.abs(high) / 10 || 1;
   return [low - pad, high + pad];
 }
 
-/** A few round numbers within a range, each with its label.
+/**
+ * A few round numbers within a range, each with its label.
  * @param {Range} range @returns {[number, string][]}
  */
 export function ticks([low, high], most = 5) {
@@ -101,7 +113,10 @@ export function ticks([low, high], most = 5) {
   const figures = Math.min(15, Math.max(3, Math.ceil(Math.log10(Math.max(-low, high) / step))));
   const first = Math.ceil(low / step);
   const length = Math.floor(high / step) - first + 1;
-  return Array.from({ length }, (_, k) => [(first + k) * step, number((first + k) * step, figures)]);
+  return Array.from({ length }, (_, k) => [
+    (first + k) * step,
+    number((first + k) * step, figures),
+  ]);
 }
 
 /** A frame inside a canvas, with ticks to its left and below. */
@@ -116,7 +131,8 @@ export class Axes {
     this.pen = pen;
     this.xRange = xRange;
     this.yRange = yRange;
-    this.left = Math.ceil(Math.max(30, ...yTicks.map(([, label]) => pen.measureText(label).width))) + 6;
+    this.left =
+      Math.ceil(Math.max(30, ...yTicks.map(([, label]) => pen.measureText(label).width))) + 6;
     this.top = 6;
     this.width = width - this.left - 8;
     this.height = height - this.top - 18;
@@ -144,7 +160,8 @@ export class Axes {
     return this.top + (this.height * (this.yRange[1] - y)) / (this.yRange[1] - this.yRange[0]);
   }
 
-  /** A line through points, broken where one is not finite.
+  /**
+   * A line through points, broken where one is not finite.
    * @param {[number, number][]} points @param {Colour} colour @param {number[]} dash
    */
   line(points, colour, dash = []) {
@@ -168,11 +185,21 @@ export class Axes {
 /** Each class has a shape as well as a colour. */
 export const MARKERS = ["●", "■", "▲", "◆"];
 
-/** Trace the marker of a class.
- * @param {CanvasRenderingContext2D} pen @param {number} index @param {number} x @param {number} y @param {number} r
+/**
+ * Trace the marker of a class.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {number} index
+ * @param {number} x
+ * @param {number} y
+ * @param {number} r
  */
 export function marker(pen, index, x, y, r) {
-  const [corners, turn] = [[0, 0], [4, 0.5], [3, 0], [4, 0]][index % MARKERS.length];
+  const [corners, turn] = [
+    [0, 0],
+    [4, 0.5],
+    [3, 0],
+    [4, 0],
+  ][index % MARKERS.length];
   pen.beginPath();
   if (!corners) pen.arc(x, y, r, 0, 2 * Math.PI);
   for (let k = 0; k < corners; k++) {

@@ -31,12 +31,17 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-/** Set an element's text, unless it says that already. @param {Element} element @param {string} text */
+/**
+ * Set an element's text, unless it says that already.
+ * @param {Element} element
+ * @param {string} text
+ */
 export function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Text whose raised and lowered characters are set as such, since fonts draw them too small.
+/**
+ * Text whose raised and lowered characters are set as such, since fonts draw them too small.
  * @param {string} text
  */
 export function typeset(text) {
@@ -45,7 +50,8 @@ export function typeset(text) {
   });
 }
 
-/** Call `use` with each finite number that is typed or dragged in the field.
+/**
+ * Call `use` with each finite number that is typed or dragged in the field.
  * @param {HTMLInputElement} field
  * @param {(x: number) => void} use
  */

@@ -6,7 +6,12 @@ export interface Operation {
   forward(v: Float64Array, at: Int32Array, i: number): number;
   /** Put upstream × slope in `shares`, for each operand. */
   backward(
-    v: Float64Array, at: Int32Array, i: number, out: number, upstream: number, shares: Float64Array,
+    v: Float64Array,
+    at: Int32Array,
+    i: number,
+    out: number,
+    upstream: number,
+    shares: Float64Array,
   ): void;
 }
 
@@ -17,8 +22,14 @@ export interface Rule {
   schedule(t: number, lr: number, decay: number, factors: number[]): void;
   /** Put the new parameter in `next`, and its new state after it. */
   update(
-    p: number, g: number, state: Float64Array, i: number, factors: number[],
-    lr: number, decay: number, next: Float64Array,
+    p: number,
+    g: number,
+    state: Float64Array,
+    i: number,
+    factors: number[],
+    lr: number,
+    decay: number,
+    next: Float64Array,
   ): void;
 }
 

@@ -9,9 +9,10 @@ import json
 import math
 import operator
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any
 
-from autograd_core import numerics, primitives
+from autograd_core import Value, numerics, primitives
 from autograd_core.custom import CustomOp
 from autograd_core.op import ListOp, Op
 from autograd_core.replay.symbols import Symbol
@@ -128,6 +129,23 @@ def operation(op: Op, count: int, slopes_of: Slopes) -> str:
 
 def rule(optimizer: Optimizer) -> str:
     """An optimiser's rule, as a `Rule`. Its rate and weight decay can change at any step."""
+    name = type(optimizer).__name__
+    if getattr(optimizer.step, "__func__", None) is not Optimizer.step:
+        raise ValueError(f"A page cannot run {name}'s own `step`. Write its rule in `update`.")
+    state = [(0.0,) * optimizer.remembers]
+    scratch = deepcopy(optimizer.with_settings(params=[Value(1.0)], state=state, counts=[0]))
+    traced = _traced_rule(scratch)
+    scratch.params[0].grad = 0.5
+    scratch.step()
+    if _traced_rule(scratch) != traced:
+        raise ValueError(
+            f"A page cannot run {name}, because its rule changes from one step to the next. "
+            "Keep what it remembers in `state`, and what depends on the step in `schedule`."
+        )
+    return traced
+
+
+def _traced_rule(optimizer: Optimizer) -> str:
     schedule, update = Body(), Body()
     try:
         twin = optimizer.with_settings(lr=schedule.let("lr"), weight_decay=schedule.let("decay"))

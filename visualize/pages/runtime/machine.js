@@ -60,7 +60,10 @@ export class Machine {
 
   /** The slots of a node's operands. @param {number} slot */
   operandsOf(slot) {
-    return this.operands.subarray(this.starts[slot - this.first], this.starts[slot - this.first + 1]);
+    return this.operands.subarray(
+      this.starts[slot - this.first],
+      this.starts[slot - this.first + 1],
+    );
   }
 
   /** What a node would pass to each operand: by default, its slopes. @param {number} slot */

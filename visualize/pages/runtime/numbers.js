@@ -13,7 +13,8 @@ export function number(x, figures) {
   const exact = isClose(short, x);
   let text = exact ? String(short) : x.toPrecision(figures);
   if (size >= 10 ** figures - 0.5 && size < 999999.5) text = x.toFixed(0);
-  else if (Math.abs(short) < 1e-4 || size >= 999999.5) text = short.toExponential(exact ? undefined : figures - 1);
+  else if (Math.abs(short) < 1e-4 || size >= 999999.5)
+    text = short.toExponential(exact ? undefined : figures - 1);
   return text.replace("+", "").replaceAll("-", "−");
 }
 

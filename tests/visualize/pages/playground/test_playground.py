@@ -72,6 +72,35 @@ def test_what_a_page_could_not_run_is_refused():
         playground(lambda x: w * stale * x[0], X, SIDES, loss=nn.mse)
 
 
+class Clipping(nn.SGD):
+    def step(self):
+        super().step()
+
+
+class Slowing(nn.Optimizer):
+    def update(self, p, g, state, factors):
+        return (p - self.lr * g / (1 + self.steps),)
+
+
+class Noisy(nn.Optimizer):
+    def update(self, p, g, state, factors):
+        return (p - self.lr * g * random.random(),)
+
+
+@pytest.mark.parametrize("kind", [Clipping, Slowing, Noisy])
+def test_an_optimiser_that_is_more_than_its_rule_is_refused(kind):
+    model = small_mlp()
+    with pytest.raises(ValueError, match=f"cannot run {kind.__name__}"):
+        playground(model, X, SIDES, loss=nn.bce, optimizer=kind(model.parameters(), lr=0.1))
+
+
+def test_a_loss_that_reads_the_optimiser_is_refused():
+    model = small_mlp()
+    sgd = nn.SGD(model.parameters())
+    with pytest.raises(ValueError, match="reads the optimiser"):
+        playground(model, X, SIDES, loss=lambda a, y: a / (1 + sgd.steps), optimizer=sgd)
+
+
 def test_nothing_to_train_is_refused():
     other = nn.SGD(small_mlp().parameters())
     with pytest.raises(ValueError, match="another model"):
