@@ -96,7 +96,7 @@ def check(equation, known=None):
         if left is None or right is None or left == right:
             checked += left is not None and right is not None
             continue
-        exact = parts[2 * i + 1] == "=" and not _has_rounded_constant(parts[2 * i + 2], known)
+        exact = parts[2 * i + 1] == "="
         slack = (1e-7 if exact else NEAR) * max(abs(left), abs(right))
         is_noise = max(abs(left), abs(right)) < 1e-13 or (
             not exact and _cancels(parts, left, right)
@@ -104,11 +104,6 @@ def check(equation, known=None):
         assert abs(left - right) <= slack or is_noise, (equation, float(left), float(right))
         checked += 1
     return checked
-
-
-def _has_rounded_constant(side, known):
-    """A formula in symbols may hold a coefficient of three figures, as in 0.333x."""
-    return calculated(side) is None and re.search(r"\.\d\d", side)
 
 
 def _cancels(parts, left, right):

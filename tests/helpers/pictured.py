@@ -90,7 +90,7 @@ def wires(picture):
 
 
 def box(picture, name):
-    [found] = (b for b in boxes(picture) if b.lines[0].split(" =")[0] == name)
+    [found] = (b for b in boxes(picture) if re.split(" [=≈]", b.lines[0])[0] == name)
     return found
 
 

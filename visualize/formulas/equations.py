@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import isclose, isnan
+from math import isclose, isinf, isnan
 
 from autograd_core.numerics import chain
 from visualize.formulas.tree import Formula, evaluate, negative, numeral, product_of, sum_of
@@ -95,11 +95,19 @@ def is_near(a: float, b: float, tolerance: float) -> bool:
     return isclose(a, b, rel_tol=tolerance) or (isnan(a) and isnan(b))
 
 
+def is_rounded(formula: Formula) -> bool:
+    """Whether a number in it is written to fewer figures than it has."""
+    numbers = (part for part in formula.walk() if part.kind == "number")
+    return not all(is_near(parse_number(x.text), x.value, EXACT) for x in numbers)
+
+
 def _as_written(text: str) -> Formula:
     return Formula("number", text=text, value=parse_number(text))
 
 
 def _are_equal(left: Formula, right: Formula) -> bool:
+    if is_rounded(left) or is_rounded(right) or (right.kind == "number" and isinf(right.value)):
+        return False
     if any(part.kind in ("symbol", "derivative") for part in right.walk()):
         return True
     if right.kind == "number" and any(map(_is_saturated, left.walk())):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from math import isnan
 from typing import Any
 
 from autograd_core import Value
 from autograd_core import operations as ops
 from autograd_core.custom import CustomOp
 from autograd_core.op import Op
-from autograd_core.primitives import scaled_power, where
+from autograd_core.primitives import COMPARISONS, scaled_power, where
 from nn.loss_operations import bce_of_logit, bce_of_sigmoid, cross_entropy_of_softmax, shortcuts
 from visualize.formulas.equations import is_near, substituted
 from visualize.formulas.simplifying import simplify
@@ -36,7 +37,8 @@ def definition(op: Op, count: int, operand: Operands, value: float) -> Formula:
     """An operation on `count` operands, written as it was computed."""
     if isinstance(op, CustomOp):
         return Formula("opaque", tuple(map(operand, range(count))), _name(op), value)
-    return fill(op.show(slots(count)), lambda slot: operand(int(slot)), value)
+    formula = fill(op.show(slots(count)), lambda slot: operand(int(slot)), value)
+    return Formula("indicator", (formula,)) if op in COMPARISONS else formula
 
 
 def slope_rule(
@@ -62,7 +64,8 @@ def truest(formulas: Iterable[Formula], value: float) -> Formula | None:
     """
     true = []
     for formula in map(simplify, formulas):
-        if is_near(evaluate(formula), value, 1e-6):
+        is_defined = not any(isnan(evaluate(x)) for x in formula.walk() if x.kind == "call")
+        if is_defined and is_near(evaluate(formula), value, 1e-6):
             if is_near(evaluate(substituted(formula)), value, 0.1):
                 return formula
             true.append(formula)

@@ -12,6 +12,8 @@ from visualize.text import is_short
 def simplify(formula: Formula) -> Formula:
     """The same function in fewer signs. Brackets are never multiplied out."""
     formula = formula._replace(parts=tuple(map(simplify, formula.parts)))
+    if formula.kind == "indicator" and formula.parts[0].kind == "indicator":
+        return formula.parts[0]
     if formula.kind == "sum":
         return _gathered(formula)
     if formula.kind in ("negative", "product", "quotient", "power"):
@@ -91,7 +93,7 @@ def _lowest_terms(top: float, bottom: float) -> tuple[float, float]:
     if top.is_integer() and bottom.is_integer():
         common = math.gcd(int(top), int(bottom))
         return top / common, bottom / common
-    return (top, bottom) if top == 1 or bottom == 0 else (top / bottom, 1.0)
+    return (top, bottom) if (top == 1 and is_short(bottom)) or bottom == 0 else (top / bottom, 1.0)
 
 
 def _power(base: Formula, exponent: float) -> Formula:

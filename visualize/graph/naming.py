@@ -12,7 +12,14 @@ from autograd_core.functions import softmax_output
 from autograd_core.graph import operands
 from autograd_core.support.display import plural
 from nn.labels import notation
-from visualize.formulas.equations import equation, is_near, rounded, substituted, with_numbers
+from visualize.formulas.equations import (
+    equation,
+    is_near,
+    is_rounded,
+    rounded,
+    substituted,
+    with_numbers,
+)
 from visualize.formulas.rules import definition, slope_rule
 from visualize.formulas.tree import Formula, constant, evaluate, negative, numeral, sum_of, symbol
 from visualize.formulas.writing import write
@@ -178,7 +185,12 @@ class Naming:
             self.inline[box] = formula
             return written, written
         name = name or self.given.get(unit) or ("out" if unit is self.graph.root else next(unused))
-        return name, f"{name} = {written}"
+        return name, f"{name} {equals_sign(formula)} {written}"
+
+
+def equals_sign(formula: Formula | None) -> str:
+    """What stands between a name and its formula."""
+    return "≈" if formula and is_rounded(formula) else "="
 
 
 def short_label(node: Value) -> str:

@@ -10,13 +10,13 @@ WIDTHS = 14, 20, 26  # in letters; a tight title takes the first that needs only
 def wrap_title(title: str, tight: bool) -> list[str]:
     """At most three lines, broken between terms. A longer formula loses its middle."""
     widths = WIDTHS if tight else WIDTHS[-1:]
-    terms = re.split(r"(?= [+−] )|(?<=, )" if " = " in title else "(?<=: )", title)
+    terms = re.split(r"(?= [+−] )|(?<=, )" if re.search(" [=≈] ", title) else "(?<=: )", title)
     for depth in (0, 1):  # a bracket is broken only if it cannot stand on one line
         if max(map(_length, joined := _joined_within(terms, depth))) <= widths[-1] + 4:
             terms = joined
             break
     if tight and _length(terms[0]) > widths[0]:
-        terms[:1] = re.split("(?<= = )", terms[0], maxsplit=1)
+        terms[:1] = re.split("(?<= [=≈] )", terms[0], maxsplit=1)
     longest = max(map(_length, terms))
     for width in widths:
         lines = [""]
@@ -26,7 +26,7 @@ def wrap_title(title: str, tight: bool) -> list[str]:
             lines[-1] += term
         if len(lines) <= 3:
             break
-    if len(lines) > 3 and (call := re.match(r"(.* = \w+)\(.*, .*\)$", title)):
+    if len(lines) > 3 and (call := re.match(r"(.* [=≈] \w+)\(.*, .*\)$", title)):
         return [f"{call[1]}(…)"]  # a call, whose operands the wires show
     if len(lines) > 3:
         lines[2:] = [f"… {terms[-1].strip()}"]

@@ -12,7 +12,7 @@ from visualize import palette
 from visualize.formulas.equations import rounded, signed_sum, signs, with_numbers
 from visualize.formulas.writing import POWER, write
 from visualize.graph.groups import Block, Group
-from visualize.graph.naming import Naming
+from visualize.graph.naming import Naming, equals_sign
 from visualize.graph.scene import Box, Scene, Wire, ends
 from visualize.graph.titles import wrap_title
 from visualize.text import LONGEST_LABEL, Line, display, finer, number, shorten, typed
@@ -104,7 +104,9 @@ class Wording(Naming):
         node = box.unit if isinstance(box.unit, Value) else None
         if sheet and node is not None:
             name, heading = shorten(display(sheet.names[node]), LONGEST_LABEL), self.headings[box]
-            rest = f" = {heading}" if box in self.inline else heading.removeprefix(self.names[box])
+            rest = heading.removeprefix(self.names[box])
+            if box in self.inline:
+                rest = f" {equals_sign(self.inline[box])} {heading}"
             title = self._title(box, name + rest)
         if sheet and values and (len(box.links) == 1 if box.unit is None else node is not None):
             x = box.links[0].seen if node is None else self.value(box)

@@ -60,7 +60,7 @@ def test_the_equations_of_explain_hold(seed):
         for leaf in leaves:
             names, found = dict(known), explained(root, leaf)
             for line in reversed(found):  # each definition needs only those below it
-                if re.match(r"(u[₀-₉]+|L) = ", line):
+                if re.match(r"(u[₀-₉]+|L) [=≈] ", line):
                     name, _, formula, *_, result = sides(line)
                     with mpmath.workdps(400):
                         names[name] = calculated(result if "…" in line else formula, names)
@@ -137,3 +137,11 @@ def test_the_sign_says_whether_a_number_was_rounded():
 def test_values_that_nearly_cancel_are_told_apart():
     a = Value(0.004, "x").exp().named("a")  # 1.004008
     assert "a = exp(x); 1.004; grad 1\n  y = a − 1; 0.00401;" in repr(draw((a - 1).named("y")))
+
+
+def test_a_rounded_constant_is_never_said_to_be_equal():
+    x = Value(2, "x")
+    y = (x / (1 / 3)).named("y")
+    assert "y ≈ x / 0.333; 6;" in repr(draw(y))
+    assert explained(y, x) == ["∂y/∂x = 3"]
+    assert explained((x**2 * (1 / 3)).named("y"), x)[-2:] == ["∂y/∂u₁ ≈ 0.333", "∂u₁/∂x = 2x = 4"]

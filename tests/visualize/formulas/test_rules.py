@@ -38,7 +38,7 @@ A_PLUS_B, B_TIMES_C = applied(ops.add, "a", "b"), applied(ops.mul, "b", "c")
         (applied(ops.power, constant(1e-7), constant(2)), "(1e−7)²"),
         (applied(ops.neg, A_PLUS_B), "−(a + b)"),
         (applied(ops.neg, applied(ops.neg, "a")), "−(−a)"),
-        (applied(ops.add, applied(ROWS["greater"], "a", "b"), constant(-1)), "(a > b) + (−1)"),
+        (applied(ops.add, applied(ROWS["greater"], "a", "b"), constant(-1)), "[a > b] + (−1)"),
         (applied(functions.maximum, A_PLUS_B, constant(-1)), "max(a + b, −1)"),
         (applied(ops.weighted_sum, "w", A_PLUS_B, "c"), "w · (a + b) + c"),
         (applied(ops.mul, "net income", "x"), "(net income) · x"),
