@@ -34,7 +34,7 @@ class Page(NamedTuple):
 
 WINDOW = Page(960, 540)  # 1280 × 720 pixels
 PAGES = {
-    "slide": Page(960, 540, smallest=11, largest=24, name="slide", ideal=16),
+    "slide": Page(960, 540, smallest=11, largest=24, margin=12, name="slide", ideal=16),
     "a4": Page(595, 842, smallest=9, largest=14, margin=28, name="a4"),
     "letter": Page(612, 792, smallest=9, largest=14, margin=28, name="letter"),
 }

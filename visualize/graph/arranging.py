@@ -16,7 +16,7 @@ from visualize.text import TEXT_SIZE, Line
 # One row from left to right reads best. Another way has to give text that is larger by so much.
 TIGHT, WRAPPED, EACH_LANE = 1.05, 1.15, 1.05
 UPRIGHT, UPRIGHT_ON_PAPER = 1.3, 1.08
-WIDER = 1.04  # a browser's fonts can run a little wider than the ones that Graphviz measured
+WIDER = 1.1  # a browser sets text up to 6% wider than Graphviz measured it, all to the right
 
 
 def arrange(wording: Callable[[bool], Wording], page: Page) -> Diagram:
@@ -78,15 +78,17 @@ def _box_size(
         else 16
     )
     height = max(sum(line.height for line in lines) for lines in views) + 12
-    return (max(34, text + padding - 7), height - 4) if tight else (max(40, text + padding), height)
+    return (
+        (max(34, text + padding - 10), height - 4) if tight else (max(40, text + padding), height)
+    )
 
 
 def _label_size(
     views: Sequence[Sequence[Line]], width: Mapping[Line, float], upright: bool
 ) -> Point:
     """Room for a label on either side of a level wire, or across an upright one."""
-    text = WIDER * max((width[line] for lines in views for line in lines), default=0)
+    text = max((width[line] for lines in views for line in lines), default=0)
     halves = [label_halves(lines) for lines in views]
     if upright:
-        return text and text + 6, max(map(sum, halves))
-    return max(0, text - 4), max(2 * max(above - 3 * (not below), below) for above, below in halves)
+        return text and WIDER * text + 2, max(map(sum, halves))
+    return max(0, text - 4), max(max(above + below, 2 * above - 10) for above, below in halves)

@@ -30,6 +30,7 @@ from visualize.text import FIGURES, LONGEST_LABEL, display, finer, number, short
 
 LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
 LONGEST_FORMULA = 70  # in a caption
+SHORT_RULE = 16  # on an arrow
 MAX_OPERANDS = 2000  # in a formula that is written out
 UNNAMED = "…"
 VERBS = {"mul": "multiply", "sub": "subtract", "div": "divide", "pow": "power", "largest": "max"}
@@ -99,6 +100,13 @@ class Naming:
             self._rules[wire] = self._slope_formula(*wire.links[0])
         return self._rules[wire]
 
+    def shortest_slope(self, wire: Wire) -> Formula | None:
+        """The slope's formula, or if that is long, its form for a target of 0 or 1: −1/a."""
+        rule = self.slope_formula(wire)
+        if rule is None or len(write(rule)) <= SHORT_RULE:
+            return rule
+        return self._slope_formula(*wire.links[0], given=(0, 1)) or rule
+
     def formula(self, node: Value, operands: Sequence[Formula] | None = None) -> Formula:
         """The node's formula, on its operands' names or on one formula for each of its links."""
         assert node.op is not None
@@ -127,12 +135,17 @@ class Naming:
         what = "sum" if node in self.graph.runs else str(node.op).partition("_of_")[0]
         return f"{what} of {len(self.graph.links(node)):,} values"
 
-    def _slope_formula(self, node: Value, link: Link) -> Formula | None:
+    def _slope_formula(
+        self, node: Value, link: Link, given: Sequence[float] = ()
+    ) -> Formula | None:
         if node in self.graph.runs or not self.is_written_out(node):
             return None
         at = {k.position: k for k in self.graph.links(node)}
 
         def operand(i: int) -> Formula:
+            parent = node.parents[i]
+            if parent is not None and not parent.requires_grad and node.args[i] in given:
+                return constant(node.args[i])
             return self._operand(at[i]) if i in at else self._unlinked(node, i)
 
         out = self._named(node, self.graph.value(node))

@@ -19,7 +19,7 @@ from visualize.text import LONGEST_LABEL, Line, display, finer, number, shorten,
 
 VIEWS = ("forward", "backward", "worksheet")
 ARROWS = ("numbers", "symbols", "both")
-LONGEST_RULE = 44  # on an arrow
+LONGEST_RULE = 32  # on an arrow
 MAX_TERMS = 4  # of a gradient that is written out as a sum
 
 MARKS = {  # the sign, its colour, and the fill of the box
@@ -236,7 +236,7 @@ class Wording(Naming):
         room = "  " * len(self.style.blank)  # a line to write on would be lost against the wire
         symbols, numbers = [f"({room}    )"], [f"({room})", f"× ({room})"]
         if view == "backward":
-            symbols = [] if arrows == "numbers" else self._rule_rows(wire)
+            symbols = [] if arrows == "numbers" else [self._in_symbols(wire)]
             numbers = [write(upstream), f"× {write.operand(slope, POWER)}"]
         if not self.style.tight:
             numbers = [" ".join(numbers)]
@@ -248,12 +248,12 @@ class Wording(Naming):
         in_ink = symbols if arrows == "both" else []  # so as not to be read with the numbers
         return [*map(Line, in_ink), *map(gradient_line, rows[len(in_ink) :])]
 
-    def _rule_rows(self, wire: Wire) -> list[str]:
+    def _in_symbols(self, wire: Wire) -> str:
         """The slope in symbols, or else its number."""
-        rule = self.slope_formula(wire)
+        rule = self.shortest_slope(wire)
         if rule is None or len(write(rule)) > LONGEST_RULE:
-            return [self.number(wire.links[0][1].slope)]
-        return list(write.terms(rule)) if len(write(rule)) > 16 else [write(rule)]
+            return self.number(wire.links[0][1].slope)
+        return write(rule)
 
 
 def _spread(symbol: str, xs: list[float]) -> str:

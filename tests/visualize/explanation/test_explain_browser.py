@@ -3,8 +3,9 @@
 import unicodedata
 
 import nbformat
+import pytest
 from pictured import AWKWARD_LABELS, batch_cost, lecture_neuron
-from test_steps_browser import browser, jupyterlab, page, pytestmark  # noqa: F401
+from served import jupyterlab, tab  # noqa: F401
 
 import nn
 from autograd_core import Value, define_op
@@ -29,7 +30,8 @@ def explanations():
         yield explain(batch_cost(model, 2, examples), model.parameters()[0])
 
 
-def test_it_is_typeset_and_labels_stay_text(page, jupyterlab, tmp_path):  # noqa: F811
+@pytest.mark.slow
+def test_it_is_typeset_and_labels_stay_text(tab, jupyterlab, tmp_path):  # noqa: F811
     outputs = [
         nbformat.v4.new_output("display_data", {"text/latex": found._repr_latex_()})
         for found in explanations()
@@ -38,9 +40,9 @@ def test_it_is_typeset_and_labels_stay_text(page, jupyterlab, tmp_path):  # noqa
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, tmp_path / "lesson.ipynb")
     address, token = jupyterlab
-    page.set_default_timeout(90_000)
-    page.goto(f"{address}lab/tree/lesson.ipynb?token={token}")
-    typeset = page.locator(".jp-RenderedLatex mjx-container")
+    tab.set_default_timeout(90_000)
+    tab.goto(f"{address}lab/tree/lesson.ipynb?token={token}")
+    typeset = tab.locator(".jp-RenderedLatex mjx-container")
     typeset.nth(len(outputs) - 1).wait_for(state="attached")
     assert typeset.count() == len(outputs)
     assert typeset.locator("mjx-merror, a, script, [mathcolor=red]").count() == 0

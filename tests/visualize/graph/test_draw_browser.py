@@ -1,17 +1,15 @@
 """Saved pictures in Chromium: in a window, on a phone, and printed."""
 
 import io
-import shutil
 
 import pytest
 from pictured import textbook
-from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
+from served import tab  # noqa: F401
 
 from visualize import draw
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")]
+pytestmark = pytest.mark.slow
 TEXTBOOK = textbook()
 
 MEASURE = """() => {
@@ -32,13 +30,7 @@ MEASURE = """() => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def tab():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
-
-
-def test_a_picture_fits_a_window_and_a_phone(tab, tmp_path):
+def test_a_picture_fits_a_window_and_a_phone(tab, tmp_path):  # noqa: F811
     for i, (name, root) in enumerate(TEXTBOOK.items()):
         tab.goto(draw(root).save(tmp_path / f"{i}.svg").as_uri())
         for width, height in ((390, 844), (1280, 720)):
@@ -50,7 +42,7 @@ def test_a_picture_fits_a_window_and_a_phone(tab, tmp_path):
 
 @pytest.mark.parametrize("page", [None, "a4"])
 @pytest.mark.parametrize("name", ["sigmoid written out", "ridge"])
-def test_a_worksheet_prints_whole_with_room_to_write(tab, tmp_path, name, page):
+def test_a_worksheet_prints_whole_with_room_to_write(tab, tmp_path, name, page):  # noqa: F811
     tab.goto(draw(TEXTBOOK[name], "worksheet", page=page).save(tmp_path / "sheet.svg").as_uri())
     [sheet] = PdfReader(io.BytesIO(tab.pdf(format="A4", prefer_css_page_size=True))).pages
     found = []

@@ -1,0 +1,52 @@
+"""A JupyterLab of the test's own, and a Chromium tab to open it in."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@pytest.fixture(scope="module")
+def tab():
+    if CHROMIUM is None:
+        pytest.skip("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+
+
+@pytest.fixture
+def jupyterlab(tmp_path):
+    """The address of a JupyterLab on this machine that serves `tmp_path`, and its token."""
+    homes = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+        "--LabApp.news_url=None",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options],
+        cwd=tmp_path,
+        env={**os.environ, **dict.fromkeys(homes, str(tmp_path / "home"))},
+    )
+    try:
+        for _ in range(600):
+            if list(tmp_path.glob("home/jpserver-*-open.html")) or server.poll() is not None:
+                break
+            time.sleep(0.1)
+        [details] = tmp_path.glob("home/jpserver-*.json")
+        found = json.loads(details.read_text(encoding="utf-8"))
+        yield found["url"], found["token"]
+    finally:
+        server.terminate()
+        server.wait()
