@@ -35,7 +35,7 @@ def slides(diagram: Diagram, steps: Sequence[StoryStep], note: str, title: str) 
         xs, ys = zip(*(_extent(diagram, part) for part in step.about), strict=True)
         x = _follow(x, xs, room[0] / zoom, diagram.layout.width)
         y = _follow(y, ys, room[1] / zoom, diagram.height)
-        centre = x, diagram.height - y + (plate - MARGIN) / 2 / zoom
+        centre = x, diagram.height - y + plate / 2 / zoom
         rows = [(row, CAPTION, palette.INK) for row in caption]
         rows += [(row, NOTE, palette.MUTED) for row in notes]
         middle = ("middle",), (("label", ""), ("shape", "plain"), ("pos", _at(*centre)))
