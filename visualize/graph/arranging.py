@@ -70,14 +70,9 @@ def _box_size(
     box: Box, views: Sequence[Sequence[Line]], width: Mapping[Line, float], tight: bool
 ) -> Point:
     text = WIDER * max(width[line] for lines in views for line in lines)
-    padding = (
-        0.15 * text + 20
-        if box.kind == "constant"
-        else 20
-        if box.kind in ("group", "bundle")
-        else 16
-    )
-    height = max(sum(line.height for line in lines) for lines in views) + 12
+    depth = 6 if box.kind in ("group", "bundle") else 0  # of the sides of a block
+    padding = 0.15 * text + 20 if box.kind == "constant" else 16 + depth
+    height = max(sum(line.height for line in lines) for lines in views) + 12 + depth
     return (
         (max(34, text + padding - 10), height - 4) if tight else (max(40, text + padding), height)
     )

@@ -284,6 +284,7 @@ def test_random_graphs_fit_and_nothing_overlaps(seed):
         assert right < other[0] or other[2] < left or bottom < other[1] or other[3] < top
     for x, y in (point for wire in wires(picture) for point in wire.points):
         assert not any(b[0] + 1 < x < b[2] - 1 and b[1] + 1 < y < b[3] - 1 for b in bounds)
+    assert [b.lines for b in boxes(steps(root).frames[-1])] == [b.lines for b in boxes(picture)]
 
 
 @pytest.mark.parametrize(
