@@ -90,11 +90,6 @@ class Naming:
         """A wire's local slope, in symbols if it has any: "a(1 − a) ≈ 0.218"."""
         return equation(self.slope_formula(wire), self._numeral(wire.links[0][1].slope, True))
 
-    def rule(self, wire: Wire) -> str | None:
-        """A wire's local slope in symbols: "a(1 − a)"."""
-        formula = self.slope_formula(wire)
-        return formula and write(formula)
-
     def slope_formula(self, wire: Wire) -> Formula | None:
         if wire not in self._rules:
             self._rules[wire] = self._slope_formula(*wire.links[0])
