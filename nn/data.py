@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core.replay.purity import reachable
 from nn.arrays import Floats as Floats
 from nn.arrays import as_array, column_names, index_of
+from nn.structure import Part
 from nn.whole import as_cell
 
 Names = list[str] | None
@@ -54,7 +56,7 @@ class Examples:
         like: Examples | None = None,
     ) -> None:
         self.name = names[0]
-        known = (like.columns if like else None) or columns_of(model)
+        known = (like.columns if like else None) or columns_of(model) or _columns_inside(model, X)
         inputs, self.columns = by_name(X, names[0], known, "The model was trained on")
         self.x_shape, self.y_shape = inputs.shape[1:] or (1,), (0,)
         self.rows: Floats = inputs.reshape(len(inputs), -1)
@@ -99,6 +101,14 @@ def columns_of(model: Any) -> Names:
     """The names of the columns that `model` was trained on, if they had any."""
     names = _attributes(model).get("feature_names_in_")
     return None if names is None else [str(name) for name in names]
+
+
+def _columns_inside(model: Any, X: Any) -> Names:
+    """For a wrapper such as `Sequential(net, sigmoid)`: X's names in the order that `net` knows."""
+    given = None if model is None else column_names(X)
+    known = [columns_of(part) for part in reachable(model, Part)] if given else []
+    orders = {(*names,) for names in known if names and sorted(names) == sorted(given or ())}
+    return list(orders.pop()) if len(orders) == 1 else None
 
 
 def by_name(data: Any, name: str, known: Names, source: str) -> tuple[Floats, Names]:

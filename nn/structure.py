@@ -89,7 +89,20 @@ def contents(thing: Any) -> Iterator[tuple[Any, Any]]:
         return iter(thing.items())
     if isinstance(thing, _SEQUENCES):
         return enumerate(thing)
-    return enumerate(thing.flat) if _is_object_array(thing) else iter(vars(thing).items())
+    if _is_object_array(thing):
+        return enumerate(thing.flat)
+    if not isinstance(thing, Part) or type(thing).__module__.startswith("nn."):
+        return iter(vars(thing).items())
+    shared = {
+        n: x for kind in type(thing).__mro__[::-1] for n, x in vars(kind).items() if _trains(x)
+    }
+    return iter((shared | vars(thing)).items())
+
+
+def _trains(thing: object) -> bool:
+    """Whether an attribute of a model's class is a parameter or a part, or a list of them."""
+    first = next(contents(thing), (None, None))[1] if is_container(thing) else None
+    return isinstance(thing, (Value, Part)) or (first is not None and _trains(first))
 
 
 def _is_object_array(thing: object) -> bool:

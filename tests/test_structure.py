@@ -45,7 +45,9 @@ def test_imports_run_one_way_and_in_no_circle():
 
 def test_no_private_name_is_used_across_packages():
     def private(name):
-        return name.startswith("_") and not name.endswith("_") and name != "_replace"
+        return (
+            name.startswith("_") and not name.endswith("_") and name not in ("_replace", "_fields")
+        )
 
     def defines(node):
         if isinstance(node, ast.Attribute | ast.Name) and isinstance(node.ctx, ast.Store):

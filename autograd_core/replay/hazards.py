@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+import weakref
 from typing import Any
 
 from autograd_core.replay.origins import Origin, origin
@@ -43,11 +44,15 @@ def reads_outside(f: Any) -> bool:
 
 def describe(thing: Any) -> str:
     """What a function does by using `thing`, and what it could do instead."""
-    named = thing if hasattr(thing, "__qualname__") else type(thing)
+    named = (
+        thing
+        if type(thing) not in weakref.ProxyTypes and hasattr(thing, "__qualname__")
+        else type(thing)
+    )
     module = str(getattr(named, "__module__", None) or "").lstrip("_")
     if "random" in module.split("."):
         return DRAW
-    if hasattr(type(thing), "__next__"):
+    if hasattr(type(thing), "__next__") and type(thing) not in weakref.ProxyTypes:
         return "takes an item from an iterator, which a replay would keep. Pass it as data."
     prefix = "" if module in ("", "builtins", "main__") else module.partition(".")[0] + "'s "
     return (

@@ -41,6 +41,7 @@ class Reach(References):
     states    everything mutable
     hazards   what cannot be shown to be pure, nor be put back: each object, and what using it does
     seeds     whether the code can make a random generator, which is pure only with a seed
+    has_caches   whether it uses `functools.cache`, whose contents are not looked at
     """
 
     def __init__(self, f: Any) -> None:
@@ -49,7 +50,7 @@ class Reach(References):
         self.lines: dict[str, list[Line]] = {}
         self.states: list[State] = []
         self.hazards: list[tuple[Any, str]] = []
-        self.seeds = False
+        self.seeds = self.has_caches = False
         self._our_names: set[str] = set()  # those that this project's classes use
         self._unnamed: dict[str, list[tuple[Any, Any]]] = {}  # attributes that no code names so far
         self._classes: dict[type, dict[str, Any]] = {}  # with their slots
@@ -247,6 +248,7 @@ class Reach(References):
             return
         elif Origin.PURE in sources and not sources.keys() & {Origin.USER, Origin.OURS}:
             wrapped = getattr(thing, "__wrapped__", None)  # a cache around a function is no state
+            self.has_caches |= hasattr(kind, "cache_info")
             if reads_outside(thing):
                 self.hazards.append((thing, describe(thing)))
             parts = [getattr(thing, "__dict__", None), *gc.get_referents(thing)]

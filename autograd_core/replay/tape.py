@@ -78,12 +78,19 @@ class Tape:
         """
         if not self._recording.one_output:
             raise ValueError("backward needs a function that returns one Value, not a list.")
-        data, shape = self._table(xs)
+        arrays = [np.squeeze(_array(x, i)) for i, x in enumerate(_aligned(xs))]
+        if len(shapes := {array.shape for array in arrays} - {()}) > 1:
+            raise ValueError(
+                "backward pairs the arguments' items one by one, but their shapes are "
+                f"{' and '.join(map(str, sorted(shapes)))}. For a table X, pass *X.T."
+            )
+        data, shape = self._table(arrays)
         if not len(data):
             raise ValueError("backward needs at least one row, to take a mean over.")
         wrt = [v for v in self._recording.captured if v.requires_grad]
         value, gradient = self.mean_gradient(data, wrt, shape)
-        dot(gradient, wrt).backward()
+        if wrt:
+            dot(gradient, wrt).backward()
         return value
 
     def mean_gradient(
@@ -134,7 +141,7 @@ class Tape:
             )
         if not xs:
             return np.zeros((1, 0)), ()
-        arrays = np.broadcast_arrays(*(_array(x, i) for i, x in enumerate(xs)))
+        arrays = np.broadcast_arrays(*(_array(x, i) for i, x in enumerate(_aligned(xs))))
         return np.stack(arrays, axis=-1, dtype=np.float64).reshape(-1, len(xs)), arrays[0].shape
 
     def rows(self, data: Floats, eagerly: Callable[[int], list[float]] | None = None) -> Floats:
@@ -232,6 +239,18 @@ def _at_row(i: int, shape: tuple[int, ...]) -> Iterator[None]:
     except NO_ANSWER as error:
         place = ", ".join(map(str, np.unravel_index(i, shape)))
         raise type(error)(f"At row {place}: {error}") from None
+
+
+def _aligned(xs: Sequence[Any]) -> Sequence[Any]:
+    """Items are paired by position, so refuse pandas objects with one index in two orders."""
+    first, *others = [x.index for x in xs if hasattr(x, "iloc")] or [None]
+    for index in others:
+        if not index.equals(first) and set(index) == set(first):  # type: ignore[arg-type]
+            raise ValueError(
+                "The tape's arguments have the same index in different orders. To pair them by "
+                "label, pass y.loc[x.index]; by position, pass y.to_numpy()."
+            )
+    return xs
 
 
 def _array(x: Any, position: int) -> Any:

@@ -92,7 +92,10 @@ def blame(error: Exception, what: str) -> RecordError:
 def refuse_draw() -> None:
     """This project's own code calls this before it draws a random number."""
     if _thread.watch is not None:
-        _thread.watch.refuse(DRAW)
+        _thread.watch.refuse(
+            "draws a random number, as a new layer does, or Dropout in training mode. Only fit "
+            "replays Dropout: for a tape, call model.eval() first."
+        )
 
 
 class Watch:

@@ -48,6 +48,8 @@ def describe(survey: Survey, parameters: dict[str, Tensor]) -> Architecture:
         if id(part) not in in_layers and not is_container(part):
             found[name] = _describe(part)
     found |= {name: _describe(f) for name, f in survey.functions.items()}
+    for name, words in survey.constants.items():
+        found[name] = {"kind": CUSTOM, "value": words, "needs": words}
     for name, part in survey.holders.items():
         if isinstance(part, Sequential):
             for i in range(len(part.layers)):
@@ -92,7 +94,11 @@ def _describe_function(f: Any, what: str) -> Description:
     name = activation_name(f)
     if ACTIVATIONS.get(name) is f:
         return {"activation": name}
-    return {"activation": CUSTOM, "function": _full_name(f), "needs": f"{what} {name}"}
+    found = {"activation": CUSTOM, "function": _full_name(f), "needs": f"{what} {name}"}
+    if name == "<lambda>" and (code := getattr(f, "__code__", None)):  # they all have that name
+        numbers = {abs(x) for x in code.co_consts if type(x) in (int, float)}
+        found["formula"] = " ".join([*sorted(code.co_names), *map(repr, sorted(numbers))])
+    return found
 
 
 def _full_name(f: Any) -> str:

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from enum import Enum
 from functools import partial
+from hashlib import sha256
 from importlib import import_module
+from numbers import Number
 from types import SimpleNamespace
 from typing import Any
 
@@ -33,7 +36,11 @@ def belongs_to_model(thing: object) -> bool:
     if isinstance(thing, (Module, SimpleNamespace)):
         return True
     kind = type(thing)
-    if isinstance(thing, type) or kind in SCALERS.values() or not hasattr(thing, "__dict__"):
+    if (
+        isinstance(thing, (type, Enum))
+        or kind in SCALERS.values()
+        or not hasattr(thing, "__dict__")
+    ):
         return False
     is_transformer = hasattr(kind, "get_params") and hasattr(kind, "transform")  # scikit-learn's
     return is_transformer or origin(kind.__module__) is Origin.USER
@@ -45,12 +52,14 @@ class Survey:
     holders     each module, helper, and container of them, by name
     data        for each holder, its keys and values that `encode` can write
     functions   each function that it holds, by name
+    constants   what cannot be saved but can be compared, such as an Enum's member, in words
     """
 
     def __init__(self, model: Module) -> None:
         self.holders: dict[str, Any] = {"": model}
         self.data: dict[str, list[tuple[Any, Any]]] = {}
         self.functions: dict[str, Callable[..., Any]] = {}
+        self.constants: dict[str, str] = {}
         seen, waiting = {id(model)}, deque([("", model)])
         while waiting:
             name, holder = waiting.popleft()
@@ -62,8 +71,12 @@ class Survey:
                         seen.add(id(thing))
                         self.holders[joined(name, key)] = thing
                         waiting.append((joined(name, key), thing))
-                elif callable(thing) and not is_built_in(holder):  # which would never call it
+                elif is_built_in(holder):  # which would never use it
+                    continue
+                elif callable(thing):
                     self.functions[joined(name, key)] = thing
+                elif words := _in_words(thing):
+                    self.constants[joined(name, key)] = words
 
     def encoded(self, arrays: Arrays) -> Saved:
         """The data as JSON. Its arrays are added to `arrays`."""
@@ -91,13 +104,33 @@ class Survey:
                     continue
                 if not (is_data(now) or computed) or key in _reserved(holder):
                     yield f"{joined(name, key)!r} is plain data in the file, but not in the model"
-                elif isinstance(holder, dict) or not is_container(holder):
+                elif not _is_frozen(holder) and (
+                    isinstance(holder, dict) or not is_container(holder)
+                ):
                     space = holder if isinstance(holder, dict) else vars(holder)
                     yield partial(space.__setitem__, key, thing)
-                elif key in held and not isinstance(holder, tuple):
+                elif key in held and not _is_frozen(holder):
                     yield partial(getattr(holder, "flat", holder).__setitem__, key, thing)
                 elif key not in held or not np.array_equal(held[key], thing):
                     yield f"{joined(name, key)!r} differs, and cannot be set"
+
+
+def _in_words(thing: Any) -> str:
+    """Text that is the same for equal values, or "" for an object that is no plain value."""
+    if isinstance(thing, Enum):
+        return f"{type(thing).__name__}.{thing.name}"
+    if hasattr(type(thing), "to_list"):  # a pandas Index, or a polars Series
+        thing = thing.to_list()
+    elif not isinstance(thing, (Number, slice, range, bytes)):
+        return ""
+    text = repr(thing)
+    return text if len(text) < 60 else f"{text[:40]}… ({sha256(text.encode()).hexdigest()[:12]})"
+
+
+def _is_frozen(holder: object) -> bool:
+    """Such an object is often shared, since it is not expected to change."""
+    dataclass = getattr(type(holder), "__dataclass_params__", None)
+    return isinstance(holder, tuple) or getattr(dataclass, "frozen", False)
 
 
 def _reserved(holder: object) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 from autograd_core import Value
@@ -60,20 +61,27 @@ def check_trains(optimizer: Optimizer, model: Any, graph: list[Value]) -> None:
         )
 
 
-def refuse_stale_values(f: Any, graph: list[Value], began: int) -> None:
-    """Refuse a result that was computed once, before the example, and that `f` still holds.
+def refuse_stale_values(
+    f: Any, graph: list[Value], began: int, used_before: Container[Value] = ()
+) -> set[Value]:
+    """Refuse a result from before this example that `f` still holds, or also `used_before`.
 
     No optimiser can move it, and it does not follow the parameters that it came from. A result that
-    `f` has since replaced, such as a hidden state, is no mistake.
+    `f` uses once and replaces, such as a hidden state, is no mistake: those are returned.
     """
     old = [v for v in graph if v.op is not None and v.serial < began and v.requires_grad]
-    reach = Reach(f) if old else None
-    used = {parent for v in graph if v.serial > began for parent in v.parents} if old else set()
-    for node in old:
-        if reach and node in used and (name := reach.name_of(node)):
+    if not old:
+        return set()
+    reach, own = Reach(f), [v for v in graph if v.serial > began]
+    used = {*(parent for v in own for parent in v.parents), graph[-1]}
+    for node in filter(used.__contains__, old):
+        name = reach.name_of(node)
+        if name or node in used_before:
             raise ValueError(
-                f"`{name}` holds the result of {node.op}, {node.data:.4g}, which was computed once "
-                "and would not change in training. For a parameter, do the arithmetic inside the "
-                "brackets: Value(0.5 * 0.1). For a term that depends on parameters, compute it "
-                "inside the model or the loss. For a constant, use .detach()."
+                f"{f'`{name}`' if name else 'A cache'} holds the result of {node.op}, "
+                f"{node.data:.4g}, which was computed once and would not change in training. "
+                "For a parameter, do the arithmetic inside the brackets: Value(0.5 * 0.1). For "
+                "a term that depends on parameters, compute it inside the model or the loss. "
+                "For a constant, use .detach()."
             )
+    return used.intersection(old)

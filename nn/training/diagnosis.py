@@ -77,9 +77,20 @@ def _verdict(history: Record) -> Diagnosis:
     run = Curves(history)
     if run.n == 1 and history.stop_reason != "grad_tol" and run.norm[0]:
         return Diagnosis("falling", f"one {run.unit} is too few to show a trend")
-    checks = _at_bottom, _growing, _overfitting, _jumping, _bouncing, _spiked, _flat
+    checks = (
+        _at_bottom,
+        _decayed,
+        _growing,
+        _overfitting,
+        _crawling,
+        _jumping,
+        _bouncing,
+        _spiked,
+        _flat,
+    )
     found = next(filter(None, (check(run) for check in checks)), None) or _moving(run)
-    if found.verdict in ("diverged", "overfitting") or not (run.learnt_nothing or run.held_back):
+    explained = found.cause or found.verdict in ("diverged", "overfitting")
+    if explained or not (run.learnt_nothing or run.held_back):
         return found
     return _against_baselines(found, run)
 
@@ -104,7 +115,7 @@ def _against_baselines(found: Diagnosis, run: Curves) -> Diagnosis:
 def _with_cause(found: Diagnosis, history: Record) -> Diagnosis:
     findings, too_high = history.findings, found.verdict in TOO_HIGH
     inputs, layers = findings.inputs, findings.layers
-    if found.verdict in ("converged", "overfitting"):
+    if found.cause or found.verdict in ("converged", "overfitting"):
         return found
     if found.verdict == "falling" and not findings.held_back(history.cost[-1]):
         return found
@@ -127,6 +138,26 @@ def _at_bottom(run: Curves) -> Diagnosis | None:
     level = np.ptp([run.start, *run.cost]) < 0.005 * abs(run.end) and run.at_rest
     if run.findings.at_minimum or ((solved or level) and not _overfitting(run)):
         return Diagnosis("converged", f"{run.summary}, having begun at the bottom")
+    return None
+
+
+def _decayed(run: Curves) -> Diagnosis | None:
+    """Weight decay pulls against a gradient that keeps its way, and the cost creeps up."""
+    rise = run.end - run.cost.min()
+    creeps = rise > max(0.01 * abs(run.end), 4 * run.jitter) and run.late_drop <= run.noise
+    if run.findings.weight_decay and creeps and run.turn > 0.9:
+        evidence = f"{run.summary}, and weight decay has pulled it up from {run.cost.min():.3g}"
+        advice = "Unless the validation cost gains by it, lower weight_decay."
+        verdict = "converged" if run.findings.share_left(run.end) < 0.25 else "plateau"
+        return Diagnosis(verdict, evidence, advice, "weight decay")
+    return None
+
+
+def _crawling(run: Curves) -> Diagnosis | None:
+    """Dropout's noise can hide a slow fall, but not that the gradient stays steep and the same."""
+    slow = run.is_loss and run.end > 0.7 * run.cost[: run.window].mean() and run.n > 5
+    if run.findings.random and slow and run.turn > 0.7 and run.gradient_trend > 0.7:
+        return Diagnosis("too slow", f"{run.summary}, and the slope is about as steep as at first")
     return None
 
 
@@ -170,7 +201,9 @@ def _jumping(run: Curves) -> Diagnosis | None:
     """Steps that are too long, from the cost alone: mini-batch gradients turn at any rate."""
     level = abs(run.end)
     large = min(0.1 * max(run.drop, level), max(0.05 * run.drop, 0.25 * level))
-    if run.noisy and run.n > 5 and run.jitter > large:
+    by_dropout = run.findings.random and run.turn > -0.3  # its masks make the cost jump too
+    bounces = run.findings.random and run.history.steps_per_epoch == 1 and run.turn < -0.6
+    if run.noisy and run.n > 5 and (bounces or run.jitter > large) and not by_dropout:
         jumps = f"it still jumps by about {run.jitter:.2g} from one epoch to the next"
         return Diagnosis("cycling", f"{run.summary}, and {jumps}")
     return None

@@ -108,7 +108,8 @@ class EagerEngine:
         return self._gradient
 
     def resume(self) -> None:
-        self.job.task.on_graph = self.job.check_graph
+        # Three graphs show a result that the first one made and the others only reuse.
+        self.job.task.on_graph, self.job.task.looks = self.job.check_graph, 3
 
     def verify(self) -> None:
         """It runs the model itself."""

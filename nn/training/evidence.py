@@ -29,6 +29,8 @@ class Findings:
     inputs, layers  a fault in them
     deep            whether the model has hidden layers, and so may have plateaus
     at_minimum      whether `minimize` stayed within a tiny step of a minimum
+    random          whether the model draws at random in training, as dropout does
+    weight_decay    the optimiser's; it is a part of each step, but not of the cost or its gradient
     """
 
     constant_cost: float | None = None
@@ -38,6 +40,8 @@ class Findings:
     layers: Fault | None = None
     deep: bool = False
     at_minimum: bool = False
+    random: bool = False
+    weight_decay: float = 0.0
 
     def share_left(self, cost: float) -> float:
         """`cost` on a scale from 0 for a perfect prediction to 1 for a constant, or else NaN."""
@@ -89,11 +93,12 @@ class Curves:
             np.array(series, dtype=float) if len(series) == n else np.full(n, np.nan)
             for series in (history.grad_norm, history.grad_cosine)
         )
-        self.noisy = history.steps_per_epoch > 1
+        self.noisy = history.steps_per_epoch > 1 or history.findings.random
         self.is_loss = not history.path and cost.min() >= 0  # so 0 is the best that it can be
         self.window = w = max(1, n // 5)
         # The first epoch's mean may already be far from where mini-batches began, either way.
         known = history.start_cost is not None and np.isfinite(history.start_cost)
+        known = known and not history.findings.random  # it was taken without dropout
         self.start = start = np.float64(history.start_cost if known else cost[0])
         self.end = cost[-w:].mean()
         self.before = cost[-2 * w : -w].mean() if n > 1 else self.end
@@ -101,6 +106,7 @@ class Curves:
         self.late_drop = self.before - self.end
         self.jitter = jitter_of(cost[-2 * w :])
         self.noise = 2.5 * self.jitter * np.sqrt(2 / w) if self.noisy else 0.0  # in late_drop
+        self.turn = np.median(self.cosine[n // 2 :])  # near 1 while the gradient keeps its way
         self.gradient_left = self.norm[-w:].min() / self.norm.max()
         self.gradient_trend = np.median(self.norm[-w:]) / np.median(self.norm[n // 2 :][:w])
         self.findings, self.final = history.findings, min(self.end, cost[-1])

@@ -139,9 +139,11 @@ def fit(
 def _prepare(job: Job, settings: Settings) -> Loop:
     """The loop, with what must happen at the first graph and around the user's callback."""
     loop, task, callback = Loop(job, settings), job.task, settings.callback
+    carried: set[Value] = set()
 
     def check_graph(graph: list[Value], began: int) -> None:
-        refuse_stale_values((task.model, task.loss), graph, began)
+        nonlocal carried
+        carried = refuse_stale_values((task.model, task.loss), graph, began, carried)
         if not loop.history.cost:
             check_trains(job.optimizer, task.model, graph)
         loop.preserve_grads(graph)

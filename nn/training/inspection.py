@@ -14,7 +14,7 @@ from autograd_core.graph import topological_order
 from autograd_core.replay.purity import Trial
 from autograd_core.support.garbage import gc_paused
 from nn.data import Examples
-from nn.layers import Embedding
+from nn.layers import Dropout, Embedding
 from nn.losses import bce, cross_entropy, mse
 from nn.module import in_mode
 from nn.optimizers import Optimizer
@@ -49,10 +49,15 @@ def inspect_run(
         trial = Trial((model, loss))
         if not trial.reach.of_kind(Embedding):  # whose inputs are indices, of any size
             history.findings = Findings(inputs=input_fault(examples))
+        drops = any(dropout.p for dropout in trial.reach.of_kind(Dropout))
+        history.findings = replace(
+            history.findings, random=drops, weight_decay=optimizer.weight_decay
+        )
         if not overflowed:
             try:
                 trial.run(inspect, pure=False)
             except RecordError:
+                history.findings = replace(history.findings, random=True)
                 _inspect_targets(history, loss, examples)
 
 

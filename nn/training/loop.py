@@ -21,6 +21,7 @@ from nn.training.history import DivergenceWarning, EagerWarning, History
 from nn.training.interrupts import Interrupted
 from nn.training.progress import Progress
 from nn.training.schedules import Schedule
+from nn.training.shuffling import Shuffler
 from nn.training.task import Task
 
 
@@ -72,14 +73,12 @@ class Loop:
         )
         self._grads: dict[Value, float] = {}
         self._progress = Progress(settings.epochs, settings.progress)
+        self._shuffler = Shuffler(settings.seed, len(job.task.examples))
         self._rewind()
 
     def _rewind(self) -> None:
         self._done = 0  # the epochs that are wholly done with
         self._best: Callable[[], list[float]] | None = None
-        self._shuffler = (
-            np.random.default_rng(self.settings.seed) if self.settings.shuffle else None
-        )
 
     def preserve_grads(self, graph: list[Value]) -> None:
         """Have these leaves end with the `.grad` that they have now, unless they are trained."""
@@ -166,14 +165,12 @@ class Loop:
         watched = settings.validation is not None or settings.callback is not None
         count = 1 if watched else min(self.engine.max_epochs, 256 + 4 * self._done)
         count = min(count, settings.epochs - self._done)
-        orders = rates = None
-        if self._shuffler is not None:
-            orders = self._shuffler.permuted(np.tile(np.arange(n), (count, 1)), axis=1)
+        epoch = self._start.steps // steps + self._done  # a second fit goes on from the first
+        orders = self._shuffler.orders(epoch, count) if settings.shuffle else None
+        rates = None
         if settings.schedule is not None:
             taken = np.arange(self._done * steps, (self._done + count) * steps)
             rates = settings.schedule(taken / float(settings.epochs * steps))
-        # A second fit with the same optimiser goes on to new masks.
-        epoch = self._start.steps // steps + self._done
         return Plan(self._done, count, orders, rates, settings.seed * _SCATTER % 2**50 + epoch * n)
 
     def _run(self, plan: Plan) -> str | None:

@@ -62,7 +62,9 @@ class Accuracy:
         return mean([where(a > line, y > middle, y <= middle) for a, y in pairs])
 
     def _check_indices(self, classes: int) -> None:
-        if not set(self._labels) <= set(range(classes)):
+        """Labels that lack a 0 may count from 1, unless the loss takes them as indices."""
+        from_zero = self._labels[0] == 0 or self._loss is losses.cross_entropy
+        if not from_zero or not set(self._labels) <= set(range(classes)):
             raise ValueError(
                 f"Accuracy over {classes} outputs needs class indices from 0 to {classes - 1}, "
                 f"but y runs from {self._labels[0]:g} to {self._labels[-1]:g}."

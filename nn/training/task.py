@@ -29,8 +29,8 @@ class Task:
     """A model on some examples. Its results for one are the model's outputs or, with a `loss`,
     that loss and then each metric.
 
-    on_graph   called once, with the nodes of the next example's graph and the serial number
-               at which it began
+    on_graph   called with the nodes of an example's graph and the serial number at which it
+               began, for the next `looks` examples
     """
 
     model: Callable[[Any], Any]
@@ -38,6 +38,7 @@ class Task:
     loss: Callable[[Any, Any], Any] | None = None
     metrics: Sequence[Callable[[Any, Any, Any], Any]] = ()
     on_graph: Callable[[list[Value], int], None] | None = None
+    looks: int = 0
     output_shape: tuple[int, ...] | None = None
 
     def results(self, row: Sequence[Any], key: Any = None) -> list[Any]:
@@ -67,16 +68,16 @@ class Task:
 
     def example(self, i: int, key: float | None = None) -> list[Any]:
         """The results for example i. An error says which row that was."""
-        began = Value(0.0).serial if self.on_graph else 0
+        began = Value(0.0).serial
         try:
             results = self.results(self.examples.numbers(i), key)
         except NO_ANSWER as error:
             if type(error) in NO_ANSWER and self.examples.name:
                 error.args = (f"In row {i} of {self.examples.name}: {error}",)
             raise
-        if self.on_graph:
+        if self.on_graph and self.looks:
             self.on_graph(graph_of(results), began)
-            self.on_graph = None
+            self.looks -= 1
         return results
 
     def means(self) -> list[float]:
@@ -111,6 +112,8 @@ class Task:
             what = f"needs plain numbers, and a recording gives it Values. {error}"
             raise blame(error, what) from error
         if trial.has_users_code:
+            if trial.reach.has_caches:  # the first run may have filled one
+                _refuse_cached_values(recording)
             self.compare(recording, self.spread(recording), plain_key, trial)
             trial.compare_paths(
                 lambda: self.results(self.examples.numbers(0), plain_key),
@@ -125,6 +128,9 @@ class Task:
         places = np.linspace(0, len(rows) - 1, (count + 2) // 4).astype(int).tolist()
         if 2 * rows.shape[1] <= max(count, 8):
             places += [*rows.argmin(axis=0).tolist(), *rows.argmax(axis=0).tolist()]
+            for column in rows[:4096].T:  # a column of categories has an example of each
+                firsts = np.unique(column, return_index=True)[1].tolist()
+                places += firsts if len(firsts) <= count // 4 else []
         else:
             for extreme, choose in (np.min, np.argmin), (np.max, np.argmax):
                 targets = rows[choose(rows[:, -1]), n_in:]
@@ -170,6 +176,13 @@ class Task:
                 "on anything that changes."
             )
         return True
+
+
+def _refuse_cached_values(recording: Recording) -> None:
+    began = Value(0.0).serial
+    for node in graph_of(recording.trial.run(recording.run_again)):
+        if node.op is not None and node.serial < began and node.requires_grad:
+            raise RecordError(f"Cannot record the function: it keeps a result of {node.op}.")
 
 
 def numbers_of(results: Sequence[Any]) -> list[float]:

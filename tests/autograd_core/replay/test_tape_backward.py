@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import autograd_core as ag
@@ -115,3 +116,14 @@ def test_a_graph_past_the_limits_is_refused(monkeypatch):
         record(lambda x: sum(x for _ in range(10**9)), 1)
     with pytest.raises(RecordError, match=r"1,500 operands .* limit is 1,000"):
         record(lambda x: ag.total([x] * 1500), 1)
+
+
+def test_backward_pairs_its_arguments_item_by_item():
+    w, s = Value(2.0), pd.Series([1.0, 2.0, 3.0])
+    tape = record(lambda x, y: (w * x - y) ** 2, 1, 1)
+    assert (tape.backward([[1], [2], [3]], [2, 4, 6]), w.grad) == (0, 0)
+    with pytest.raises(ValueError, match=r"shapes are \(2,\) and \(2, 2\)"):
+        tape.backward(np.eye(2), [1, 2])
+    with pytest.raises(ValueError, match="same index in different orders"):
+        tape.backward(s, (2 * s)[::-1])
+    assert record(lambda x, y: x * y, 1, 1).backward([1, 2], [1, 2]) == 2.5

@@ -1,4 +1,7 @@
 import collections
+import dataclasses
+import enum
+import fractions
 import functools
 import logging
 import random
@@ -240,3 +243,47 @@ def test_a_fitted_scaler(scaler, path):
         assert_array_equal(loaded.transform(frame[["b", "a"]]), scaler.transform(X))
     with pytest.raises(ValueError, match="does not fit this Neuron"):
         nn.load(path, into=nn.Neuron(2))
+
+
+class Shape(enum.Enum):
+    ROUND, SQUARE = 1, 2
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    gain: float
+
+
+class Holder(nn.Module):
+    def __init__(self, thing):
+        self.w, self.thing = Value(1.0), thing
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (Shape.ROUND, Shape.SQUARE),
+        (Settings(1.0), Settings(5.0)),
+        (slice(0, 2), slice(0, 1)),
+        (fractions.Fraction(1, 3), fractions.Fraction(1, 2)),
+        (pd.Index(range(500)), pd.Index([*range(250), 0, *range(251, 500)])),
+        (lambda z: z.sin(), lambda z: z.relu()),
+    ],
+    ids=lambda thing: type(thing).__name__,
+)
+def test_what_cannot_be_set_must_match(a, b, path):
+    before = repr(b)
+    nn.save(Holder(a), path)
+    assert nn.load(path, into=Holder(a)).thing is a
+    with pytest.raises(ValueError, match=r"does not fit.*thing"):
+        nn.load(path, into=Holder(b))
+    assert repr(b) == before
+
+
+def test_a_parameter_of_the_class_is_found_and_saved(path):
+    class Shared(nn.Module):
+        gain = Value(2.0)
+
+    nn.save(Shared(), path)
+    Shared.gain.data = 0
+    assert [p.data for p in nn.load(path, into=Shared()).parameters()] == [2]

@@ -195,3 +195,21 @@ def test_the_inspection_leaves_no_trace(draws):
     assert not any(p.grad for p in net.parameters())
     assert history.findings.constant_cost == 0.25
     assert draws or pickle.loads(pickle.dumps(history)).findings.layers.cause == "equal neurons"
+
+
+def wave(*layers, epochs=300, **options):
+    X = np.random.default_rng(1).normal(size=(100, 2))
+    model = nn.Sequential(nn.Layer(2, 16, seed=1), *layers, nn.Layer(16, 1, "linear", seed=1))
+    settings = {"optimizer": nn.SGD(model.parameters(), **options), "engine": "compiled"}
+    y = np.sin(X[:, 0]) + X[:, 1]
+    return nn.fit(model, X, y, loss=nn.mse, epochs=epochs, seed=0, **settings).diagnose()
+
+
+@pytest.mark.parametrize(("lr", "verdict"), [(1e-6, "too slow"), (0.03, "converged")])
+def test_the_noise_of_dropout_is_not_blamed_on_the_rate(lr, verdict):
+    assert wave(nn.Dropout(0.5), lr=lr).verdict == verdict
+
+
+def test_a_cost_that_weight_decay_pulls_up_is_not_blamed_on_the_rate():
+    found = wave(lr=0.005, weight_decay=1.0, epochs=2000)
+    assert (found.verdict, found.cause) == ("plateau", "weight decay")

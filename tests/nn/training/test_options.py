@@ -6,6 +6,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nn
@@ -143,6 +144,7 @@ def test_accuracy_of_padded_sequences(fit):
         (1, nn.mse, X[:, 0], "Accuracy needs classes"),
         (1, lambda a, y: a.softplus() - y * a, CLASSES == 0, "probability or a logit"),
         (3, lambda a, y: a[0], CLASSES + 1, "indices from 0 to 2"),
+        (3, lambda a, y: a[0], CLASSES % 2 + 1, "indices from 0 to 2"),
     ],
 )
 def test_accuracy_guesses_no_encoding(fit, size, loss, y, message):
@@ -203,3 +205,17 @@ def test_examples_keep_their_shape(fit):
     assert w.data == -(10 + 22) / 2
     engine = fit.keywords["engine"]
     assert nn.predict(lambda x: x[1], images, engine=engine).tolist() == images[:, 1].tolist()
+
+
+@pytest.mark.parametrize("block", [2**17, 3 * 37])
+def test_a_second_fit_goes_on_to_the_batches_that_would_have_come_next(block, monkeypatch):
+    monkeypatch.setattr("nn.training.shuffling._BLOCK", block)
+    runs = [with_dropout("compiled", lengths, batch_size=8)[0] for lengths in [(9,), (4, 1, 4)]]
+    assert numbers(runs[0]) == numbers(runs[1])
+
+
+def test_a_wrapper_keeps_the_order_of_its_models_columns(fit):
+    frame, model = pd.DataFrame(X, columns=["a", "b", "c"]), nn.MLP(3, [3], seed=0)
+    fit(model, frame, X, loss=nn.mse, optimizer=nn.SGD(model.parameters()), epochs=1)
+    for wrapper in nn.Sequential(model, softmax), lambda x: softmax(model(x)):
+        assert (nn.predict(wrapper, frame[["c", "a", "b"]]) == nn.predict(wrapper, X)).all()

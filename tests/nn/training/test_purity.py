@@ -427,3 +427,29 @@ def test_training_on_other_machines(code, expected):
     run = subprocess.run([sys.executable, "-c", TRAIN + code], capture_output=True, text=True)
     assert run.stdout.split() == [expected, "2.000"], run.stderr
     assert ("numba" in run.stderr.lower()) == (expected == "eager")
+
+
+@pytest.mark.parametrize("engine", ["eager", "auto"])
+@pytest.mark.filterwarnings("ignore::nn.EagerWarning")
+def test_a_result_in_a_cache_is_refused(engine):
+    w = Value(1.0)
+    gain = functools.cache(lambda: w.exp())
+    options = {"optimizer": nn.SGD([w]), "epochs": 2, "engine": engine}
+    with pytest.raises(ValueError, match="A cache holds the result of exp"):
+        nn.fit(lambda x: gain() * x[0], X, Y, loss=nn.mse, **options)
+    assert w.data == 1
+
+
+def test_a_hidden_state_that_is_carried_on_is_no_mistake():
+    def recurrent(m, v):
+        m.prev = m.b * v + (m.prev or 0) * 0.5
+        return m.prev
+
+    assert trained(recurrent, "eager", 40)[0].stop_reason == "epochs"
+
+
+def test_each_category_of_a_column_is_compared():
+    w = Value(1.0)
+    x = [0] * 77 + [1] + [2] * 300
+    with pytest.raises(RecordError, match="on row 77"):
+        nn.predict(lambda x: w * (2 if (x[0] == 1) is True else 1), x, engine="compiled")
