@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import isnan
-from string import Template
 from typing import Any
 
 from autograd_core import Value
@@ -18,18 +17,17 @@ from nn import SGD
 from visualize.formulas.rules import textbook_slopes_at
 from visualize.graph.drawing import draw
 from visualize.pages.live.drawing import NARROW, WIDE, Drawing
-from visualize.pages.page import WebPage, asset
 from visualize.pages.runtime import javascript
-from visualize.pages.runtime.bundling import bundle
 from visualize.pages.runtime.encoding import Encoding, Operations, for_json
+from visualize.pages.runtime.page import ComputingPage
 from visualize.picture import image_tag
-from visualize.text import display, html_text, printable
+from visualize.text import display, printable
 
 MAX_VALUES = 150
 MAX_OPERANDS = 400
 
 
-class Live(WebPage):
+class Live(ComputingPage):
     """An offline page of a graph whose leaves can be dragged. It has `.html` and `.save(path)`."""
 
     notebook_height = 700
@@ -39,12 +37,12 @@ class Live(WebPage):
         starts = _as_seen(order)
         operations = Operations(_slopes)
         encoding = Encoding(operations, list(starts), [root])
-        self._generated = javascript.module(operations.code, [javascript.rule(SGD([Value(0.0)]))])
-        self._drawings = [Drawing(root, encoding.slots, page) for page in (WIDE, NARROW)]
+        generated = javascript.module(operations.code, [javascript.rule(SGD([Value(0.0)]))])
+        drawings = [Drawing(root, encoding.slots, page) for page in (WIDE, NARROW)]
         self._picture = draw(root)
-        names = self._drawings[0].names
+        names = drawings[0].names
         self.title = f"Live view of {names[root]}"
-        self._setup = {
+        setup = {
             "graph": encoding.graph,
             "stopped": [encoding.slots[v] for v in encoding.nodes if not v.requires_grad],
             "root": names[root],
@@ -57,23 +55,10 @@ class Live(WebPage):
                 }
                 for leaf, start in starts.items()
             ],
-            "drawings": [drawing.bindings for drawing in self._drawings],
+            "drawings": [drawing.bindings for drawing in drawings],
         }
         self._leaves = len(starts)
-
-    def _body(self) -> str:
-        wide, narrow = (drawing.svg for drawing in self._drawings)
-        page = Template(asset(__package__, "page.html"))
-        return page.substitute(title=html_text(self.title), wide=wide, narrow=narrow)
-
-    def _style(self) -> str:
-        return asset("visualize.pages.runtime", "panels.css") + asset(__package__, "page.css")
-
-    def _scripts(self) -> Sequence[str]:
-        return [bundle("live/app.js", self._generated)]
-
-    def _data(self) -> object:
-        return self._setup
+        super().__init__("live", generated, setup, wide=drawings[0].svg, narrow=drawings[1].svg)
 
     def _still(self) -> str:
         return image_tag(self._picture.svg, self._picture.title)

@@ -147,7 +147,7 @@ export class Inspector {
       const symbols = links.length > 1 ? `${links[0]} + …` : links[0];
       equations.push([
         `${left} = ${symbols}`,
-        `${sign} ${[...products, ...more].join(" + ")} ${sign} ${number(grads[at])}`,
+        `${sign} ${[...products, ...more].join(" + ")} ${sign}\u00a0${number(grads[at])}`,
       ]);
       if (terms.length > 1) break;
       slot = terms[0].node;

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from string import Template
 from typing import Any
 
 import nn
 from autograd_core import Value
 from autograd_core.support.console import for_console
-from visualize.pages.page import WebPage, asset
 from visualize.pages.playground.source import optimizer_source
 from visualize.pages.runtime import javascript
-from visualize.pages.runtime.bundling import bundle
 from visualize.pages.runtime.encoding import Operations
+from visualize.pages.runtime.page import ComputingPage
 from visualize.text import html_text
 
 OPTIMIZERS: dict[str, Callable[[list[Value]], nn.Optimizer]] = {
@@ -26,7 +24,7 @@ OPTIMIZERS: dict[str, Callable[[list[Value]], nn.Optimizer]] = {
 }
 
 
-class Playground(WebPage):
+class Playground(ComputingPage):
     """An offline page that trains a model. It has `.html` and `.save(path)`."""
 
     title = "Playground"
@@ -44,26 +42,15 @@ class Playground(WebPage):
         name = next(same, f"{type(optimizer).__name__} (yours)")
         offered.pop(name, None)
         sources = {name: source} | {n: optimizer_source(other) for n, other in offered.items()}
-        self._generated = javascript.module(
+        generated = javascript.module(
             operations.code, [rule, *map(javascript.rule, offered.values())]
         )
-        self._setup = setup | {
+        setup = setup | {
             "optimizers": [{"name": n, "python": p, "options": o} for n, (p, o) in sources.items()],
             "lr": optimizer.lr,
             "decay": optimizer.weight_decay,
         }
-
-    def _body(self) -> str:
-        return Template(asset(__package__, "page.html")).substitute(title=html_text(self.title))
-
-    def _style(self) -> str:
-        return asset("visualize.pages.runtime", "panels.css") + asset(__package__, "page.css")
-
-    def _scripts(self) -> Sequence[str]:
-        return [bundle("playground/app.js", self._generated)]
-
-    def _data(self) -> object:
-        return self._setup
+        super().__init__("playground", generated, setup)
 
     def _still(self) -> str:
         return f"<p>{html_text(repr(self))}</p>"

@@ -84,7 +84,7 @@ def test_the_chain_rule_stays_true_at_an_extreme_logit(visit):
     model = nn.Neuron(1, "sigmoid", init="zeros")
     model.w[0].data = 20
     tab = visit(playground(model, [2], [0], loss=nn.bce))
-    assert tab.locator("#chain p > :last-child").all_inner_texts() == ["= 1 × 2 = 2", "= 1", ""]
+    assert tab.locator("#chain p > :last-child").all_inner_texts() == ["= 1 × 2 =\xa02", "= 1", ""]
 
 
 def test_a_weight_is_edited_by_its_field_or_by_its_edge(visit):
@@ -198,6 +198,20 @@ def test_it_fits_the_window(visit, built_in, size):
     assert tab.evaluate(
         "(e => e.scrollWidth <= e.clientWidth)(document.querySelector('.scroller'))"
     )
+
+
+def test_it_works_by_touch_in_a_notebooks_frame(browser):
+    phone = browser.new_context(viewport={"width": 390, "height": 844}, has_touch=True)
+    tab = phone.new_page()
+    tab.set_content(playground(small_mlp(), X, SIDES, loss=nn.bce)._repr_html_())
+    frame = tab.frame_locator("iframe")
+    frame.get_by_role("button", name="Step").tap()
+    expect(frame.locator("#steps")).to_have_text("1")
+    frame.locator(".unit").last.tap()
+    expect(frame.get_by_label("Parameter")).to_have_value("b⁽³⁾₁")
+    frame.get_by_role("button", name="Copy as Python").tap()
+    expect(frame.get_by_label("The program")).to_have_value(re.compile(r"nn\.MLP\(2, \[3, 2, 1\]"))
+    phone.close()
 
 
 def test_labels_stay_text(visit):
