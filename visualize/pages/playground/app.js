@@ -9,7 +9,8 @@ import { Stopped } from "./trainer.js";
 
 // Milliseconds of script that leave a browser time for 60 frames a second. Text takes it longest.
 const BUDGET = { detailed: 9, outputAlone: 12 };
-const DETAIL_EVERY = 3; // frames, at full speed
+/** Frames from one detailed drawing to the next, by speed. @type {Record<string, number>} */
+const DETAIL_EVERY = { normal: 2, full: 3 };
 const SLOW_STEP = 250; // milliseconds
 const SETTLE = 200; // milliseconds without a change, before the picture is refined
 
@@ -79,7 +80,7 @@ class App {
     this.waiting = false;
     const began = performance.now();
     const speed = this.playing ? this.controls.fields.speed.value : "paused";
-    const detailed = speed !== "full" || this.frames++ % DETAIL_EVERY === 0;
+    const detailed = this.frames++ % (DETAIL_EVERY[speed] ?? 1) === 0;
     if (detailed) this.session.draw(false);
     else this.session.drawOutput(false);
     clearTimeout(this.timer);
