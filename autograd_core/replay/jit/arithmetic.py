@@ -69,10 +69,10 @@ def _on_bits(f: Function, name: str, x: Any, *others: Any) -> Any:
     def constant(n: int) -> Any:
         return f.number(n, INT)
 
-    if name in ("two_to", "quadrant"):  # after this sum, x is in the lowest bits
-        low = b.bitcast(b.fadd(x, f.number(1.5 * 2**52 + 1023 * (name == "two_to"))), integers)
-        if name == "two_to":
-            return b.bitcast(b.shl(low, constant(52)), f.vector)
+    if name == "two_to":
+        return b.bitcast(b.shl(b.bitcast(x, integers), constant(52)), f.vector)
+    if name == "quadrant":
+        low = b.bitcast(b.fadd(x, f.number(1.5 * 2**52)), integers)  # x is now in the lowest bits
         # sin(r + x·π/2) is sin r, cos r, −sin r or −cos r
         odd = b.icmp_signed("!=", b.and_(low, constant(1)), constant(0))
         sign = b.or_(b.shl(b.lshr(low, constant(1)), constant(63)), constant(_bits(1.0)))

@@ -98,7 +98,11 @@ class Assembly:
         matrix, width, (positions, arity) = op.matrix, self.width, operands.shape
         at, strides = self.weights.start[matrix], self.weights.strides(matrix)
         nodes = Operand(Space.MEMORY, start, 1, position=arity)
-        if op.role == "outer":
+        if op.role == "outer" and positions == 1 and matrix in self.weights.transposed:
+            n, upstream = padded(matrix.n_out), self._padded(operands[:, matrix.n_in :])[0]
+            C, B = Operand(Space.GRADIENT, at, n), Operand(Space.MEMORY, self._by_example(upstream), n)
+            self._gemm(C, nodes, B, Shape(matrix.n_in, n, width), True, "A rows")
+        elif op.role == "outer":
             sides = [
                 (nodes._replace(start=start + matrix.n_in), matrix.n_out),
                 (nodes, matrix.n_in),
@@ -109,7 +113,7 @@ class Assembly:
         else:
             A = Operand(Space.WEIGHTS, at, *(strides if op.role == "matmul" else strides[::-1]))
             C = Operand(Space.MEMORY, out * width, width, position=padded(op.n_results) * width)
-            self._gemm(C, A, nodes, Shape(op.n_results, width, arity, positions), False, "B")
+            self._gemm(C, A, nodes, Shape(op.n_results, width, arity, positions), False, "B rows")
 
     def _on_one_row(self, op: Product, out: int, operands: Ints, start: int) -> None:
         """A vector spans a matrix's outputs, and the positions take the place of rows."""
@@ -147,27 +151,21 @@ class Assembly:
         self._call(loop_for(SAME, (None,), 1, False), slots, len(slots), 1, self._room(len(slots)))
         return self._scratch
 
+    def _by_example(self, slots: Ints, inverse: bool = False) -> int:
+        room = self._room(len(slots) * self.width)
+        self._call(products.by_example(inverse), slots * self.width, len(slots), out=room)
+        return room
+
     def _skipping_zeros(self, op: Product, out: int, operands: Ints, start: int) -> None:
         matrix, n, backward = op.matrix, padded(op.matrix.n_out), op.role == "outer"
         routine = sparse_product(next(_cover(n // NARROW, 8, divisor=True))[2], backward)
-        zs = (
-            self._padded(operands[:, matrix.n_in :])
-            if backward
-            else out + np.arange(len(operands) * n).reshape(-1, n)
-        )
-        for position, slots in enumerate(zs):
-            xs, scratch = start + position * operands.shape[1], self._room(n * self.width)
-            self._call(
-                routine,
-                Sparse(
-                    xs,
-                    matrix.n_in,
-                    self._table(slots * self.width),
-                    n,
-                    self.weights.start[matrix],
-                    scratch,
-                ),
-            )
+        for position, slots in enumerate(operands):
+            if backward:
+                self._by_example(self._padded(slots[None, matrix.n_in :])[0])
+            xs, at = start + position * len(slots), self.weights.start[matrix]
+            self._call(routine, Sparse(xs, matrix.n_in, n, at, self._scratch))
+            if not backward:
+                self._by_example(out + position * n + np.arange(n), inverse=True)
 
     # ---- Tiles
 
@@ -175,9 +173,9 @@ class Assembly:
         self, C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool, table: str
     ) -> None:
         lanes, sums = registers()
-        lanes = min(lanes, NARROW) if table == "A" else lanes
+        lanes = min(lanes, NARROW) if table[0] == "A" else lanes
         for k, depth in _pieces(
-            shape.depth, max(32, L1 // shape.n) if shape.m > 6 else shape.depth
+            shape.depth, max(32, L1 // shape.n) if shape.m > 6 and table == "B rows" else shape.depth
         ):
             for i, m, height in _cover(shape.m, 6):
                 for j, n, breadth in _cover(shape.n // lanes, min(8, sums // height)):
@@ -186,7 +184,7 @@ class Assembly:
                     a, b = _moved(A, i * A.row + k * A.column), _moved(B, k * B.row)
                     b = (
                         b._replace(column=j * lanes)
-                        if table == "B"
+                        if table == "B rows"
                         else _moved(b, j * lanes)._replace(column=0)
                     )
                     self._call(routine, [*c, *a, *b, *Shape(m, n * lanes, depth, shape.positions)])

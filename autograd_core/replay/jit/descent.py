@@ -15,7 +15,7 @@ import numpy as np
 from autograd_core.replay.jit import kernel, sparse
 from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.machine import PAUSE, THREADED, WIDEST, Frames, aligned, width_for
-from autograd_core.replay.jit.native import LANES
+from autograd_core.replay.jit.native import LANES, padded
 from autograd_core.replay.jit.threads import cores, give_way, helpers
 from autograd_core.replay.jit.update import Rule, Update
 from autograd_core.replay.passes.matmul import Matrix, Product
@@ -25,6 +25,7 @@ from autograd_core.replay.weights import Weights
 
 SHARD = 250_000  # the least `Program.work` that repays handing it to another core
 MAX_SHARDS = 8
+TT = 10
 
 
 class State(NamedTuple):
@@ -68,16 +69,11 @@ class Descent:
     def __init__(self, program: Program, data: Floats, batch_size: int) -> None:
         self.data, self.batch_size = np.ascontiguousarray(data, np.float64), batch_size
         skipping = _sparse_matrices(program, self.data) if batch_size > 1 else []
-        self.weights = Weights(
-            program, program.trained, program.matrices if batch_size == 1 else skipping
-        )
-        self.shards = _shards(program, batch_size, self.weights.n_trained)
-        rows = math.ceil(batch_size / self.shards)
-        width = (
-            1
-            if batch_size == 1
-            else width_for(program, rows, sparse.MAX_WIDTH if skipping else WIDEST)
-        )
+        self.shards = _shards(program, batch_size)
+        rows, widest = math.ceil(batch_size / self.shards), sparse.MAX_WIDTH if skipping else WIDEST
+        width = 1 if batch_size == 1 else width_for(program, rows, widest)
+        transposed = [m for m in program.matrices if m in skipping or _is_better_transposed(m, width)]
+        self.weights = Weights(program, program.trained, transposed)
         self._frames = Frames(Assembly(program, self.weights, width, skipping), self.shards)
         self._frames.records["output"] = program.outputs[0]
         self._frames.records["score"] = program.outputs[1] if len(program.outputs) > 1 else 0
@@ -160,7 +156,7 @@ class Descent:
         )
 
 
-def _shards(program: Program, batch_size: int, n_trained: int) -> int:
+def _shards(program: Program, batch_size: int) -> int:
     """Each further shard has a gradient to clear and to add, which its rows must repay."""
     shards, work = 1, program.work * batch_size
     if batch_size > LANES and work >= 2 * SHARD:
@@ -168,10 +164,16 @@ def _shards(program: Program, batch_size: int, n_trained: int) -> int:
     while (
         shards < MAX_SHARDS
         and batch_size >= 64 * shards > 64
-        and work > shards * (8 * SHARD + 1024 * n_trained)
+        and work > shards * (8 * SHARD + 1024 * len(program.trained))
     ):
         shards *= 2
     return shards
+
+
+def _is_better_transposed(matrix: Matrix, width: int) -> bool:
+    """Its gradient then needs no sum across a vector's lanes, but ∂z must be transposed too."""
+    padding = padded(matrix.n_out) / matrix.n_out
+    return width == 1 or padding * (1 + 3 / matrix.n_in) < 1 + TT / width
 
 
 def _sparse_matrices(program: Program, data: Floats) -> list[Matrix]:

@@ -12,6 +12,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
 from autograd_core import functions, primitives
@@ -80,6 +81,16 @@ class Trace:
     def stage(self, *results: Symbol) -> None:
         """Have these found for all rows first: a processor overlaps the turns of a short loop."""
         self.stages[tuple(result.index for result in results)] = None
+
+    def needed_stages(self, results: Sequence[int]) -> tuple[tuple[int, ...], ...]:
+        """The stages, without the steps that these results do not depend on."""
+        needed = set(results)
+        for index in reversed(range(len(self._by_index))):
+            name, *operands = self._by_index[index]
+            if index in needed and name not in ("input", "number"):
+                needed.update(operands)
+        stages = (tuple(step for step in stage if step in needed) for stage in self.stages)
+        return tuple(filter(None, stages))
 
     def apply(self, op: Op, operands: Sequence[Any]) -> Any:
         if op is ops.absolute and (inner := self._by_index[operands[0].index])[0] == "neg":
@@ -152,8 +163,13 @@ def _economised(series: list[float], reach: float, terms: int) -> list[float]:
 _EXP_SERIES = _economised([1 / math.factorial(n) for n in range(2, 18)], 0.35, terms=10)
 
 
-def _exp_parts(t: Trace, x: Any) -> tuple[Any, Any, Any]:
-    """exp(x) = (1 + p) · s₁ · s₂. Two powers of two reach overflow and the subnormals."""
+_PADE = [math.comb(6, n) / math.perm(12, n) for n in range(7)]
+_BIAS = 1.5 * 2**52 + 1023  # a whole number plus this has a float's exponent in its lowest bits
+_ERFC_CENTRE = 4.0
+
+
+def _reduced(t: Trace, x: Any) -> tuple[Any, Any, Any]:
+    """exp(x) = eʳ · s₁ · s₂, with a small r. Two powers of two reach overflow and the subnormals."""
     may_overflow = not t.is_minus_abs(x)
     x = primitives.where(x < -746.0, -746.0, x)
     if may_overflow:
@@ -162,37 +178,74 @@ def _exp_parts(t: Trace, x: Any) -> tuple[Any, Any, Any]:
     r = t.do("fmuladd", k, -_LN2[1], t.do("fmuladd", k, -_LN2[0], x))
     if may_overflow:
         half = _nearest(t, k, 0.5)
-        scales = [t.do("two_to", half), t.do("two_to", k - half)]
+        scales = [t.do("two_to", half + _BIAS), t.do("two_to", k - half + _BIAS)]
     else:
-        scales = [t.do("two_to", k + 64.0)]
+        scales = [t.do("two_to", k + (_BIAS + 64.0))]
     t.stage(r, *scales)
-    even, odd = (_horner(t, r * r, _EXP_SERIES[first::2]) for first in (0, 1))
-    p = t.do("fmuladd", r * r, t.do("fmuladd", odd, r, even), r)
-    t.stage(p)
-    return p, scales[0], scales[1] if may_overflow else 2.0**-64
+    return r, scales[0], scales[1] if may_overflow else 2.0**-64
 
 
 def _exp(t: Trace, x: Any) -> Any:
-    p, s1, s2 = _exp_parts(t, x)
+    r, s1, s2 = _reduced(t, x)
+    even, odd = (_horner(t, r * r, _EXP_SERIES[first::2]) for first in (0, 1))
+    p = t.do("fmuladd", r * r, t.do("fmuladd", odd, r, even), r)
+    t.stage(p)
     return t.do("fmuladd", p, s1, s1) * s2
 
 
+def _logistic(t: Trace, x: Any) -> tuple[Any, Any, Any]:
+    """σ(|x|), σ(−|x|) and their difference, from one division.
+
+    Padé's eʳ = (even + odd) / (even − odd) is a fraction already, and so costs no more.
+    """
+    r, s1, s2 = _reduced(t, -abs(x))
+    even, odd = _horner(t, r * r, _PADE[::2]), r * _horner(t, r * r, _PADE[1::2])
+    above, below, scale = even + odd, even - odd, s1 * s2
+    small, gap = above * scale, t.do("fmuladd", above, 1.0 - scale, -(odd + odd))
+    t.stage(below, small, gap)
+    share = 1.0 / (below + small)
+    return below * share, small * share, gap * share
+
+
 def _sigmoid(t: Trace, x: Any) -> Any:
-    """From exp(−|x|), as its slope is, so that the two share the exp and the division."""
-    e = _exp(t, -abs(x))
-    return primitives.where(x >= 0.0, 1.0, e) * (1.0 / (1.0 + e))
+    large, small, _ = _logistic(t, x)
+    return primitives.where(x >= 0.0, large, small)
 
 
 def _sigmoid_slope(t: Trace, x: Any) -> Any:
-    e = _exp(t, -abs(x))
-    return e * (1.0 / (1.0 + e)) * (1.0 / (1.0 + e))
+    large, small, _ = _logistic(t, x)
+    return large * small
 
 
 def _tanh(t: Trace, x: Any) -> Any:
-    y = -abs(2.0 * x)  # written as in the slope, which so shares the exp and the division
-    p, s1, s2 = _exp_parts(t, y)
-    less_one = t.do("fmuladd", p, s1 * s2, s1 * s2 - 1.0)
-    return t.do("copysign", less_one * (1.0 / (1.0 + _exp(t, y))), x)
+    return t.do("copysign", _logistic(t, 2.0 * x)[2], x)  # 2x as in the slope, which shares it
+
+
+def _erfc(t: Trace, x: Any) -> Any:
+    """exp(−x²) times a smooth function. The square's rounding error is put back."""
+    a = primitives.where(abs(x) > 30.0, 30.0, abs(x))
+    over = 1.0 / (a + _ERFC_CENTRE)
+    t.stage(over)
+    smooth = over * _polynomial(t, (a - _ERFC_CENTRE) * over, _erfc_series())
+    smooth = t.do("fmuladd", smooth, t.do("fma", -a, a, a * a), smooth)
+    t.stage(smooth)
+    tail = smooth * _exp(t, -abs(a * a))
+    return primitives.where(x < 0.0, 2.0 - tail, tail)
+
+
+@functools.cache
+def _erfc_series() -> list[float]:
+    """exp(a²) · erfc(a) · (a + c), as a polynomial in (a − c) / (a + c)."""
+
+    def smooth(u: float) -> float:
+        a = _ERFC_CENTRE * (1 + u) / (1 - u)
+        if a < 2:
+            return math.exp(a * a) * math.erfc(a) * (a + _ERFC_CENTRE)
+        fraction = functools.reduce(lambda rest, n: a + n / 2 / rest, range(200, 0, -1), a)
+        return (a + _ERFC_CENTRE) / fraction / math.sqrt(math.pi)  # Laplace's continued fraction
+
+    series = Chebyshev.interpolate(np.vectorize(smooth), 23)
+    return list(map(float, series.convert(kind=Polynomial).coef))
 
 
 def _logarithm(t: Trace, x: Any, exponent: Any, f: Any) -> Any:
@@ -269,6 +322,7 @@ _PRIMITIVES: dict[Op, Callable[..., Any]] = {
     primitives.log_of_base: _log_of_base,
     ops.log: _log,
     functions.log1p: _log1p,
+    functions.erfc: _erfc,
     functions.sin: _sine,
     functions.cos: lambda t, x: _sine(t, x, quarter_turns=1.0),
     ops.power: _power,

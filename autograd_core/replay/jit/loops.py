@@ -49,7 +49,7 @@ def formula_of(op: Any, constants: tuple[float | None, ...]) -> Formula:
     fallback = (
         functools.reduce(lambda a, b: t.do("or", a, b), t.fallbacks).index if t.fallbacks else None
     )
-    return Formula(tuple(t.steps), indices, tuple(t.stages), fallback, len(constants))
+    return Formula(tuple(t.steps), indices, t.needed_stages([*indices, *([] if fallback is None else [fallback])]), fallback, len(constants))
 
 
 class Sweep(Routine):

@@ -42,11 +42,11 @@ def _parameters(f: Routine) -> tuple[Operand, Operand, Operand, Shape]:
 
 @functools.cache
 def gemm(lanes: int, height: int, breadth: int, accumulate: bool, table: str) -> int:
-    """C[i, :] = Σₖ A[i, k] · B[k, :]. The `table` has the entries of "A", or the rows of "B"."""
+    """C[i, :] = Σₖ A[i, k] · B[k, :]. A `table` has "A" entry by entry, "A rows" or "B rows"."""
     f = Routine(lanes)
     C, A, B, shape = _parameters(f)
     c, a, b = (
-        f.at(f.pool if name == table else f.space(x.space), x.start)
+        f.at(f.pool if name == table[0] else f.space(x.space), x.start)
         for name, x in zip("CAB", (C, A, B), strict=True)
     )
     cells = list(itertools.product(range(height), range(breadth)))
@@ -56,9 +56,11 @@ def gemm(lanes: int, height: int, breadth: int, accumulate: bool, table: str) ->
         targets = [f.at(corner, (u, C.row), v * lanes) for u, v in cells]
         lefts = [f.at(a, (p, A.position), (i, A.row), (u, A.row)) for u in range(height)]
 
+        lefts = [f.slot(left) for left in lefts] if table == "A rows" else lefts
+
         def add(k: Any, *sums: Any) -> list[Any]:
             right = f.at(b, (p, B.position), (k, B.row))
-            right = f.at(f.memory, B.column, j, f.entry(right)) if table == "B" else f.at(right, j)
+            right = f.at(f.memory, B.column, j, f.entry(right)) if table == "B rows" else f.at(right, j)
             ys = [f.load(f.at(right, v * lanes)) for v in range(breadth)]
             found = []
             for u, left in enumerate(lefts):
@@ -81,7 +83,7 @@ def gemm_nt(lanes: int, height: int, breadth: int, accumulate: bool) -> int:
     f = Routine(lanes)
     C, A, B, shape = _parameters(f)
     c, a, b = f.at(f.space(C.space), C.start), f.at(f.pool, A.start), f.at(f.pool, B.start)
-    right_space = f.space(B.space)
+    right_space, cells = f.space(B.space), list(itertools.product(range(height), range(breadth)))
 
     def tile(i: Any, j: Any) -> None:
         def position(p: Any, *sums: Any) -> list[Any]:
@@ -89,9 +91,12 @@ def gemm_nt(lanes: int, height: int, breadth: int, accumulate: bool) -> int:
             rights = [f.at(right_space, f.entry(b, (p, B.position), j, v)) for v in range(breadth)]
 
             def add(r: Any, *sums: Any) -> list[Any]:
-                xs, ys = ([f.load(f.at(row, r)) for row in rows] for rows in (lefts, rights))
-                pairs = zip(itertools.product(xs, ys), sums, strict=True)
-                return [f.fma(x, y, s) for (x, y), s in pairs]
+                load, found = functools.cache(lambda row: f.load(f.at(row, r))), list(sums)
+                # The shorter side stays in registers, while the longer one passes by.
+                for u, v in cells if height >= breadth else sorted(cells, key=lambda c: c[1]):
+                    at = u * breadth + v
+                    found[at] = f.fma(load(lefts[u]), load(rights[v]), sums[at])
+                return found
 
             return f.repeat(0, shape.depth, lanes, add, sums)
 
@@ -119,12 +124,18 @@ def _add_lanes(f: Function, given: list[Any]) -> Any:
     vectors = given + given[-1:] * (count - len(given))
     while len(vectors) > 1:
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
-        vectors, run = [f.b.fadd(*_exchanged(f, a, b, run)) for a, b in pairs], 2 * run
+        vectors, run = [_add_neighbours(f, a, b, run) for a, b in pairs], 2 * run
     [vector] = vectors
     while (n := vector.type.count) > count:
         halves = range(n // 2), range(n // 2, n)
         vector = f.b.fadd(*(f.shuffle(vector, vector, half) for half in halves))
     return f.shuffle(vector, vector, range(len(given)))
+
+
+def _add_neighbours(f: Function, a: Any, b: Any, run: int) -> Any:
+    """With runs of 1, a₀a₁a₂a₃ and b₀b₁b₂b₃ give a₀b₁a₂b₃ + a₁b₀a₃b₂."""
+    own = [i + f.lanes if i & run else i for i in range(f.lanes)]
+    return f.b.fadd(f.shuffle(a, b, own), f.shuffle(a, b, [pick ^ run for pick in own]))
 
 
 def _exchanged(f: Function, a: Any, b: Any, run: int) -> list[Any]:
@@ -133,7 +144,7 @@ def _exchanged(f: Function, a: Any, b: Any, run: int) -> list[Any]:
     return [f.shuffle(a, b, [pick + shift for pick in picks]) for shift in (0, run)]
 
 
-def transpose_tile(f: Function, sources: Sequence[Any], targets: Sequence[Any]) -> None:
+def _transpose_tile(f: Function, sources: Sequence[Any], targets: Sequence[Any]) -> None:
     """A vector at each source, and one at each target: the rows of a square become its columns."""
     vectors = [f.load(source) for source in sources]
     for run in (2**i for i in range(f.lanes.bit_length() - 1)):
@@ -155,7 +166,7 @@ def transpose() -> int:
 
         def tile(k: Any) -> None:
             targets = [f.at(first, (k, width), (u, width), r) for u in range(f.lanes)]
-            transpose_tile(f, [f.at(row, k) for row in rows], targets)
+            _transpose_tile(f, [f.at(row, k) for row in rows], targets)
 
         def column(k: Any) -> None:
             f.store(
@@ -166,4 +177,24 @@ def transpose() -> int:
         f.loop(whole, n, 1, column)
 
     f.repeat(0, width, f.lanes, some_rows)
+    return f.compiled()
+
+
+@functools.cache
+def by_example(inverse: bool) -> int:
+    """Turn the table's slots into a row for each example, at `out`; or the `inverse`."""
+    f = Routine(NARROW)
+    count, rows = f.field("count"), f.at(f.memory, f.field("out"))
+
+    def some_slots(j: Any) -> None:
+        slots = [f.slot(f.table, j, u) for u in range(NARROW)]
+
+        def tile(r: Any) -> None:
+            here = [f.at(slot, r) for slot in slots]
+            there = [f.at(rows, (r, count), (u, count), j) for u in range(NARROW)]
+            _transpose_tile(f, *((there, here) if inverse else (here, there)))
+
+        f.repeat(0, f.width, NARROW, tile)
+
+    f.repeat(0, count, NARROW, some_slots)
     return f.compiled()

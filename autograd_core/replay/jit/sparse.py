@@ -10,7 +10,6 @@ import functools
 from typing import Any, NamedTuple
 
 from autograd_core.replay.jit.native import INT, LANES, NARROW
-from autograd_core.replay.jit.products import transpose_tile
 from autograd_core.replay.jit.routine import Routine, Space
 
 MAX_WIDTH = 64  # a bit for each row
@@ -19,10 +18,9 @@ MAX_WIDTH = 64  # a bit for each row
 class Sparse(NamedTuple):
     xs: Any  # in the pool, the slots of the inputs
     n_in: Any
-    zs: Any  # in the pool, the slots of the outputs or of their gradients
     n_out: Any  # padded
     matrix: Any
-    scratch: Any  # in memory, room for a row of outputs for each example
+    scratch: Any  # in memory, a row for each example: its outputs, or their gradients
 
 
 @functools.cache
@@ -31,16 +29,6 @@ def sparse_product(unroll: int, backward: bool) -> int:
     b, p = f.b, f.parameters(Sparse)
     matrix = f.at(f.space(Space.GRADIENT if backward else Space.WEIGHTS), p.matrix)
     scratch = f.at(f.memory, p.scratch)
-
-    def transpose(j: Any) -> None:
-        slots = [f.slot(f.pool, p.zs, j, u) for u in range(NARROW)]
-
-        def tile(r: Any) -> None:
-            by_node = [f.at(slot, r) for slot in slots]
-            by_example = [f.at(scratch, (r, p.n_out), (u, p.n_out), j) for u in range(NARROW)]
-            transpose_tile(f, *((by_node, by_example) if backward else (by_example, by_node)))
-
-        f.repeat(0, f.width, NARROW, tile)
 
     def one_input(k: Any) -> None:
         xs, row = f.slot(f.pool, p.xs, k), f.at(matrix, (k, p.n_out))
@@ -67,13 +55,8 @@ def sparse_product(unroll: int, backward: bool) -> int:
         [not_zero] = f.repeat(0, f.width, LANES, find, [INT(0)])
         f.loop(0, b.ctpop(not_zero), 1, add, [not_zero])
 
-    if backward:
-        f.repeat(0, p.n_out, NARROW, transpose)
-    else:
-        f.repeat(
-            0, b.mul(f.width, p.n_out), NARROW, lambda i: f.store(f.number(0.0), f.at(scratch, i))
-        )
-    f.repeat(0, p.n_in, 1, one_input)
     if not backward:
-        f.repeat(0, p.n_out, NARROW, transpose)
+        size = b.mul(f.width, p.n_out)
+        f.repeat(0, size, NARROW, lambda i: f.store(f.number(0.0), f.at(scratch, i)))
+    f.repeat(0, p.n_in, 1, one_input)
     return f.compiled()
