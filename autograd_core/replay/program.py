@@ -1,14 +1,14 @@
-"""A recording, compiled to a list of instructions. `print(program)` shows it."""
+"""A recording, compiled to a list of instructions. `listing.py` prints it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd_core.replay.ir import NUMBER, RESULT, Graph
+from autograd_core.replay.ir import NUMBER, REDUCTIONS, RESULT, Graph, equal_rows
 from autograd_core.replay.jit.kernel import ARGUMENT_SLOT, SEED_SLOT
+from autograd_core.replay.jit.loops import formula_of
 from autograd_core.replay.jit.native import NARROW, padded
 from autograd_core.replay.passes.allocate import allocate
 from autograd_core.replay.passes.canonicalize import canonicalize
@@ -22,6 +22,7 @@ from autograd_core.replay.passes.softmax import simplify_softmax
 from autograd_core.replay.recording import Ints, Recording
 from autograd_core.replay.watching import RecordError
 
+INSTRUCTION = np.dtype([(name, "i8") for name in ("kind", "count", "arity", "out", "start")])
 MIN_REPEATS = 8  # of a formula that is worth fusing in a program that may run only once
 
 
@@ -42,31 +43,30 @@ class Program:
     code       a row for each instruction: its `kind` in `ops`, `count` of nodes, `arity`, `out`,
                and `start` in `operands`
     numbers    the slots that hold plain numbers
-    work       about how many times one row goes through the arithmetic unit
     """
 
     def __init__(self, recording: Recording, wrt: Any = (), trained: Any = None) -> None:
         wrt, learns = np.asarray(wrt, np.int64), trained is not None
         self.trained = np.asarray(trained if learns else (), np.int64)
         graph = Graph(recording)
-        is_trained = np.zeros(graph.size, bool)
-        is_trained[self.trained[self.trained >= 0]] = True
         try:
             canonicalize(graph)
             simplify_softmax(graph)
             eliminate_common_subexpressions(graph)
             self.matrices = find_products(graph)
             if len(wrt) or learns:
-                slopes = differentiate(graph, wrt, np.pad(is_trained, (0, graph.size)))
-                graph.outputs = np.concatenate([graph.outputs, slopes])
+                differentiate(graph, wrt, self.trained)
             lower(graph)
-        except TypeError as error:
-            raise RecordError(f"Cannot replay one of the operations. {error}") from error
-        eliminate_common_subexpressions(graph)
-        fuse(graph, 1 if learns else MIN_REPEATS)
-        self._lay_out(graph, *schedule(graph))
-        self.constant_weights = np.where(graph.has(NUMBER), graph.numbers, 0.0)
-        self.is_constant = graph.has(NUMBER)
+            eliminate_common_subexpressions(graph)
+            fuse(graph, 1 if learns else MIN_REPEATS)
+            self._lay_out(graph, *schedule(graph))
+            self.work = self._count_work()
+        except TypeError as error:  # from running a formula on symbols
+            raise RecordError(
+                f"Cannot replay the function: an operation's formulas are not the table's. {error}"
+            ) from error
+        self.is_number = graph.has(NUMBER)  # for each node; a weight may be a plain number
+        self.node_numbers = np.where(self.is_number, graph.numbers, 0.0)
 
     def _lay_out(self, graph: Graph, nodes: Ints, counts: Ints) -> None:
         self.ops, self.n_arguments = graph.ops, len(graph.arguments)
@@ -100,8 +100,11 @@ class Program:
         slots[results] = slots[owner[results]] + offsets
 
         starts = (counts * arities).cumsum() - counts * arities
-        names = "kind, count, arity, out, start"
-        self.code = np.rec.fromarrays([kinds, counts, arities, outs, starts], names=names)
+        self.code = np.zeros(len(counts), INSTRUCTION)
+        for name, column in zip(
+            self.code.dtype.names or (), (kinds, counts, arities, outs, starts), strict=True
+        ):
+            self.code[name] = column
         self.operands, self.outputs, self.zero = (
             slots[operands],
             slots[graph.outputs],
@@ -110,54 +113,25 @@ class Program:
         self.numbers = dict(
             zip(slots[numbers].tolist(), graph.numbers[numbers].tolist(), strict=True)
         )
-        products = [
-            (op.matrix.n_out * op.matrix.n_in) * isinstance(op, Product)
-            if isinstance(op, Product)
-            else 0
-            for op in self.ops
-        ]
-        self.multiplications = int(np.array(products)[kinds] @ counts)
-        self.work = (
-            self.multiplications + 4 * int((arities + 2 * n_results) @ (counts * ~is_product)) + 40
-        )
+
+    def _count_work(self) -> int:
+        """About the time that one row takes, in the multiply-adds of a matrix product."""
+        code, total = self.code, 40
+        for same in equal_rows(code["kind"], code["arity"]):
+            op, arity = self.ops[code["kind"][same[0]]], int(code["arity"][same[0]])
+            if isinstance(op, Product):
+                each = op.matrix.weights.size
+            elif op in REDUCTIONS:
+                each = 3 * arity
+            else:
+                each = 4 + arity + len(formula_of(op, (None,) * arity).steps)
+            total += each * int(code["count"][same].sum())
+        return total
 
     def instruction(self, i: int) -> Instruction:
         kind, count, arity, out, start = self.code[i].item()
         operands = self.operands[start : start + count * arity].reshape(count, arity)
         return Instruction(self.ops[kind], out, operands)
-
-    def __iter__(self) -> Iterator[Instruction]:
-        return map(self.instruction, range(len(self.code)))
-
-    def __str__(self) -> str:
-        from_data = ARGUMENT_SLOT + np.arange(self.n_arguments)
-        lines = [f"{m.name} = weights {m.n_out}×{m.n_in}" for m in self.matrices]
-        lines.append(f"{self._show(from_data)} = arguments")
-        for op, out, operands in self:
-            count, n = len(operands), getattr(op, "n_results", 1)
-            if isinstance(op, Product):
-                shown = "; ".join(map(self._show, operands[:2])) + "; …" * (count > 2)
-                results = self._show(
-                    (out + np.arange(count)[:, None] * padded(n) + np.arange(n)).ravel()
-                )
-            else:
-                shown = ", ".join(map(self._show, operands.T if count > 1 else operands))
-                starts = out + np.arange(n) * result_stride(count)
-                results = ", ".join(self._show(start + np.arange(count)) for start in starts)
-            lines.append(
-                f"{results or '∂' + op.matrix.name} {'=' if n else '+='} {op.name}({shown})"
-            )
-        return "\n".join([*lines, f"return {self._show(self.outputs)}"])
-
-    def _show(self, slots: Ints) -> str:
-        """Runs of slots as %5..8, and plain numbers as themselves."""
-        slots = slots[:1] if len(slots) and (slots == slots[0]).all() else slots
-        names = {SEED_SLOT: "seed"} | {slot: f"{x:g}" for slot, x in self.numbers.items()}
-        is_named = np.isin(slots, list(names))
-        breaks = np.flatnonzero((np.diff(slots) != 1) | is_named[1:] | is_named[:-1]) + 1
-        runs = [run.tolist() for run in np.split(slots, breaks) if len(run)]
-        shown = [names.get(r[0], f"%{r[0]}") + f"..{r[-1]}" * (len(r) > 1) for r in runs[:6]]
-        return " ".join(shown) + " …" * (len(runs) > 6)
 
 
 def result_stride(count: Any) -> Any:

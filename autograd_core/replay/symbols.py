@@ -17,11 +17,11 @@ def _operator(op: Op, reflected: bool = False) -> Callable[..., Any]:
 
 
 class Symbol:
-    """Stands for the result of step number `index` of its owner."""
+    """Stands for a result that its owner knows by `index`: one step, or a batch of nodes."""
 
     __slots__ = ("index", "owner")
 
-    def __init__(self, owner: Any, index: int) -> None:
+    def __init__(self, owner: Any, index: Any) -> None:
         self.owner, self.index = owner, index
 
     def _apply_op(self, op: Op, operands: Sequence[Any]) -> Any:

@@ -168,7 +168,10 @@ class Tape:
 
     def listing(self, slopes: bool = False) -> str:
         """The compiled program as text: for the values or, with `slopes`, for `value_and_grad`."""
-        return str(self._ready(slopes).program)
+        program = self._ready(slopes).program
+        from autograd_core.replay.listing import listing
+
+        return listing(program)
 
     def __repr__(self) -> str:
         operations = np.count_nonzero(self._recording.kinds >= 0)

@@ -30,7 +30,7 @@ class Weights:
         self, program: Program, trained: Ints, transposed: Collection[Matrix] = ()
     ) -> None:
         self.transposed = set(transposed)
-        n_nodes = len(program.is_constant)
+        n_nodes = len(program.is_number)
         homeless = np.zeros(n_nodes + 1, bool)
         homeless[trained] = True
         homes, copies = {}, {}
@@ -61,8 +61,8 @@ class Weights:
         places = self.n_trained + np.flatnonzero(home_of[self.nodes[self.n_trained :]] >= 0)
         self.copies = np.column_stack([places, home_of[self.nodes[places]]])
 
-        is_constant = np.append(program.is_constant, True)[self.nodes]
-        self._numbers = np.append(program.constant_weights, 0.0)[self.nodes]
+        is_constant = np.append(program.is_number, True)[self.nodes]
+        self._numbers = np.append(program.node_numbers, 0.0)[self.nodes]
         is_read = ~is_constant & (home_of[self.nodes] < 0)
         self._read_places, self._read = np.flatnonzero(is_read), self.nodes[is_read].tolist()
         self.is_fixed = not self._read

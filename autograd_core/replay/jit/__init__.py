@@ -11,7 +11,7 @@ def why_unavailable() -> str | None:
         return f"Numba cannot be imported ({error}). Install it with: pip install numba"
     import numba
 
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if numba.config.DISABLE_JIT:
         return "NUMBA_DISABLE_JIT is set, which turns the compiler off."
     import_safely("autograd_core.replay.jit.descent")
     return None

@@ -100,7 +100,10 @@ class Assembly:
         nodes = Operand(Space.MEMORY, start, 1, position=arity)
         if op.role == "outer" and positions == 1 and matrix in self.weights.transposed:
             n, upstream = padded(matrix.n_out), self._padded(operands[:, matrix.n_in :])[0]
-            C, B = Operand(Space.GRADIENT, at, n), Operand(Space.MEMORY, self._by_example(upstream), n)
+            C, B = (
+                Operand(Space.GRADIENT, at, n),
+                Operand(Space.MEMORY, self._by_example(upstream), n),
+            )
             self._gemm(C, nodes, B, Shape(matrix.n_in, n, width), True, "A rows")
         elif op.role == "outer":
             sides = [
@@ -175,7 +178,8 @@ class Assembly:
         lanes, sums = registers()
         lanes = min(lanes, NARROW) if table[0] == "A" else lanes
         for k, depth in _pieces(
-            shape.depth, max(32, L1 // shape.n) if shape.m > 6 and table == "B rows" else shape.depth
+            shape.depth,
+            max(32, L1 // shape.n) if shape.m > 6 and table == "B rows" else shape.depth,
         ):
             for i, m, height in _cover(shape.m, 6):
                 for j, n, breadth in _cover(shape.n // lanes, min(8, sums // height)):

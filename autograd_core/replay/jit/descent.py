@@ -11,6 +11,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autograd_core.replay.jit import kernel, sparse
 from autograd_core.replay.jit.assembly import Assembly
@@ -25,14 +26,14 @@ from autograd_core.replay.weights import Weights
 
 SHARD = 250_000  # the least `Program.work` that repays handing it to another core
 MAX_SHARDS = 8
-TT = 10
+ACROSS_LANES = 10  # what summing a vector's lanes costs, in multiply-adds
 
 
 class State(NamedTuple):
     """All that descent changes. The kernel names the rows of `table` and `progress`'s fields."""
 
     table: Floats
-    progress: np.ndarray  # type: ignore[type-arg]
+    progress: NDArray[np.void]
 
     @staticmethod
     def at_start(table: Floats) -> State:
@@ -72,7 +73,9 @@ class Descent:
         self.shards = _shards(program, batch_size)
         rows, widest = math.ceil(batch_size / self.shards), sparse.MAX_WIDTH if skipping else WIDEST
         width = 1 if batch_size == 1 else width_for(program, rows, widest)
-        transposed = [m for m in program.matrices if m in skipping or _is_better_transposed(m, width)]
+        transposed = [
+            m for m in program.matrices if m in skipping or _is_better_transposed(m, width)
+        ]
         self.weights = Weights(program, program.trained, transposed)
         self._frames = Frames(Assembly(program, self.weights, width, skipping), self.shards)
         self._frames.records["output"] = program.outputs[0]
@@ -173,7 +176,7 @@ def _shards(program: Program, batch_size: int) -> int:
 def _is_better_transposed(matrix: Matrix, width: int) -> bool:
     """Its gradient then needs no sum across a vector's lanes, but ∂z must be transposed too."""
     padding = padded(matrix.n_out) / matrix.n_out
-    return width == 1 or padding * (1 + 3 / matrix.n_in) < 1 + TT / width
+    return width == 1 or padding * (1 + 3 / matrix.n_in) < 1 + ACROSS_LANES / width
 
 
 def _sparse_matrices(program: Program, data: Floats) -> list[Matrix]:
@@ -183,15 +186,13 @@ def _sparse_matrices(program: Program, data: Floats) -> list[Matrix]:
         axis=0
     )
     is_sparse: dict[Matrix, bool] = {}
-    for i in np.flatnonzero(
-        np.array([getattr(op, "role", "") == "matmul" for op in program.ops])[program.code["kind"]]
-    ):
+    is_forward = np.array([isinstance(op, Product) and op.role == "matmul" for op in program.ops])
+    for i in np.flatnonzero(is_forward[program.code["kind"]]).tolist():
         op, _, operands = program.instruction(i)
-        assert isinstance(op, Product)
         n, share = op.matrix.n_out, density[operands].mean()
         pays = share * (2.5 * n + 40) + 4 < n and op.matrix.n_in >= 32
         is_sparse[op.matrix] = is_sparse.get(op.matrix, True) and pays
     # 0 · ∞ is NaN, and only a trained weight is known to be finite.
-    is_trained = np.zeros(len(program.is_constant) + 1, bool)
+    is_trained = np.zeros(len(program.is_number) + 1, bool)
     is_trained[program.trained] = True
     return [m for m, pays in is_sparse.items() if pays and is_trained[m.weights].all()]

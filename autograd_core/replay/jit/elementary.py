@@ -169,7 +169,7 @@ _ERFC_CENTRE = 4.0
 
 
 def _reduced(t: Trace, x: Any) -> tuple[Any, Any, Any]:
-    """exp(x) = eʳ · s₁ · s₂, with a small r. Two powers of two reach overflow and the subnormals."""
+    """exp(x) = eʳ · s₁ · s₂, with r small. Two powers of two reach overflow and the subnormals."""
     may_overflow = not t.is_minus_abs(x)
     x = primitives.where(x < -746.0, -746.0, x)
     if may_overflow:

@@ -28,8 +28,8 @@ SPINS = 500  # before a waiting thread offers its core to others
 
 
 def _record(integers, floats=""):
-    fields = [(name, np.int64) for name in integers.split()]
-    fields += [(name, np.float64) for name in floats.split()]
+    fields = [(name, "i8") for name in integers.split()]
+    fields += [(name, "f8") for name in floats.split()]
     return np.dtype([*fields, ("_", np.int64, -len(fields) % 16)])  # whole cache lines
 
 

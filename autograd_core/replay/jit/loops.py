@@ -33,7 +33,8 @@ class Formula(NamedTuple):
 @functools.lru_cache(512)
 def formula_of(op: Any, constants: tuple[float | None, ...]) -> Formula:
     """`constants` has the number that an operand always is, or None."""
-    t, values = Trace(), []
+    t = Trace()
+    values: list[Any] = []
     inputs = [t.input(i) if x is None else t.symbol(x) for i, x in enumerate(constants)]
     for step, places in op.steps if isinstance(op, Fused) else [(op, range(-1, ~len(inputs), -1))]:
         xs = [inputs[~i] if i < 0 else values[i] for i in places]
@@ -49,7 +50,13 @@ def formula_of(op: Any, constants: tuple[float | None, ...]) -> Formula:
     fallback = (
         functools.reduce(lambda a, b: t.do("or", a, b), t.fallbacks).index if t.fallbacks else None
     )
-    return Formula(tuple(t.steps), indices, t.needed_stages([*indices, *([] if fallback is None else [fallback])]), fallback, len(constants))
+    return Formula(
+        tuple(t.steps),
+        indices,
+        t.needed_stages([*indices, *([] if fallback is None else [fallback])]),
+        fallback,
+        len(constants),
+    )
 
 
 class Sweep(Routine):

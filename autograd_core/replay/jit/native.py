@@ -2,17 +2,21 @@
 
 Numba's own vectoriser gives up on loops whose operands may overlap, and needs seconds to compile.
 These functions are written on whole vectors from the start, and compile in milliseconds. They are
-made afresh in each process, so no cache can ever hold a stale formula.
+cached by their whole text, so no cache can hold a stale formula.
 """
 
 from __future__ import annotations
 
 import functools
+import hashlib
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import llvmlite
 from llvmlite import binding, ir
+
+from autograd_core.replay.jit.caching import remembered
 
 LANES = 8  # rows in a vector
 NARROW = 4  # nodes in a vector, where there is one row
@@ -20,7 +24,7 @@ MAX_ROWS = 256  # in a block
 FLOAT, INT, INT32 = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 
 _lock = threading.Lock()
-_engines: list[Any] = []  # each keeps its machine code alive
+_addresses: dict[str, int] = {}
 
 
 @functools.cache
@@ -29,6 +33,14 @@ def processor() -> tuple[str, str]:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+
+
+@functools.cache
+def _tools(cpu: str, features: str) -> tuple[Any, Any]:
+    """What compiles a function, and what keeps its machine code in memory."""
+    target = binding.Target.from_triple(binding.get_process_triple())
+    compiler, linker = (target.create_target_machine(cpu, features, opt=2, jit=True) for _ in "ab")
+    return compiler, binding.create_mcjit_compiler(binding.parse_assembly(""), linker)
 
 
 class Registers(NamedTuple):
@@ -68,16 +80,17 @@ class Function:
     def compiled(self) -> int:
         """The address of the finished function."""
         self.b.ret_void()
+        text = str(self.module)
+        key = hashlib.sha256(repr((text, processor(), llvmlite.__version__)).encode()).hexdigest()
         with _lock:
-            cpu, features = processor()
-            target = binding.Target.from_triple(binding.get_process_triple())
-            machine = target.create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
-            engine = binding.create_mcjit_compiler(
-                binding.parse_assembly(str(self.module)), machine
-            )
-            engine.finalize_object()
-            _engines.append(engine)
-            return int(engine.get_function_address("run"))
+            compiler, engine = _tools(*processor())
+            if key not in _addresses:
+                text = text.replace('@"run"', f'@"run_{key}"')
+                code = remembered(key, lambda: compiler.emit_object(binding.parse_assembly(text)))
+                engine.add_object_file(binding.ObjectFileRef.from_data(code))
+                engine.finalize_object()
+                _addresses[key] = engine.get_function_address(f"run_{key}")
+            return _addresses[key]
 
     # ---- Memory
 

@@ -60,7 +60,9 @@ def gemm(lanes: int, height: int, breadth: int, accumulate: bool, table: str) ->
 
         def add(k: Any, *sums: Any) -> list[Any]:
             right = f.at(b, (p, B.position), (k, B.row))
-            right = f.at(f.memory, B.column, j, f.entry(right)) if table == "B rows" else f.at(right, j)
+            right = (
+                f.at(f.memory, B.column, j, f.entry(right)) if table == "B rows" else f.at(right, j)
+            )
             ys = [f.load(f.at(right, v * lanes)) for v in range(breadth)]
             found = []
             for u, left in enumerate(lefts):

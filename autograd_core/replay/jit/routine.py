@@ -8,13 +8,13 @@ from typing import Any
 from autograd_core.replay.jit.kernel import CALL, FRAME
 from autograd_core.replay.jit.native import INT, INT32, Function
 
+_FIELDS = list(FRAME.names or ())
+
 
 class Space(IntEnum):
     """The arrays of numbers that a frame has."""
 
-    MEMORY, WEIGHTS, GRADIENT = (
-        FRAME.names.index(name) for name in ("memory", "weights", "gradient")
-    )  # type: ignore[union-attr]
+    MEMORY, WEIGHTS, GRADIENT = (_FIELDS.index(name) for name in ("memory", "weights", "gradient"))
 
 
 class Routine(Function):
@@ -27,7 +27,7 @@ class Routine(Function):
         self.table = self.at(self.pool, self.field("start"))
 
     def _of_frame(self, field: Any) -> Any:
-        place = FRAME.names.index(field) if isinstance(field, str) else field  # type: ignore[union-attr]
+        place = _FIELDS.index(field) if isinstance(field, str) else field
         return self.b.load(self.at(self.pointer(self.arguments[1], INT), place))
 
     def space(self, which: Any) -> Any:

@@ -71,5 +71,5 @@ def _update_loop(
 
     f.store(f.number(0.0), f.pointer(check))
     with f.b.if_then(f.b.icmp_signed(">", count, count.type(0))):
-        f.store(*f.repeat(0, count, LANES, body, [f.number(0.0)]), f.pointer(check))
+        f.store(f.repeat(0, count, LANES, body, [f.number(0.0)])[0], f.pointer(check))
     return f.compiled()

@@ -39,9 +39,12 @@ class WithSlopes:
         return 1 + sum(self.wanted)
 
 
-def differentiate(graph: Graph, wrt: Ints, trained: Mask) -> Ints:
-    """Add the gradient of the first output. Gives the nodes of its slopes for `wrt`."""
-    return _Backward(graph, wrt, trained).gradient[wrt]
+def differentiate(graph: Graph, wrt: Ints, trained: Ints) -> None:
+    """Add the gradient of the first output. Its slopes for `wrt` become further outputs."""
+    is_trained = np.zeros(graph.size, bool)
+    is_trained[trained[trained >= 0]] = True
+    slopes = _Backward(graph, wrt, is_trained).gradient[wrt]
+    graph.outputs = np.concatenate([graph.outputs, slopes])
 
 
 class _Backward:
@@ -76,7 +79,7 @@ class _Backward:
             elif op is ops.total:
                 self._add_terms(operands, self.gradient[batch, None], graph.unit)
             elif isinstance(op, Op) and op.arity is None:
-                self._formula(op, batch, operands, self.active[operands].any(axis=0).tolist())
+                self._formula(op, batch, operands, list(self.active[operands].any(axis=0)))
             elif isinstance(op, Op):
                 for same in equal_rows(*self.active[operands].T):
                     wanted = self.active[operands[same[0]]].tolist()

@@ -27,7 +27,7 @@ def simplify_softmax(graph: Graph) -> None:
     outputs = np.flatnonzero(graph.has(functions.softmax_output))
     log_totals = np.unique(graph.operand(outputs, 1))
     log_totals = log_totals[graph.has(functions.logsumexp)[log_totals]]
-    scales = np.full(graph.size, -1)
+    scales, exp_of = np.full((2, graph.size), -1)
     for _, nodes, shifted in graph.batches(log_totals):
         if not graph.has(ops.sub)[shifted].all():
             continue
@@ -39,6 +39,7 @@ def simplify_softmax(graph: Graph) -> None:
         fixed = graph.add(DETACH, top[:, None]).repeat(shifted.shape[1])
         graph.define(shifted.ravel(), ops.sub, np.column_stack([logits.ravel(), fixed]))
         [exps] = graph.symbols(graph.add(ops.exp, shifted.reshape(-1, 1))[:, None])
+        exp_of[shifted.ravel()] = exps.index
         ones = floor(exps)  # the largest term is exactly 1, and the others are below that
         total, whole, fraction = (
             graph.symbols(graph.add(ops.total, terms.index.reshape(shifted.shape))[:, None])[0]
@@ -46,6 +47,8 @@ def simplify_softmax(graph: Graph) -> None:
         )
         graph.replace(nodes, _log_of_total(total, graph.apply(DETACH, [fraction + (whole - 1.0)])))
         scales[nodes] = (1.0 / total).index
-    outputs = outputs[scales[graph.operand(outputs, 1)] >= 0]
-    exps = graph.add(ops.exp, graph.operand(outputs, 0)[:, None])
-    graph.define(outputs, ops.mul, np.column_stack([exps, scales[graph.operand(outputs, 1)]]))
+    factors = np.column_stack(
+        [exp_of[graph.operand(outputs, 0)], scales[graph.operand(outputs, 1)]]
+    )
+    found = (factors >= 0).all(axis=1)
+    graph.define(outputs[found], ops.mul, factors[found])

@@ -1,0 +1,58 @@
+"""A step of descent against backpropagation in NumPy, in the tiles of each kind of processor."""
+
+import numpy as np
+import pytest
+
+import nn
+from autograd_core import Value, dot, tanh
+from autograd_core.replay.jit import assembly, descent
+from autograd_core.replay.jit.native import Registers
+
+PROCESSORS = {"avx512": (8, 24), "avx": (4, 12), "neon": (2, 24), "sse": (2, 12)}
+
+
+@pytest.fixture(params=PROCESSORS)
+def _tiles(request, monkeypatch):
+    """LLVM fits those registers to the ones that this machine has."""
+    monkeypatch.setattr(assembly, "registers", lambda: Registers(*PROCESSORS[request.param]))
+    monkeypatch.delattr("nn.training.compiled.CompiledEngine._step_eagerly")
+
+
+def assert_step_is_right(x, hidden, n_out):
+    """x is examples × positions × inputs, and each position goes through the same two layers."""
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(len(x), x.shape[1] * n_out))
+    W1, W2 = rng.normal(size=(hidden, x.shape[2])) * 0.1, rng.normal(size=(n_out, hidden))
+    first, second = ([[Value(0.0) for _ in row] for row in W] for W in (W1, W2))
+    params = [p for row in first + second for p in row]
+    for p, number in zip(params, [*W1.flat, *W2.flat], strict=True):
+        p.data = float(number)
+
+    def model(positions):
+        layers = [[tanh(dot(row, inputs)) for row in first] for inputs in positions]
+        return [dot(row, a) for a in layers for row in second]
+
+    nn.fit(model, x, y, loss=nn.mse, optimizer=nn.SGD(params, lr=1), epochs=1, engine="compiled")
+    x = x.reshape(-1, x.shape[2])
+    a = np.tanh(x @ W1.T)
+    delta = 2 * (a @ W2.T - y.reshape(-1, n_out)) / y.size
+    expected = [*(W1 - (delta @ W2 * (1 - a * a)).T @ x).flat, *(W2 - delta.T @ a).flat]
+    np.testing.assert_allclose([p.data for p in params], expected, atol=1e-13)
+
+
+@pytest.mark.usefixtures("_tiles")
+@pytest.mark.parametrize(
+    ("shape", "hidden", "n_out"),
+    [((1, 1, 5), 13, 3), ((1, 7, 9), 37, 2), ((21, 1, 150), 11, 7), ((40, 11, 3), 7, 1)],
+)
+def test_dense_products(shape, hidden, n_out):
+    assert_step_is_right(np.random.default_rng(1).normal(size=shape), hidden, n_out)
+
+
+@pytest.mark.parametrize(("rows", "positions", "hidden"), [(5, 1, 21), (150, 1, 40), (19, 3, 33)])
+def test_products_that_skip_zeros(rows, positions, hidden, monkeypatch):
+    rng, chosen, choose = np.random.default_rng(1), [], descent._sparse_matrices
+    monkeypatch.setattr(descent, "_sparse_matrices", lambda *a: chosen.extend(choose(*a)) or chosen)
+    shape = rows, positions, 70
+    assert_step_is_right(rng.normal(size=shape) * (rng.random(shape) < 0.08), hidden, 2)
+    assert [matrix.weights.shape for matrix in chosen] == [(hidden, 70)]
