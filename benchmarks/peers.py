@@ -1,110 +1,132 @@
-"""The same training run in JAX, PyTorch and NumPy, each written as an expert would write it.
+"""The same training run in JAX and in PyTorch, each written as an expert would write it.
 
-Each takes a job, and returns a function from the batches to the trained weights. The batches are
-drawn beforehand, so no peer pays for shuffling.
+Each takes a job, a precision, and the rows of each step, drawn beforehand so that no peer pays for
+shuffling. It returns a function from a number of steps to the trained weights.
 """
+
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from torch.nn import functional
 
 jax.config.update("jax_enable_x64", True)
 
 
-def _adam(xp, p, g, m, v, t, lr):
-    m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
-    return p - lr / (1 - 0.9**t) * m / (xp.sqrt(v / (1 - 0.999**t)) + 1e-8), m, v
+def _numbers(job, dtype):
+    weights = [np.vectorize(lambda v: v.data, [dtype])(part) for part in job.weights]
+    return weights, *(a.astype(dtype) if a.dtype.kind == "f" else a for a in (job.X, job.y))
 
 
-def with_jax(job):
-    """The whole loop under one `jit`."""
-    activation = getattr(jax.nn, job.activation)
+def _jax_conv(images, kernels, biases):
+    return jax.lax.conv(images, kernels, (1, 1), "VALID") + biases[:, None, None]
 
-    def cost(weights, a, y):
-        for i in range(0, len(weights), 2):
-            z = a @ weights[i] + weights[i + 1]
-            a = activation(z)
+
+def _jax_pool(maps, size):
+    n, channels, rows, columns = maps.shape
+    return maps.reshape(n, channels, rows // size, size, columns // size, size).max(axis=(3, 5))
+
+
+def _jax_attend(q, k, v):
+    scores = q @ k.swapaxes(-1, -2) * q.shape[-1] ** -0.5
+    return jax.nn.softmax(jnp.where(np.tri(q.shape[-2], dtype=bool), scores, -jnp.inf)) @ v
+
+
+JAX = SimpleNamespace(
+    relu=jax.nn.relu,
+    tanh=jnp.tanh,
+    sigmoid=jax.nn.sigmoid,
+    conv=_jax_conv,
+    pool=_jax_pool,
+    attend=_jax_attend,
+    norm=lambda x, gain, bias: jax.nn.standardize(x, epsilon=1e-5) * gain + bias,
+    scan=lambda f, h, xs: jax.lax.scan(lambda h, x: (f(h, x), None), h, xs)[0],
+)
+
+
+def with_jax(job, dtype, batches):
+    """The whole loop under one `jit`. It is compiled before this returns."""
+
+    def cost(weights, x, y):
+        z = job.arrays(JAX, weights, x)
         if job.loss == "cross_entropy":
-            return -jnp.take_along_axis(jax.nn.log_softmax(z), y[:, None], axis=1).mean()
+            return -jnp.take_along_axis(jax.nn.log_softmax(z), y[..., None], axis=-1).mean()
         z = z[:, 0]
         return (jax.nn.softplus(z) - y * z if job.loss == "bce" else (z - y) ** 2).mean()
 
-    @jax.jit
-    def train(weights, X, y, batches):
-        def step(carried, rows):
-            weights, m, v, t = carried
-            batch = (X, y) if job.batch == job.rows else (X[rows], y[rows])
+    def adam(p, g, m, v, t):
+        m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
+        return p - job.lr / (1 - 0.9**t) * m / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8), m, v
+
+    def train(weights, X, y, batches, steps):
+        def step(i, carried):
+            weights, m, v, total = carried
+            rows = batches[i % len(batches)]
+            batch = (X, y) if job.batch == len(X) else (X[rows], y[rows])
             value, g = jax.value_and_grad(cost)(weights, *batch)
             if job.optimizer == "SGD":
-                return ([p - job.lr * d for p, d in zip(weights, g, strict=True)], m, v, t), value
-            new = [_adam(jnp, *each, t, job.lr) for each in zip(weights, g, m, v, strict=True)]
-            return (*map(list, zip(*new, strict=True)), t + 1), value
+                return (
+                    [p - job.lr * d for p, d in zip(weights, g, strict=True)],
+                    m,
+                    v,
+                    total + value,
+                )
+            t = (i + 1).astype(dtype)
+            new = [adam(*each, t) for each in zip(weights, g, m, v, strict=True)]
+            return *map(list, zip(*new, strict=True)), total + value
 
         zeros = [jnp.zeros_like(p) for p in weights] if job.optimizer == "Adam" else []
-        return jax.lax.scan(step, (weights, zeros, zeros, 1.0), batches)
+        weights, _, _, total = jax.lax.fori_loop(0, steps, step, (weights, zeros, zeros, dtype(0)))
+        return weights, total
 
-    arguments = jax.device_put((job.weights, job.X, job.y))
-    return lambda batches: jax.block_until_ready(train(*arguments, batches))[0][0]
+    arguments = jax.device_put((*_numbers(job, dtype), batches))
+    compiled = jax.jit(train).lower(*arguments, np.int64(1)).compile()
+    return lambda steps: jax.block_until_ready(compiled(*arguments, np.int64(steps)))[0]
 
 
-def with_torch(job):
-    X, y = torch.tensor(job.X), torch.tensor(job.y)
-    activation, F = getattr(torch, job.activation), torch.nn.functional
-    loss = {"mse": F.mse_loss, "bce": F.binary_cross_entropy_with_logits}.get(job.loss)
+def _torch_scan(f, h, xs):
+    for x in xs:
+        h = f(h, x)
+    return h
 
-    def train(batches):
-        torch.set_num_threads(2 if job.weights[0].size > 10_000 else 1)  # whichever is faster
-        weights = [torch.tensor(p, requires_grad=True) for p in job.weights]
+
+TORCH = SimpleNamespace(
+    relu=torch.relu,
+    tanh=torch.tanh,
+    sigmoid=torch.sigmoid,
+    conv=functional.conv2d,
+    pool=functional.max_pool2d,
+    attend=lambda q, k, v: functional.scaled_dot_product_attention(q, k, v, is_causal=True),
+    norm=lambda x, gain, bias: functional.layer_norm(x, gain.shape, gain, bias),
+    scan=_torch_scan,
+)
+
+
+def with_torch(job, dtype, batches):
+    start, X, y = _numbers(job, dtype)
+    X, y, batches = map(torch.tensor, (X, y, batches))
+    loss = {"mse": functional.mse_loss, "bce": functional.binary_cross_entropy_with_logits}.get(
+        job.loss
+    )
+
+    def train(steps):
+        is_large = sum(p.size for p in start) * job.batch > 300_000 or X.ndim > 2
+        torch.set_num_threads(2 if is_large else 1)  # whichever is faster
+        weights = [torch.tensor(p, requires_grad=True) for p in start]
         optimizer = getattr(torch.optim, job.optimizer)(weights, lr=job.lr, fused=True)
-        for rows in torch.tensor(batches):
-            z, target = (X, y) if job.batch == job.rows else (X[rows], y[rows])
-            for i in range(0, len(weights), 2):
-                z = torch.addmm(weights[i + 1], activation(z) if i else z, weights[i])
+        for i in range(steps):
+            rows = batches[i % len(batches)]
+            x, target = (X, y) if job.batch == len(X) else (X[rows], y[rows])
+            z = job.arrays(TORCH, weights, x)
             optimizer.zero_grad()
-            (loss(z[:, 0], target) if loss else F.cross_entropy(z, target)).backward()
+            (
+                loss(z[:, 0], target)
+                if loss
+                else functional.cross_entropy(z.flatten(0, -2), target.flatten())
+            ).backward()
             optimizer.step()
         return [p.detach().numpy() for p in weights]
-
-    return train
-
-
-def _sigmoid(z):
-    return 1 / (1 + np.exp(-z))
-
-
-def with_numpy(job):
-    activation, slope = {
-        "relu": (lambda z: np.maximum(z, 0), lambda a: a > 0),
-        "tanh": (np.tanh, lambda a: 1 - a * a),
-        "sigmoid": (_sigmoid, lambda a: a * (1 - a)),
-    }[job.activation]
-
-    def train(batches):
-        weights = [p.copy() for p in job.weights]
-        moments = [(0.0, 0.0)] * len(weights)
-        for t, rows in enumerate(batches, start=1):
-            z, y = (job.X, job.y) if job.batch == job.rows else (job.X[rows], job.y[rows])
-            inputs, g = [], [None] * len(weights)
-            for i in range(0, len(weights), 2):
-                inputs.append(activation(z) if i else z)
-                z = inputs[-1] @ weights[i] + weights[i + 1]
-            if job.loss == "cross_entropy":
-                delta = np.exp(z - z.max(axis=1, keepdims=True))
-                delta /= delta.sum(axis=1, keepdims=True)
-                delta[np.arange(len(y)), y] -= 1
-            else:
-                delta = _sigmoid(z) - y[:, None] if job.loss == "bce" else 2 * (z - y[:, None])
-            delta /= len(y)
-            for i in range(len(weights) - 2, -1, -2):
-                g[i : i + 2] = inputs[i // 2].T @ delta, delta.sum(axis=0)
-                if i:
-                    delta = delta @ weights[i].T * slope(inputs[i // 2])
-            for i, d in enumerate(g):
-                if job.optimizer == "SGD":
-                    weights[i] -= job.lr * d
-                else:
-                    weights[i], *moments[i] = _adam(np, weights[i], d, *moments[i], t, job.lr)
-        return weights
 
     return train

@@ -54,8 +54,10 @@ def missed(so: bool) -> str:
     return ", **missed**" if so else ""
 
 
-def publish(page: str, name: str, headers: list[str], rows: list[list[str]], write: bool) -> None:
-    """Print a table, and put it between its two marks in a page of the docs."""
+def publish(
+    page: str | Path, name: str, headers: list[str], rows: list[list[str]], write: bool
+) -> None:
+    """Print a table, and put it between its two marks in a page: by default, of the docs."""
     lines = [headers, ["---"] * len(headers), *rows]
     table = "\n".join("| " + " | ".join(line) + " |" for line in lines)
     print(table, end="\n\n", flush=True)

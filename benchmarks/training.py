@@ -1,161 +1,156 @@
-"""The time of a training step inside `fit`, beside JAX, PyTorch and NumPy."""
+"""A training step inside `fit` beside JAX and PyTorch, and the time that it takes to start."""
 
-from dataclasses import dataclass
+import functools
+import math
+import random
+import time
+from typing import NamedTuple
+from unittest.mock import patch
 
+import networks
 import numpy as np
 import peers
-from timing import duration, race, seconds, verdict
+from timing import duration, missed, verdict
 
-import autograd_core
 import nn
+from autograd_core.replay.jit import why_unavailable
+from nn.training.loop import Loop
 
-HEADERS = ["Workload", "autograd-core", "JAX", "PyTorch", "NumPy", "Ratio", "Target"]
-
-
-@dataclass
-class Job:
-    name: str
-    sizes: list[int]
-    rows: int
-    batch: int
-    target: float
-    activation: str = "relu"
-    loss: str = "mse"
-    optimizer: str = "SGD"
-    lr: float = 0.01
-    over_torch: float = 0  # a further target, against PyTorch alone
-    span: float = 0.25  # seconds that each contestant runs for, each round
-
-    def prepare(self):
-        rng = np.random.default_rng(0)
-        self.X = rng.normal(size=(self.rows, self.sizes[0]))
-        scores = np.sin(self.X @ rng.normal(size=(self.sizes[0], self.sizes[-1])))
-        self.y = scores.argmax(axis=1) if self.sizes[-1] > 1 else (scores[:, 0] > 0) * 1.0
-        self.weights = weights_of(self.model())
-
-    def model(self):
-        output = {"mse": "linear", "bce": "sigmoid", "cross_entropy": "softmax"}[self.loss]
-        return nn.MLP(self.sizes[0], self.sizes[1:], self.activation, output, seed=0)
-
-    def fit(self, model, epochs, forward=None):
-        optimizer = getattr(nn, self.optimizer)(model.parameters(), lr=self.lr)
-        settings = {"batch_size": self.batch, "seed": 0, "engine": "compiled", "progress": False}
-        loss = getattr(nn, self.loss)
-        history = nn.fit(
-            forward or model,
-            self.X,
-            self.y,
-            loss=loss,
-            optimizer=optimizer,
-            epochs=epochs,
-            **settings,
-        )
-        assert history.stop_reason == "epochs"
-
-    def batches(self, epochs):
-        if self.batch == self.rows:
-            return np.zeros((epochs, 0), int)
-        orders = np.random.default_rng(0).permuted(
-            np.tile(np.arange(self.rows), (epochs, 1)), axis=1
-        )
-        return orders.reshape(-1, self.batch)
+SPAN = 0.04  # seconds in one turn of a peer, which is about as long as one of ours
+BARE = 0.8  # the least speed of bare Values, as a share of the layers'
 
 
-def jobs(scale):
-    n, h = round(100 * scale), round(16 * scale)
-    small = f"2-{h}-{h}-1"
-    digits = [round(64 * scale), round(32 * scale), 10]
-    mnist = [round(784 * scale), round(128 * scale), 10]
-    yield Job(f"logistic neuron, {n} rows", [2, 1], n, n, 2, loss="bce")
-    for activation in ("relu", "tanh", "sigmoid"):
-        yield Job(f"{small}, {n} rows, {activation}", [2, h, h, 1], n, n, 2, activation)
-    name = "-".join(map(str, digits)) + ", softmax, Adam, batches of 32"
-    yield Job(name, digits, 1792, 32, 2, loss="cross_entropy", optimizer="Adam", lr=1e-3)
-    yield Job(f"{small}, one example a step", [2, h, h, 1], n, 1, 1)
-    name = "-".join(map(str, mnist)) + ", softmax, batches of 64"
-    yield Job(name, mnist, 4096, 64, 1, loss="cross_entropy", over_torch=2)
+class Run(NamedTuple):
+    start: float  # from the call of `fit` to its first step
+    step: float
+    batches: np.ndarray  # of the first epoch
+    weights: list  # after it
 
 
-def weights_of(model):
-    return [part for layer in model.layers for part in (layer.weights.T.copy(), layer.biases)]
+def fit(job, bare=False, turns=6, between=lambda: None, **settings):
+    """Train, and call `between` after each of the loop's plans: a few hundredths of a second.
+
+    A step's time is that of the quickest plan, with its shuffling and its history.
+    """
+    params = [v for part in job.weights for v in part.flat]
+    initial, marks, steps, first = [p.data for p in params], [time.perf_counter()], [], []
+    make_plan, run_plan = Loop._plan, Loop._run
+
+    def plan(loop):
+        marks.append(time.perf_counter())
+        if first:
+            return make_plan(loop)
+        with patch.object(loop.engine, "max_epochs", 1):
+            return make_plan(loop)
+
+    def run(loop, plan):
+        run_plan(loop, plan)
+        steps.append((time.perf_counter() - marks[-1]) / plan.epochs / loop.job.steps_per_epoch)
+        if not first:
+            order = np.arange(len(job.X)) if plan.orders is None else plan.orders[0]
+            first.extend([order.reshape(-1, job.batch), loop.engine.parameters()()])
+        between()
+        return "epochs" if len(steps) > turns else None
+
+    optimizer = getattr(nn, job.optimizer)(params, lr=job.lr)
+    X = job.bare_X if bare and job.bare_X is not None else job.X
+    settings |= {"batch_size": job.batch, "seed": 0, "engine": "compiled", "progress": False}
+    with patch.object(Loop, "_plan", plan), patch.object(Loop, "_run", run):
+        marks[0] = time.perf_counter()
+        model = job.bare if bare else job.layers
+        nn.fit(model, X, job.y, loss=job.our_loss, optimizer=optimizer, epochs=10**9, **settings)
+    for p, number in zip(params, initial, strict=True):
+        p.data = number
+    return Run(marks[1] - marks[0], min(steps), *first)
 
 
-def by_hand(model):
-    """The same network, as a user would write it on bare Values."""
+class Peer:
+    """Keeps its best time for a step."""
 
-    def forward(x):
-        for layer in model.layers:
-            zs = [sum(w * a for w, a in zip(n.w, x, strict=True)) + n.b for n in layer.neurons]
-            whole = layer.activation is autograd_core.softmax
-            x = layer.activation(zs) if whole else [layer.activation(z) for z in zs]
-        return x
+    def __init__(self, make, job, dtype, batches):
+        began = time.perf_counter()
+        self._train = make(job, dtype, batches)
+        self.start, self.step, self._steps = time.perf_counter() - began, math.inf, 4
+        self.weights = np.concatenate([np.ravel(part) for part in self._train(len(batches))])
+        for _ in range(2):  # the first estimate is mostly the cost of the call
+            self.take_a_turn()
+            self._steps = math.ceil(SPAN / self.step)
 
-    return forward
-
-
-def our_timer(job, forward=lambda model: None):
-    """A step's time: a long `fit`, less a `fit` of one epoch, which has the same setting up."""
-    model = job.model()
-    job.fit(model, 2, forward(model))
-    trained = weights_of(model)
-
-    def fit_time(epochs):
-        for p, x in zip(model.parameters(), start, strict=True):
-            p.data = x
-        return seconds(lambda: job.fit(model, epochs, forward(model)))
-
-    start, epochs = [p.data for p in model.parameters()], 8
-    setup = min(fit_time(1) for _ in range(3))
-    job.span = max(job.span, min(6 * setup, 2 + setup))
-    while fit_time(epochs) < 0.7 * job.span:
-        epochs *= 2
-    return trained, lambda: (fit_time(1 + epochs) - setup) / (epochs * job.rows // job.batch)
+    def take_a_turn(self):
+        began = time.perf_counter()
+        self._train(self._steps)
+        self.step = min(self.step, (time.perf_counter() - began) / self._steps)
+        time.sleep(0.01)  # its threads spin for a while
 
 
-def peer_timer(job, train):
-    few = job.batches(2)
-    trained = train(few)
-    epochs = max(1, round(2 * job.span / seconds(lambda: train(few), 3)))
-    for _ in range(2):  # the first estimate is mostly the cost of the call
-        batches = job.batches(epochs)
-        train(batches)
-        epochs = max(1, round(epochs * job.span / seconds(lambda b=batches: train(b))))
-    return trained, lambda: seconds(lambda: train(batches)) / len(batches)
+class Result(NamedTuple):
+    shape: str
+    layers: Run
+    bare: Run
+    jax: list  # in float64, and in float32
+    torch: list
+
+    def ratio(self, precision=0):
+        return min(self.jax[precision].step, self.torch[precision].step) / self.layers.step
+
+    def bare_ratio(self):
+        return self.layers.step / self.bare.step
+
+    def start_share(self):
+        return max(self.layers.start, self.bare.start) / self.jax[0].start
 
 
-def _race(job, options, entries):
-    for name, (trained, _) in entries.items():
-        for ours, theirs in zip(entries["ours"][0], trained, strict=True):
-            np.testing.assert_allclose(
-                ours, theirs, rtol=1e-6, atol=1e-9, err_msg=f"{job.name}: {name}"
-            )
-    return race({name: timer for name, (_, timer) in entries.items()}, options.rounds).values()
+def measure(job, rounds):
+    bare = fit(job, bare=True, turns=2 * rounds)
+    jax = [Peer(peers.with_jax, job, dtype, bare.batches) for dtype in (np.float64, np.float32)]
+    turns = iter(jax * (rounds + 1))
+    layers = fit(job, turns=2 * rounds, between=lambda: next(turns).take_a_turn())
+    torch = [Peer(peers.with_torch, job, dtype, bare.batches) for dtype in (np.float64, np.float32)]
+    for peer in torch * 2:
+        peer.take_a_turn()
+    for other in (bare, jax[0], torch[0]):
+        np.testing.assert_allclose(layers.weights, other.weights, 1e-6, 1e-7, err_msg=job.shape)
+    time.sleep(0.2)  # PyTorch's threads spin for longer
+    return Result(job.shape, layers, bare, jax, torch)
 
 
-def _chosen(options):
-    for job in jobs(options.scale):
-        if options.match in job.name:
-            job.prepare()
-            yield job
+@functools.cache
+def results(match, rounds, seed):
+    """For each row: its name, its target, and its usual shape's result with two random ones'."""
+    assert why_unavailable() is None
+    rng, found = random.Random(seed), []
+
+    def near(n):
+        return max(2, round(n * 1.4 ** rng.uniform(-1, 1)))
+
+    for name, target, make in networks.ROWS:
+        if match in name:
+            shapes = [measure(make(size), rounds) for size in (lambda n: n, near, near)]
+            print(name, *(f"{r.shape}: {r.ratio():.2f}×" for r in shapes), sep="\n  ", flush=True)
+            found.append((name, target, shapes))
+    return found
+
+
+HEADERS = ["Network", "Its worst shape", "Ours", "JAX", "PyTorch", "Ratio", "Target"]
+HEADERS += ["Usual shape", "Against float32"]
 
 
 def rows(options):
-    for job in _chosen(options):
-        others = (peers.with_jax, peers.with_torch, peers.with_numpy)
-        entries = {"ours": our_timer(job), **{p.__name__: peer_timer(job, p(job)) for p in others}}
-        ours, *theirs = _race(job, options, entries)
-        yield [job.name, *map(duration, [ours, *theirs]), *verdict(min(theirs) / ours, job.target)]
-        if job.over_torch:
-            cells = [duration(ours), "", duration(theirs[1]), ""]
-            yield ["the same, against PyTorch", *cells, *verdict(theirs[1] / ours, job.over_torch)]
+    for name, target, shapes in results(options.match, options.rounds, options.seed):
+        worst = min(shapes, key=Result.ratio)
+        times = [duration(side.step) for side in (worst.layers, worst.jax[0], worst.torch[0])]
+        others = [shapes[0].ratio(), min(shape.ratio(1) for shape in shapes)]
+        ratios = [*verdict(worst.ratio(), target), *(f"{ratio:.2f}×" for ratio in others)]
+        yield [name, worst.shape, *times, *ratios]
 
 
-BY_HAND_HEADERS = ["Workload", "`sum(w * x …)`", "`nn.MLP`", "Ratio", "Target"]
+BARE_HEADERS = ["Network", "Speed of bare Values", "Target"]
+BARE_HEADERS += ["Start, layers", "Start, bare", "JAX compiles in", "Share (target 0.5)"]
 
 
-def by_hand_rows(options):
-    for job in _chosen(options):
-        written, built = _race(
-            job, options, {"ours": our_timer(job, by_hand), "MLP": our_timer(job)}
-        )
-        yield [job.name, duration(written), duration(built), *verdict(built / written, 0.8)]
+def bare_rows(options):
+    for name, _, shapes in results(options.match, options.rounds, options.seed):
+        worst = max(shapes, key=Result.start_share)
+        starts = [duration(side.start) for side in (worst.layers, worst.bare, worst.jax[0])]
+        share = f"{worst.start_share():.2f}" + missed(worst.start_share() > 0.5)
+        yield [name, *verdict(min(map(Result.bare_ratio, shapes)), BARE), *starts, share]
