@@ -85,7 +85,9 @@ def blame(error: Exception, what: str) -> RecordError:
     """An error about the last line of the user's that `error` passed through."""
     frames = [*traceback.walk_tb(error.__traceback__)]
     own = [at for at in frames if not is_ours(at[0].f_globals.get("__name__"))]
-    frame, line = (own or frames)[-1]
+    if not own:
+        return RecordError(f"Cannot record the function: it {what}")
+    frame, line = own[-1]
     return complaint(frame.f_code, line, what)
 
 

@@ -77,6 +77,7 @@ def test_a_replayed_operation_keeps_its_domain():
     ("forward", "slopes", "message"),
     [
         (lambda x: math.exp(x), lambda x, out: out, "formulas of f with this library's functions"),
+        (math.exp, lambda x, out: out, "Cannot record the function: it runs only on plain"),
         (ag.exp, lambda x, out: math.exp(x), "formulas of f with this library's functions"),
         (lambda x: max(x, 0), lambda x, out: 1, "reads the number"),
         (ag.relu, lambda x, out: 1 if x > 0 else 0, "reads the number"),
