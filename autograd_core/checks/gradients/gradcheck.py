@@ -60,10 +60,10 @@ def gradcheck(f: Callable[..., Any], *at: float, params: Iterable[Value] = ()) -
 def _check(function: FunctionAtPoint) -> Report:
     _require_repeatable(function)
     search, rows, fault = FaultFinder(function), [], None
-    confirmed = _confirmed_by_replay(function)
+    replayed = _on_a_replay(function)
     for i, (name, x) in enumerate(zip(function.names, function.point, strict=True)):
-        if i in confirmed:
-            result = confirmed[i]
+        if i in replayed and (fault or replayed[i].status == "ok"):
+            result = replayed[i]
         elif fault:
             result = function.curve(i).compare(function.autodiff(i), quick=True)
         else:
@@ -74,12 +74,12 @@ def _check(function: FunctionAtPoint) -> Report:
     return Report(rows, fault, []) if fault else Report(rows, *check_rules(function))
 
 
-def _confirmed_by_replay(function: FunctionAtPoint) -> dict[int, Comparison]:
+def _on_a_replay(function: FunctionAtPoint) -> dict[int, Comparison]:
     if len(function.point) * sum(len(operands(node)) for node in function.order) < LARGE:
         return {}
-    from autograd_core.checks.gradients.replayed import confirmed
+    from autograd_core.checks.gradients.replayed import measure
 
-    return confirmed(function)
+    return measure(function)
 
 
 def _require_repeatable(function: FunctionAtPoint) -> None:

@@ -1,6 +1,7 @@
 """Measuring the slopes of a large function on a replay of its graph, which is far quicker.
 
-A replay can only confirm a slope. Whatever it does not confirm is measured on f itself.
+A replay can only confirm a slope. Whatever it does not confirm is measured on f itself, until a
+fault is found there.
 """
 
 import math
@@ -13,11 +14,11 @@ from autograd_core.replay import RecordError, Tape
 from autograd_core.replay.recording import Recording
 
 
-def confirmed(function: FunctionAtPoint) -> dict[int, Comparison]:
-    """The inputs whose gradient finite differences on the replay confirm."""
+def measure(function: FunctionAtPoint) -> dict[int, Comparison]:
+    """The verdict of finite differences on the replay, for each input that f uses."""
     try:
         tape = Tape(Recording(function.f, function.at, varied=function.params))
-    except RecordError:  # f reads .data, branches or has operations of its own
+    except RecordError:  # f reads .data, branches or keeps state
         return {}
     point = np.array([function.point])
     if not _follows_f(tape, function):
@@ -28,12 +29,11 @@ def confirmed(function: FunctionAtPoint) -> dict[int, Comparison]:
         row[0, i] = to
         return float(tape.rows(row)[0, 0])
 
-    found = {
-        i: function.curve(i, moved).compare(function.autodiff(i))
+    return {
+        i: function.curve(i, moved).compare(function.autodiff(i), quick=True)
         for i, leaf in enumerate(function.inputs)
         if leaf in function.gradients
     }
-    return {i: result for i, result in found.items() if result.status == "ok"}
 
 
 def _follows_f(tape: Tape, function: FunctionAtPoint) -> bool:

@@ -3,9 +3,10 @@
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from autograd_core.checks.reports import GradientError, listed
 from autograd_core.checks.student_code.backprop import slips
 from autograd_core.checks.student_code.backprop.measuring import Floats, Loss, Params, Slopes
+from autograd_core.checks.student_code.backprop.on_values import guesses_on_values
 from autograd_core.checks.student_code.backprop.tracing import Trace
 from autograd_core.support.display import Shown, Table, plural
 from autograd_core.support.validation import check_call, is_number
@@ -92,7 +94,7 @@ def check_backprop(
             raise ValueError(f"check_backprop needs finite parameters, but {name} is not finite.")
     kinds = [np.asarray(x).dtype for x in (*params.values(), *grads.values())]
     with np.errstate(all="ignore"):
-        report = _check(_on_copies(loss), point, given, np.dtype(np.float32) in kinds)
+        report = _check(loss, point, given, np.dtype(np.float32) in kinds)
     if not report.passed:
         raise GradientError(report)
     if report.unclear:
@@ -100,10 +102,17 @@ def check_backprop(
     return report
 
 
-def _check(loss: Loss, params: Params, grads: Params, single: bool) -> BackpropReport:
+def _check(f: Callable[[Any], Any], params: Params, grads: Params, single: bool) -> BackpropReport:
+    loss = _on_copies(f)
     _require_repeatable(loss, params)
     report, moves = BackpropReport(), False
     trace = Trace(loss, params)
+    on_values = cache(lambda: list(guesses_on_values(f, params)))
+
+    def guesses(side: float) -> Iterator[tuple[str, Loss]]:
+        yield from trace.guesses(side)
+        yield from on_values()
+
     precise = trace.in_float64()
     single = single or precise is not loss
     for name, given in grads.items():
@@ -114,7 +123,7 @@ def _check(loss: Loss, params: Params, grads: Params, single: bool) -> BackpropR
         if given.shape != params[name].shape:
             slip = slips.wrong_shape(tries[0], given, params[name].shape)
         elif (measured := next(fitting, None)) is None:
-            found = [slips.wrong_numbers(m, given, trace.guesses(k)) for k, m in tries.items()]
+            found = [slips.wrong_numbers(m, given, guesses(k)) for k, m in tries.items()]
             slip = min(found, key=lambda slip: slip.kind == "unknown")
         elif not measured.is_clear(given):
             report.unclear.append(name)

@@ -7,13 +7,17 @@ from typing import Any
 
 from autograd_core.checks.reports import GradientError, figure
 from autograd_core.checks.student_code.engine import probes
-from autograd_core.checks.student_code.engine.expressions import FORMS, METHODS, Form, graphs
-from autograd_core.checks.student_code.engine.probes import Probes, example, same, wrong_leaf
+from autograd_core.checks.student_code.engine.backward_pass import (
+    order_by_chance,
+    seeds_every_node,
+    wrong_order,
+    wrong_start,
+)
+from autograd_core.checks.student_code.engine.expressions import FORMS, METHODS, Form
+from autograd_core.checks.student_code.engine.probes import Probes
 from autograd_core.checks.student_code.engine.report import EngineFault, EngineReport, Finding
 from autograd_core.checks.student_code.engine.running import Outcome, Runner, methods_of, number_in
 
-EVERY_NODE = "sets every node's gradient to 1, and not only the root's"
-SIGNS = {"__add__": "+", "__mul__": "*"}
 UNSUPPORTED = (
     AttributeError,
     TypeError,
@@ -110,14 +114,18 @@ class Diagnosis:
         if self._shared(basic):
             return
         basic = [method for method in basic if method not in self.found]
-        if fault := self._seed([outcome for form, outcome in self.alone if form.method in basic]):
+        alone = [outcome for form, outcome in self.alone if form.method in basic]
+        if fault := wrong_start(alone) or order_by_chance(self.runner, basic):
             self.found["backward"] = fault
             return
         tests = Probes(self.runner, self.alone)
         for method in basic:
             self._check_slopes(method, tests)
-        if self._shared(basic) or self._check_order():
+        if self._shared(basic):
             self.right = []
+            return
+        if fault := wrong_order(self.runner, self.right):
+            self.found["backward"], self.right = fault, []
             return
         for method in methods:
             if self.uses[method] and self.found.keys().isdisjoint({method, *self.uses[method]}):
@@ -158,28 +166,6 @@ class Diagnosis:
         else:
             self.right.append(method)
 
-    def _seed(self, alone: list[Outcome]) -> Finding | None:
-        """Whether the backward pass of every single operation goes wrong from its start."""
-        wrong = [(outcome, leaf) for outcome in alone if (leaf := wrong_leaf(outcome))]
-        if 2 * len(wrong) <= len(alone):
-            return None
-        outcome, leaf = wrong[0]
-        shown = example(outcome, leaf)
-        if all(same(o.grads[k], o.root_grad * probes.truth(o).grads[k]) for o, k in wrong):
-            start = f"starts from {figure(outcome.root_grad)}, where the root's gradient is 1"
-            return Finding("seed", f"{start}: {shown}")
-        if all(o.grads[k] == 1 for o in alone for k in o.point):
-            return Finding("seed", f"{EVERY_NODE}: {shown}", outcome.writer(leaf))
-        if any(o.grads[k] for o in alone for k in o.point):
-            return None
-        if len(outcome.writes) > 1 and outcome.writes[-1][0] is outcome.result:
-            return Finding(
-                "seed", f"sets the root's gradient too late: {shown}", outcome.writes[-1][1]
-            )
-        if not outcome.writer(leaf):
-            return Finding("order", f"never gets as far as the operands: {shown}")
-        return None
-
     def _shared(self, basic: list[str]) -> bool:
         """Move a slip that every operation has, on one line, to the method with that line."""
         stopped = [m for m in basic if m in self.found and self.found[m].slip == "order"]
@@ -194,41 +180,12 @@ class Diagnosis:
         if finding.slip == "order":
             what = "does not go from the root back to the leaves, through every node"
             finding = finding._replace(says=f"{what}:{finding.says.partition(':')[2]}")
-        elif finding.slip == "upstream" and (reset := self._seeds_every_node()):
+        elif finding.slip == "upstream" and (reset := seeds_every_node(self.runner)):
             finding = reset
         for method in basic:
             del self.found[method]
         self.found[finding.line.method if finding.line else "backward"] = finding
         return True
-
-    def _seeds_every_node(self) -> Finding | None:
-        outcome = self.runner.run("(h := x * y) * y", {"x": 3.0, "y": 5.0})
-        if outcome.grads.get("h") != 1:
-            return None
-        return Finding("seed", f"{EVERY_NODE}: {example(outcome, 'x')}", outcome.writer("h"))
-
-    def _check_order(self) -> bool:
-        """Try graphs that reuse their nodes, made of operations that are known to be right."""
-        signs = [sign for method, sign in SIGNS.items() if method in self.right]
-        point = {"x": 1.5, "y": -0.75}
-        for expression in graphs(signs) if signs else ():
-            outcome = self.runner.run(expression, point)
-            if outcome.error:
-                self.found["backward"] = probes.crash(outcome)
-            elif leaf := wrong_leaf(outcome):
-                rule = "A node passes its gradient on once, after every node that uses it."
-                says = f"takes the nodes in a wrong order: {example(outcome, leaf)} {rule}"
-                self.found["backward"] = Finding("order", says)
-            if "backward" in self.found:
-                return True
-        for sign in signs[:1]:
-            outcome = self.runner.run(f"x {sign} y", point, repeats=2)
-            if outcome.grads and (leaf := wrong_leaf(outcome)):
-                says = (
-                    "visits the nodes of an earlier graph again. The second time, with .grad at 0"
-                )
-                self.found["backward"] = Finding("order", f"{says}, {example(outcome, leaf)}")
-        return "backward" in self.found
 
 
 def _refuses(outcome: Outcome) -> bool:

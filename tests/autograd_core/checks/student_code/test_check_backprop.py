@@ -111,3 +111,10 @@ def test_it_says_when_rounding_hides_the_slopes():
 def test_bad_input_is_explained(arguments, error, words):
     with pytest.raises(error, match=words):
         check_backprop(*arguments)
+
+
+def test_a_loss_that_cannot_be_watched_is_run_on_values():
+    source = right(ALL["tanh_regression"]).replace(" * (1 - h**2)", "")
+    source = source.replace("np.mean((np.tanh(X", "np.mean((np.tanh(np.array(X")
+    source = source.replace('p["b1"]) @ p["W2"]', 'p["b1"])) @ p["W2"]')
+    assert network_named(network_report(source), "W1,b1", "missing slope=tanh")

@@ -1,0 +1,74 @@
+"""The tests of `backward` itself: where it starts, and the order in which it takes the nodes."""
+
+from autograd_core.checks.reports import figure
+from autograd_core.checks.student_code.engine.expressions import graphs
+from autograd_core.checks.student_code.engine.probes import crash, example, same, truth, wrong_leaf
+from autograd_core.checks.student_code.engine.report import Finding
+from autograd_core.checks.student_code.engine.running import Outcome, Runner
+
+EVERY_NODE = "sets every node's gradient to 1, and not only the root's"
+SIGNS = {"__add__": "+", "__mul__": "*"}
+
+
+def wrong_start(alone: list[Outcome]) -> Finding | None:
+    """Whether the backward pass of every single operation goes wrong from its start."""
+    wrong = [(outcome, leaf) for outcome in alone if (leaf := wrong_leaf(outcome))]
+    if 2 * len(wrong) <= len(alone):
+        return None
+    outcome, leaf = wrong[0]
+    shown = example(outcome, leaf)
+    if all(same(o.grads[k], o.root_grad * truth(o).grads[k]) for o, k in wrong):
+        start = f"starts from {figure(outcome.root_grad)}, where the root's gradient is 1"
+        return Finding("seed", f"{start}: {shown}")
+    if all(o.grads[k] == 1 for o in alone for k in o.point):
+        return Finding("seed", f"{EVERY_NODE}: {shown}", outcome.writer(leaf))
+    if any(o.grads[k] for o in alone for k in o.point):
+        return None
+    if len(outcome.writes) > 1 and outcome.writes[-1][0] is outcome.result:
+        return Finding("seed", f"sets the root's gradient too late: {shown}", outcome.writes[-1][1])
+    if not outcome.writer(leaf):
+        return Finding("order", f"never gets as far as the operands: {shown}")
+    return None
+
+
+def seeds_every_node(runner: Runner) -> Finding | None:
+    outcome = runner.run("(h := x * y) * y", {"x": 3.0, "y": 5.0})
+    if outcome.grads.get("h") != 1:
+        return None
+    return Finding("seed", f"{EVERY_NODE}: {example(outcome, 'x')}", outcome.writer("h"))
+
+
+def order_by_chance(runner: Runner, methods: list[str]) -> Finding | None:
+    """Whether one chain gives different gradients from run to run, as a set's order does."""
+    for sign in [sign for method, sign in SIGNS.items() if method in methods][:1]:
+        runs = []  # they are kept, so that each run's nodes have other addresses
+        for turn in range(32):
+            runs.append(runner.run(f"(x {sign} y) {sign} c", {"x": 3.0, "y": 5.0, "c": 2.0}))
+            runs[-1].nodes["padding"] = [runner.make(1.0) for _ in range(turn % 5)]
+        answers = {repr([run.grads.get(leaf) for leaf in run.point]) for run in runs}
+        for run in runs if len(answers) > 1 else ():
+            if run.grads and (leaf := wrong_leaf(run)):
+                says = "takes the nodes in an order that is left to chance, as in a set: at times"
+                return Finding("order", f"{says}, {example(run, leaf)}")
+    return None
+
+
+def wrong_order(runner: Runner, methods: list[str]) -> Finding | None:
+    """Try graphs that reuse their nodes, made of `methods` that are known to be right."""
+    signs = [sign for method, sign in SIGNS.items() if method in methods]
+    if not signs:
+        return None
+    point = {"x": 1.5, "y": -0.75}
+    for expression in graphs(signs):
+        outcome = runner.run(expression, point)
+        if outcome.error:
+            return crash(outcome)
+        if outcome.grads and (leaf := wrong_leaf(outcome)):
+            rule = "A node passes its gradient on once, after every node that uses it."
+            says = f"takes the nodes in a wrong order: {example(outcome, leaf)} {rule}"
+            return Finding("order", says)
+    outcome = runner.run(f"x {signs[0]} y", point, repeats=2)
+    if outcome.grads and (leaf := wrong_leaf(outcome)):
+        says = "visits the nodes of an earlier graph again. The second time, with .grad at 0"
+        return Finding("order", f"{says}, {example(outcome, leaf)}")
+    return None
