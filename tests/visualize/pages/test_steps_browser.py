@@ -1,28 +1,19 @@
 """Pictures and the stepper in a real Chromium, alone and inside JupyterLab."""
 
-import json
-import os
 import re
-import shutil
-import subprocess
-import sys
-import time
 from functools import cache
 
 import nbformat
 import pytest
 from pictured import AWKWARD_LABELS, batch_cost, boxes, labels, lecture_neuron, long_chain, textbook
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from served import jupyterlab  # noqa: F401
 
 import nn
 from autograd_core import Value, total
 from visualize import draw, draw_network, steps
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH"),
-]
+pytestmark = pytest.mark.slow
 
 VISIBLE_TEXT = """() => [...document.querySelectorAll("svg g:not(.caption) > text")]
     .filter((text) => text.checkVisibility({ visibilityProperty: true }))
@@ -43,12 +34,6 @@ MISPLACED_TEXT = """() => {
             || texts.some((other) => other !== text && crossed(rect(text), rect(other)));
     }).map((text) => text.textContent);
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
@@ -282,38 +267,7 @@ def test_a_networks_text_fits_and_touches_no_other(page):
             assert page.evaluate(MISPLACED_TEXT) == [], (model, options)
 
 
-@pytest.fixture
-def jupyterlab(tmp_path):
-    """The address of a JupyterLab on this machine that serves `tmp_path`, and its token."""
-    homes = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--port=0",
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options],
-        cwd=tmp_path,
-        env={**os.environ, **dict.fromkeys(homes, str(tmp_path / "home"))},
-    )
-    try:
-        for _ in range(600):
-            if list(tmp_path.glob("home/jpserver-*-open.html")) or server.poll() is not None:
-                break
-            time.sleep(0.1)
-        [details] = tmp_path.glob("home/jpserver-*.json")
-        found = json.loads(details.read_text(encoding="utf-8"))
-        yield found["url"], found["token"]
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def test_in_jupyterlab_before_and_after_the_cell_is_run(page, jupyterlab, tmp_path):
+def test_in_jupyterlab_before_and_after_the_cell_is_run(page, jupyterlab, tmp_path):  # noqa: F811
     code = "from autograd_core import Value\nfrom visualize import steps\nsteps(Value(3, 'x') ** 2)"
     shown = [steps(lecture_neuron()), draw(lecture_neuron())]
     saved = [nbformat.v4.new_output("display_data", {"text/html": x._repr_html_()}) for x in shown]

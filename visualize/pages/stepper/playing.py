@@ -62,7 +62,7 @@ class Steps(WebPage):
 
     def _body(self) -> str:
         body = Template(asset(__package__, "page.html"))
-        wide, tall = self._wide.overlay.svg, self._tall.overlay.svg
+        wide, tall = self._wide.overlay.picture.svg, self._tall.overlay.picture.svg
         return body.substitute(svg=wide, tall=tall, note=html_text(self._note))
 
     def _style(self) -> str:
@@ -90,7 +90,7 @@ class Steps(WebPage):
     @cached_property
     def svg(self) -> str:
         """A looping animation with no script. Where it cannot play, it shows the last step."""
-        svg, _, shown = overlaid(self._captioned, self.title)
+        picture, _, shown = overlaid(self._captioned, self.title)
         last, length = len(self) - 1, len(self) + 1  # the last step stays twice as long
 
         def animated(group: re.Match[str]) -> str:
@@ -106,7 +106,7 @@ class Steps(WebPage):
                 f'keyTimes="{times}" dur="{length * SECONDS:g}s" repeatCount="indefinite"/>'
             )
 
-        return re.sub(r'<g id="(look\d+)"[^>]*>', animated, svg)
+        return re.sub(r'<g id="(look\d+)"[^>]*>', animated, picture.svg)
 
     def _formats(self) -> dict[str, Callable[[], str | bytes]]:
         pdf = partial(slides, self._diagram, self._steps, self._note, self.title)

@@ -19,7 +19,7 @@ MAX_FOLLOWED = 24  # parts of the picture that the view tries to show at one ste
 
 
 class Overlay(NamedTuple):
-    svg: str
+    picture: Picture
     ids: dict[Element, str]
     shown: dict[str, list[int]]  # for each id, the frames that show it
 
@@ -38,8 +38,8 @@ def overlaid(frames: Sequence[Sequence[Element]], title: str) -> Overlay:
         if len(names) == 1 and first.setdefault(names[0], look) != look:
             names = (look,)
         looks.append((names, (*attributes, ("id", look))))
-    svg = Picture(source(looks), title).svg
-    return Overlay(svg, ids, {ids[element]: when for element, when in shown.items()})
+    picture = Picture(source(looks), title)
+    return Overlay(picture, ids, {ids[element]: when for element, when in shown.items()})
 
 
 class Staging:
@@ -60,9 +60,9 @@ class Staging:
 
     def for_script(self) -> dict[str, object]:
         """What `page.js` calls a layout."""
-        _, ids, shown = self.overlay
+        picture, ids, shown = self.overlay
         return {
-            "size": self.diagram.size,
+            "size": picture.size,
             "shown": {look: _runs(when) for look, when in shown.items()},
             "follow": [_selectors(step, ids) for step in self.steps],
         }
