@@ -117,9 +117,10 @@ def judge(output: Any, y: Any, loss: Loss | None, classes: list[str] | None) -> 
         )
         targets = flat(given[-1] if is_sequence and len(given) == len(output) else given)
     if len(outputs) == 1:
-        outcome.labels[outputs[0]] = _only_label(targets, classes)
+        outcome.labels[outputs[0]] = _only_label(outputs[0], targets, classes)
         return outcome
     takes_class = len(targets) == 1 and any(node.op is logsumexp for node in outcome.grads)
+    is_named = classes is not None
     if classes is None and (is_softmax or takes_class):
         classes = [f"class {k}" for k in range(len(outputs))]
     right = _right_class(targets, len(outputs)) if classes else None
@@ -127,7 +128,11 @@ def judge(output: Any, y: Any, loss: Loss | None, classes: list[str] | None) -> 
         each = f"y = {number(targets[k])}" if len(targets) == len(outputs) else ""
         target = each if right is None else "← target" * (k == right)
         outcome.labels[a] = OutputLabel(_short(classes[k]) if classes else "", target)
-    outcome.target = None if right is None else outputs[right]
+    if right is not None:
+        outcome.target = outputs[right]
+        if is_named and len(targets) == 1 and not is_sequence:
+            name = outcome.labels[outcome.target].name
+            outcome.sentence = outcome.sentence.replace(f"(output, {right})", f"(output, {name})")
     return outcome
 
 
@@ -144,14 +149,15 @@ def _with_loss(output: Any, y: list[Any], loss: Loss) -> Outcome:
     return Outcome({}, cost, sentence, gradients(root))
 
 
-def _only_label(targets: list[float], classes: list[str] | None) -> OutputLabel:
+def _only_label(output: Value, targets: list[float], classes: list[str] | None) -> OutputLabel:
     """One output stands for the second of two classes."""
     target = f"y = {number(targets[0])}" if len(targets) == 1 else ""
     if classes is None:
         return OutputLabel("", target)
     if len(classes) == 2 and targets in ([0], [1]):
         target += f" ({_short(classes[int(targets[0])])})"
-    return OutputLabel(_short(classes[-1]), target)
+    name = _short(classes[-1])
+    return OutputLabel(f"P({name})" if output.op is sigmoid else name, target)
 
 
 def _right_class(targets: list[float], count: int) -> int | None:

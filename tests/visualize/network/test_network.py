@@ -146,7 +146,9 @@ def test_a_target_that_is_no_class():
     model = nn.Layer(1, 2, "linear", seed=0)
     assert figures(text(draw_network(model, [1], [0.25, 1])), "y") == [0.25, 1]
     assert marked(draw_network(model, [1], 1, lambda a, y: (a[0] - y) ** 2 + a[1])) == []
-    assert "y = 0 (no)" in text(draw_network(nn.Neuron(1, "sigmoid"), 1, 0, classes=["no", "yes"]))
+    assert "P(yes) y = 0 (no)" in text(
+        draw_network(nn.Neuron(1, "sigmoid"), 1, 0, classes=["no", "yes"])
+    )
 
 
 def test_the_cost_is_called_by_its_label():

@@ -178,6 +178,15 @@ def test_turning_the_window_changes_the_layout_and_keeps_the_step(page, stepper)
     assert words(page.evaluate(VISIBLE_TEXT)) == words_of(stepper.frames[8])
 
 
+def test_the_caption_shows_in_a_frame_that_gets_its_size_late(page):
+    page.set_content(f"<main hidden>{steps(lecture_neuron())._repr_html_()}</main>")
+    inside = page.frame_locator("iframe")
+    expect(inside.locator("#counter")).to_have_text("1 / 15")
+    page.evaluate("document.querySelector('main').hidden = false")
+    expect(inside.locator("#caption")).to_be_in_viewport(ratio=1)
+    expect(inside.locator("svg")).to_be_visible()
+
+
 def test_the_keyboard_pans_with_a_visible_focus(page):
     page.set_viewport_size({"width": 390, "height": 400})
     page.set_content(steps(softmax_network()).html)

@@ -122,9 +122,9 @@
 
   function makeRoomForCaptions() {
     const story = byId("story");
-    story.style.height = "";
+    story.style.minHeight = "";
     const heights = captions.map((_, index) => (tell(index), story.offsetHeight));
-    story.style.height = `${Math.max(...heights) + 1}px`;
+    story.style.minHeight = `${Math.max(...heights) + 1}px`;
     tell(step);
   }
 
@@ -207,7 +207,8 @@
   stage.addEventListener("focusout", () => {
     if (document.activeElement !== stage) clicked = tabbedToStage = false;
   });
-  addEventListener("resize", makeRoomForCaptions);
+  // In a notebook's frame, the page may have no size yet, and no resize event tells when it has.
+  new ResizeObserver(makeRoomForCaptions).observe(document.body, { box: "border-box" });
   new ResizeObserver(resize).observe(stage, { box: "border-box" });
 
   makeRoomForCaptions();

@@ -144,7 +144,7 @@ class StepperWording(Wording):
             usual = [gradient_line(" ".join(line.text for line in usual))]
         if view == PASSING or wire in self.finished:
             return [line] if (line := self.weight_gradient(wire)) else usual
-        return usual or [muted(f"w {equals(neuron.weights[k][1])}")]
+        return usual or [muted(f"{neuron.weight(k).text} {equals(neuron.weights[k][1])}")]
 
     def weight_gradient(self, wire: Wire) -> Line | None:
         """For a wire into a neuron, unless its weight is frozen."""
