@@ -40,7 +40,7 @@ class Writer:
         if formula.kind == "symbol":
             if bracket(formula.text) != formula.text:
                 return COMPARISON  # a label such as "a + b"
-            return POWER if re.search("[⁰¹²³⁴-⁹]$", formula.text) else ATOM
+            return POWER if re.search("[⁰¹²³⁴-⁹]$|⁾", formula.text) else ATOM
         return _BINDING.get(formula.kind, ATOM)
 
     def bracketed(self, text: str) -> str:

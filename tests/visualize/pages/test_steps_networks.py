@@ -39,6 +39,7 @@ def test_each_share_their_sum_the_delta_and_each_weight(from_logits):
     assert list(found) == near(d2)
     assert len(set(first)) == 1
     assert "a − y" in captions[first[0]]
+    assert "1 − (a⁽¹⁾₁)²" in " ".join(captions)
     for k in range(4):
         shares = [f"{notation('δ', 2, j)} · {notation('w', 2, j, k + 1)}" for j in (1, 2, 3)]
         names = [*shares, f"∂C/∂{notation('a', 1, k + 1)}", notation("δ", 1, k + 1)]
