@@ -7,6 +7,7 @@ import nn
 from autograd_core.replay.reach import Reach
 from autograd_core.support.display import plural
 from nn.training.checks import training_examples
+from visualize.network import draw_network
 from visualize.pages.playground.page import Playground
 from visualize.pages.playground.parts import Parts
 from visualize.pages.playground.problem import Problem
@@ -14,6 +15,7 @@ from visualize.pages.runtime.encoding import Operations
 
 FULL_BATCH = 1000  # examples; more than that start in batches
 BATCH = 50
+MAX_DRAWN = 200  # parameters, in the picture that an untrusted notebook shows in its place
 _CHANGING = {"counts", "lr", "state", "steps", "weight_decay"}  # on an optimiser, as a page runs
 
 
@@ -59,4 +61,5 @@ def playground(
         "memory": memory if optimizer.steps else None,
     }
     counts = plural(len(problem.recorded.parameters), "parameter"), plural(len(examples), "example")
-    return Playground(setup, operations, optimizer, " and ".join(counts))
+    still = draw_network(mlp) if mlp and len(problem.trained) <= MAX_DRAWN else None
+    return Playground(setup, operations, optimizer, " and ".join(counts), still)

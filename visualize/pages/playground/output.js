@@ -145,15 +145,11 @@ export class OutputView {
     const pen = /** @type {CanvasRenderingContext2D} */ (front.getContext("2d"));
     pen.scale(devicePixelRatio, devicePixelRatio);
     const graded = field.kind === "plane" && !field.probe.classes.length;
-    const lone =
-      field.kind === "line" &&
-      this.dots.length === field.rows.length &&
-      !field.probe.classes.length;
     const radius = Math.max(1.5, Math.min(6, 55 / Math.sqrt(this.dots.length)));
     const ground = css(token("background"));
     for (const { example, series, x, y } of this.dots) {
       const colour = css(
-        graded ? signedColour(this.#level(field.rows[example][2])) : classColour(lone ? 1 : series),
+        graded ? signedColour(this.#level(field.rows[example][2])) : classColour(series),
       );
       const held = example >= this.trained;
       marker(pen, series, axes.x(x), axes.y(y), held ? radius - 0.5 : radius);

@@ -13,6 +13,7 @@ from visualize.pages.playground.source import optimizer_source
 from visualize.pages.runtime import javascript
 from visualize.pages.runtime.encoding import Operations
 from visualize.pages.runtime.page import ComputingPage
+from visualize.picture import Picture, image_tag
 from visualize.text import html_text
 
 OPTIMIZERS: dict[str, Callable[[list[Value]], nn.Optimizer]] = {
@@ -31,10 +32,15 @@ class Playground(ComputingPage):
     notebook_height = 800
 
     def __init__(
-        self, setup: dict[str, Any], operations: Operations, optimizer: nn.Optimizer, summary: str
+        self,
+        setup: dict[str, Any],
+        operations: Operations,
+        optimizer: nn.Optimizer,
+        summary: str,
+        picture: Picture | None = None,
     ) -> None:
         """`setup` is a `Setup` of types.d.ts, without what `optimizer` gives."""
-        self._summary = summary
+        self._summary, self._picture = summary, picture
         rule = javascript.rule(optimizer)
         offered = {name: make([Value(0.0)]) for name, make in OPTIMIZERS.items()}
         source = optimizer_source(optimizer)
@@ -53,7 +59,8 @@ class Playground(ComputingPage):
         super().__init__("playground", generated, setup)
 
     def _still(self) -> str:
-        return f"<p>{html_text(repr(self))}</p>"
+        image = image_tag(self._picture.svg, self._picture.title) if self._picture else ""
+        return f"{image}<p>{html_text(repr(self))}.</p>"
 
     def __repr__(self) -> str:
         return for_console(f"A playground for {self._summary}")

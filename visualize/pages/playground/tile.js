@@ -1,6 +1,6 @@
 // One unit of the network: a small map of what it responds to, and one example's numbers.
 
-import { contextOf, css, paintCells, rangeOf, token } from "../runtime/canvas.js";
+import { classColour, contextOf, css, paintCells, rangeOf, token } from "../runtime/canvas.js";
 import { make, typeset, write } from "../runtime/dom.js";
 import { number } from "../runtime/numbers.js";
 
@@ -13,12 +13,15 @@ const CURVE_PIXELS = 64;
 
 export class Tile {
   /** @param {Unit} unit @param {Probe} probe @param {(parameter: number) => void} choose */
-  constructor(unit, { machine, model, weights }, choose) {
+  constructor(unit, { machine, model, weights, outputs, classes }, choose) {
     this.unit = unit;
     this.machine = machine;
     /** A neuron's weights, its inputs and its bias. Empty for any other unit. */
     this.operands = unit.z === undefined ? [] : [...machine.operandsOf(unit.z)];
     this.bias = this.operands.at(-1) ?? Infinity;
+    const output = classes.length ? outputs.indexOf(unit.a) : -1;
+    /** An output is high where its class is, so it takes that class's colour. The first is blue. */
+    this.series = output >= 0 && outputs.length === 1 ? 1 : Math.max(0, output);
     this.canvas = make("canvas");
     const symbols = unit.z === undefined ? [""] : ["z", "a", "δ"];
     this.texts = symbols.map(() => make("span"));
@@ -59,13 +62,13 @@ export class Tile {
     numbers.forEach((y, i) => {
       pen.lineTo((size * i) / (numbers.length - 1), (size * (high - y)) / (high - low));
     });
-    [pen.strokeStyle, pen.lineWidth] = [css(token("blue")), 4];
+    [pen.strokeStyle, pen.lineWidth] = [css(classColour(this.series)), 4];
     pen.stroke();
   }
 
   /** @param {Float64Array} numbers of a square @param {number} side */
   #drawMap(numbers, side) {
-    const [negative, positive] = [token("negative"), token("blue")];
+    const [negative, positive] = [token("negative"), classColour(this.series)];
     const stride = Math.ceil(side / MAX_CELLS);
     const small = Math.floor(side / stride);
     const cells = new Float64Array(small * small);

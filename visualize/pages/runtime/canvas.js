@@ -5,7 +5,7 @@ import { number } from "./numbers.js";
 /** @typedef {[number, number, number]} Colour */
 /** @typedef {[number, number]} Range */
 
-const CLASSES = ["orange", "blue", "green", "purple", "sky", "vermillion", "ink", "muted"];
+const CLASSES = ["blue", "orange", "green", "purple", "sky", "vermillion", "ink", "muted"];
 /** @type {Map<string, Colour>} */
 const known = new Map();
 export const darkness = matchMedia("(prefers-color-scheme: dark)");
@@ -113,6 +113,7 @@ export function ticks([low, high], most = 5) {
   const figures = Math.min(15, Math.max(3, Math.ceil(Math.log10(Math.max(-low, high) / step))));
   const first = Math.ceil(low / step);
   const length = Math.floor(high / step) - first + 1;
+  if (!Number.isFinite(length)) return []; // the range is too wide, or too narrow, for floats
   return Array.from({ length }, (_, k) => [
     (first + k) * step,
     number((first + k) * step, figures),
