@@ -68,6 +68,7 @@ def _from_text(text: str) -> list[float]:
 
 def _term(text: str) -> list[float]:
     text = re.sub(r"^([-+]) ?\(", r"(\1", text.strip())
+    text = re.sub(r"^([-+]?)10 ?\^(?= ?[({]?-)", r"\g<1>1e", text)  # 10^-3
     if not (found := _TERM.fullmatch(text)):
         return []
     power = (found["power"] or "0").replace(" ", "")

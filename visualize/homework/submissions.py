@@ -1,5 +1,6 @@
 """From the answers that a class handed in to each student's marks. No answer raises an error."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from math import nan
@@ -14,6 +15,7 @@ from visualize.homework.numbers import Unreadable, is_blank, read_number
 from visualize.homework.roster import Roster
 
 Entries = list[tuple[Any, Any]]  # labels and answers, as they were typed
+_TITLE = re.compile(r"(?i)((student|full|your|name|id|number|no)s?[\W_]*)+")
 
 
 def submissions(answers: Any, roster: Roster, sheet: Worksheet) -> list[tuple[Any, Entries]]:
@@ -33,18 +35,28 @@ def submissions(answers: Any, roster: Roster, sheet: Worksheet) -> list[tuple[An
     else:
         headers, rows, counting = list(answers.columns), answers.rows(), False
     rows = [row for row in rows if not all(map(is_blank, row[counting:]))]
-    labels = Labels(sheet.names)
-
-    def holds_names(k: int) -> tuple[int, ...]:
-        """Where students are numbered, answers and row numbers may match them too."""
-        matches = len({roster.match(row[k]) for row in rows} - {None})
-        counts = counting and k == 0
-        is_answer = _blank_for(labels, headers[k]) is not None
-        return not is_answer, 2 * matches > len(rows) and not counts, matches, not counts
-
-    names = max(range(len(headers)), key=holds_names, default=0)
+    names = _column_of_names(headers, rows, counting, roster, Labels(sheet.names))
     others = [k for k, header in enumerate(headers) if k != names and header is not None]
     return [(row[names], [(headers[k], row[k]) for k in others]) for row in rows]
+
+
+def _column_of_names(
+    headers: list[Any], rows: list[Any], counting: bool, roster: Roster, labels: Labels
+) -> int:
+    """Other columns may match students too: partners, or row numbers if students are numbered."""
+    columns = [k for k, header in enumerate(headers) if _blank_for(labels, header) is None]
+    found = {k: tuple(roster.match(row[k]) for row in rows) for k in columns}
+    count = {k: len(set(students) - {None}) for k, students in found.items()}
+    titled = [k for k in columns if count[k] and _TITLE.fullmatch(str(headers[k]).strip())]
+    fitting = titled or [k for k in columns if 2 * count[k] > len(rows) and k >= counting]
+    if any(
+        len(set(same) - {None}) > 1 for same in zip(*map(found.__getitem__, fitting), strict=True)
+    ):
+        raise ValueError(
+            f"The columns {listed([repr(headers[k]) for k in fitting], 4)} could each say whose "
+            "answers a row has. Drop the others, or call only the right one 'student'."
+        )
+    return max(fitting or columns, key=lambda k: (count[k], k >= counting), default=0)
 
 
 def _entries(given: Any) -> Entries:

@@ -14,7 +14,7 @@ LONGEST_FORMULA = 40
 
 # Ways to write "the gradient of w": ∂L/∂w, dL/dw, dL_dw, grad w, grad(w), w.grad, ∇w, dw
 _GRADIENT_OF = re.compile(
-    r"[d∂][^/]*/\s*[d∂](.+)|d[^\W_]+_d(.+)|(?i:grad(?:ient)?(?: of| for)?)(.+)"
+    r"[d∂][^/]*/\s*[d∂](.+)|d[^\W_]+?_?d(.+)|(?i:grad(?:ient)?(?: of| for)?)(.+)"
     r"|(.+?)[\s._](?i:grad(?:ient)?)|[d∂∇](.+)"
 )
 
@@ -71,7 +71,7 @@ class Labels:
     def _matches(self, label: str) -> Iterator[list[Value]]:
         """As typed, then without "= w · x" after it, then without "dL/d" before it."""
         bare = label.partition("=")[0].strip(" \t\r\n\xa0\ufeff:$")
-        inner = _GRADIENT_OF.fullmatch(bare)
+        inner = _GRADIENT_OF.fullmatch(re.sub(r"(?i)^what is (the )?|\?$", "", bare))
         for text in (label, bare, *filter(None, inner.groups() if inner else ())):
             for way, reading in enumerate(_READINGS):
                 for aliases in (False, True):

@@ -246,3 +246,11 @@ def test_a_graph_too_large_for_a_page_is_refused_and_nothing_is_written(tmp_path
     with pytest.raises(ValueError, match="does not fit on a page"):
         Assignment(lambda rng: network(rng, 8), ["Ada"]).save_sheets(tmp_path / "sheets.pdf")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_other_columns_that_match_students_are_not_taken_for_the_names():
+    homework, order = Assignment(neuron, [1, 2, 3, 4]), enumerate([3, 1, 4, 2], start=1)
+    rows = [{"Response": i, "Student ID": k} | worked(homework.graph(k)) for i, k in order]
+    assert set(homework.mark(pd.DataFrame(rows)).scores.values()) == {1}
+    with pytest.raises(ValueError, match="'Response', 'Who' could each say"):
+        homework.mark(pd.DataFrame(rows).rename(columns={"Student ID": "Who"}))

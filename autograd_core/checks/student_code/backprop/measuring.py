@@ -121,4 +121,6 @@ class Slopes:
     def is_clear(self, gradient: Floats) -> bool:
         """Whether the measurement is precise enough that accepting a gradient means something."""
         size = max(size_of(self.slopes), size_of(self.along(gradient)))
+        if self.errors.min() > size_of(self.along(gradient)) > self.zero:  # even −gradient might do
+            return False
         return bool(np.median(self.rounding) <= max(0.05 * size, self.zero * (size < self.zero)))

@@ -39,7 +39,7 @@ def wrong_numbers(measured: Slopes, given: Floats, guesses: Guesses) -> Slip:
     """The simplest slip that fits. Note that a single number is always off by some factor."""
     if not np.isfinite(given).all():
         return Slip("unknown", "holds NaN or infinity. Look for log(0), 0/0 or an overflow.")
-    if not given.any():
+    if size_of(given) <= 1e-14 * size_of(measured.slopes):
         return Slip("unknown", "is all zeros, but the loss does change with its parameter.")
     if measured.accepts(-given):
         return Slip("sign", "has the wrong sign. The minus belongs to the update, θ − α·gradient.")
@@ -93,9 +93,10 @@ def _off_by(factor: float) -> Slip:
 def _missing_slope(measured: Slopes, given: Floats, guesses: Guesses) -> Slip | None:
     """The function without whose slope the loss would have the gradient that was given."""
     claimed = measured.along(given)
-    allowed = measured.errors + 1e-3 * (np.abs(claimed) + size_of(claimed))
-    telling = np.argsort(-np.abs(claimed - measured.slopes) / allowed)[:MAX_DIRECTIONS]
-    for name, loss in guesses:
+    gaps = np.abs(claimed - measured.slopes)  # a guess must explain most of these
+    allowed = measured.errors + np.minimum(1e-3 * (np.abs(claimed) + size_of(claimed)), gaps / 10)
+    telling = np.argsort(-gaps / allowed)[:MAX_DIRECTIONS]
+    for name, loss in guesses if gaps[telling[0]] > 2 * allowed[telling[0]] else ():
         found = (measured.sides(measured.directions[k], measured.step, loss) for k in telling)
         with suppress(Exception):  # the changed loss need not run
             pairs = zip(telling, found, strict=True)

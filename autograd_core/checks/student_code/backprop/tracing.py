@@ -108,7 +108,7 @@ def _sites(loss: Loss, params: Params) -> dict[str, list[Site]]:
         later = [
             Site(z, a, max(turn for turn in z_turns if turn < a_turns[0]), a_turns)
             for a, a_turns in seen[i + 1 : i + WINDOW]
-            if a.shape == z.shape
+            if a.shape == z.shape and not np.allclose(a, z, rtol=1e-4, atol=1e-5)
         ]
         for name, matches in _tests(z) if later else ():
             found[name] += [site for site in later if matches(site.a)]

@@ -53,6 +53,17 @@ def order_by_chance(runner: Runner, methods: list[str]) -> Finding | None:
     return None
 
 
+def confuses_equal_nodes(runner: Runner, methods: list[str]) -> Finding | None:
+    """Whether a chain goes wrong only when two of its nodes hold the same number."""
+    for sign in [sign for method, sign in SIGNS.items() if method in methods][:1]:
+        chain, identity = f"(x {sign} y) {sign} c", float(sign == "*")
+        apart, equal = (runner.run(chain, {"x": 3.0, "y": 5.0, "c": c}) for c in (2.0, identity))
+        if apart.grads and equal.grads and not wrong_leaf(apart) and (leaf := wrong_leaf(equal)):
+            says = "takes two nodes with equal .data for one, and skips the second"
+            return Finding("order", f"{says}: {example(equal, leaf)}")
+    return None
+
+
 def wrong_order(runner: Runner, methods: list[str]) -> Finding | None:
     """Try graphs that reuse their nodes, made of `methods` that are known to be right."""
     signs = [sign for method, sign in SIGNS.items() if method in methods]

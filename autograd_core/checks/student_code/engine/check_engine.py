@@ -8,6 +8,7 @@ from typing import Any
 from autograd_core.checks.reports import GradientError, figure
 from autograd_core.checks.student_code.engine import probes
 from autograd_core.checks.student_code.engine.backward_pass import (
+    confuses_equal_nodes,
     order_by_chance,
     seeds_every_node,
     wrong_order,
@@ -115,7 +116,8 @@ class Diagnosis:
             return
         basic = [method for method in basic if method not in self.found]
         alone = [outcome for form, outcome in self.alone if form.method in basic]
-        if fault := wrong_start(alone) or order_by_chance(self.runner, basic):
+        fault = wrong_start(alone) or order_by_chance(self.runner, basic)
+        if fault := fault or confuses_equal_nodes(self.runner, basic):
             self.found["backward"] = fault
             return
         tests = Probes(self.runner, self.alone)

@@ -154,6 +154,9 @@ class Probes:
             twins = alone.point | {f"{leaf}2": x for leaf, x in alone.point.items()}
             apart = self.join.format(form.on(), form.on(x="x2", y="y2"))
             trials.append((self.join.format(form.on(), form.on()), alone.point, apart, twins))
+        if self.join and alone.grads == {"x": 0}:  # a slope of 0 must not wipe out other shares
+            apart = self.join.format(form.on(), "x2")
+            trials.append((self.join.format(form.on(), "x"), alone.point, apart, twins))
         for expression, point, apart, twins in trials:
             outcome, parts = self.run(expression, point), self.run(apart, twins).grads
             if outcome.error:

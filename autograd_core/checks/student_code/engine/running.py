@@ -98,6 +98,7 @@ class Runner:
         nodes = outcome.nodes
         try:
             nodes.update({name: self.make(x) for name, x in point.items()})
+            before = {name: number_in(nodes[name], "data") for name in point}
             for turn in range(repeats):
                 for name in point if turn else ():
                     with suppress(AttributeError):
@@ -105,7 +106,7 @@ class Runner:
                 outcome.in_backward = False
                 outcome.result = root = eval(compile(expression, "<expression>", "eval"), {}, nodes)
                 outcome.value = number_in(root, "data")
-                outcome.changed = any(number_in(nodes[k], "data") != x for k, x in point.items())
+                outcome.changed = any(number_in(nodes[k], "data") != x for k, x in before.items())
                 if outcome.value != outcome.value:
                     return outcome
                 outcome.in_backward = True

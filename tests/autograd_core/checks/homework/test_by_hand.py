@@ -192,6 +192,8 @@ def test_the_report_names_what_was_not_answered():
         "grad v1",
         "V_1",
         "dv1",
+        "dLdv1",
+        "What is dL/dv1?",
     ],
 )
 def test_a_blank_without_a_label_can_be_answered(typed):

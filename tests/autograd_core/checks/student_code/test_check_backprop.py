@@ -118,3 +118,19 @@ def test_a_loss_that_cannot_be_watched_is_run_on_values():
     source = source.replace("np.mean((np.tanh(X", "np.mean((np.tanh(np.array(X")
     source = source.replace('p["b1"]) @ p["W2"]', 'p["b1"])) @ p["W2"]')
     assert network_named(network_report(source), "W1,b1", "missing slope=tanh")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("y]).mean(), p,", 'y]).mean() + 1e-4 * np.sum(p["W2"] ** 2), p,'),
+        ("d.sum(axis=0)", "np.full(c, d.sum())"),
+        ("y]).mean()", "y] + 1e-3).mean()"),
+    ],
+)
+def test_no_missing_slope_is_made_up(old, new):
+    source = right(ALL["relu_softmax"]).replace(old, new)
+    for seed in range(3):
+        report = network_report(source, seed)
+        assert not report.passed
+        assert "missing slope" not in report.slips.values()

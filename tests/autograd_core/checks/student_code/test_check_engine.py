@@ -87,3 +87,7 @@ def test_the_error_can_be_sent_between_processes():
     with pytest.raises(GradientError) as caught:
         check_engine(load(changed("links", "+=", "="))["Value"])
     assert pickle.loads(pickle.dumps(caught.value)).report.faults == caught.value.report.faults
+
+
+def test_an_engine_in_float32():
+    assert engine_report(changed("recursive", "np.float64", "np.float32")).passed
