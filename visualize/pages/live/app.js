@@ -25,6 +25,7 @@ const spare = new State(setup.graph, setup.stopped);
 /** The wide drawing and the narrow one, each once it has been on show. @type {Picture[]} */
 const pictures = [];
 let leaves = starts;
+let previous = leaves;
 let beforeNudge = leaves; // the nudge that has just been made stays on show, until the next change
 /** @type {number[]} */
 let path = []; // the root's value at each step of this descent
@@ -42,7 +43,7 @@ const controls = setup.leaves.map(
  * @param {number[]} earlier steps of a descent that led there
  */
 function move(numbers, earlier = [], shown = numbers) {
-  [leaves, beforeNudge] = [numbers, shown];
+  [previous, leaves, beforeNudge] = [numbers === leaves ? previous : leaves, numbers, shown];
   path = [...earlier, state.compute(leaves).result];
   controls.forEach((control, slot) => control.show(leaves[slot]));
   draw();
@@ -53,7 +54,7 @@ function draw() {
   setup.drawings.forEach((drawing, k) => {
     if (!graph.children[k].clientWidth) return;
     pictures[k] ??= new Picture(drawing);
-    pictures[k].draw(state, leaf);
+    pictures[k].draw(state, spare.compute(beforeNudge).machine.values, leaf);
     write(find("status", HTMLElement), pictures[k].trouble(state));
   });
   const overflows =
@@ -64,7 +65,8 @@ function draw() {
     setup.root,
     setup.leaves[leaf].name,
   ]);
-  showDescent(path, setup.root);
+  const rises = learners.map((k) => (leaves[k] - previous[k]) * state.machine.grads[k]);
+  showDescent(path, setup.root, rises.reduce((sum, rise) => sum + rise) > 0);
 }
 
 function descend() {

@@ -16,7 +16,7 @@ from visualize.paper import Page
 from visualize.picture import Picture
 from visualize.text import Line
 
-WIDE, NARROW = Page(940, 340, largest=18), Page(280, 330)  # what the controls leave of a window
+WIDE, NARROW = Page(940, 340, largest=18), Page(300, 410)  # what the controls leave of a window
 ROOM = "−0.000"  # the page squeezes a number that is much longer
 
 

@@ -2,12 +2,12 @@
 
 import { Axes, css, marker, rangeOf, ticks, token } from "../runtime/canvas.js";
 import { find, write } from "../runtime/dom.js";
-import { equality, factor, number } from "../runtime/numbers.js";
+import { beside, equality, factor, number } from "../runtime/numbers.js";
 
 /** @import { State } from "./state.js" */
 
 const SAMPLES = 80;
-const NOISE = 1e-12; // a change of the root that is no larger, as a part of it, is rounding
+const NOISE = 1e-11; // a change of the root that is no larger, as a part of it, is rounding
 
 /**
  * Show the change that the gradient predicts for a nudge, beside the real one.
@@ -23,24 +23,22 @@ export function showNudge(state, leaves, leaf, size, [root, name]) {
   const [after, before] = [at(x + size), at(x)];
   const gradient = state.faults.size ? NaN : state.machine.grads[leaf];
   const [predicted, real] = [gradient * size, after - before];
-  const said = (/** @type {number} */ change, /** @type {number[]} */ ...from) => {
-    return Number.isNaN(change) ? "no answer" : `${equality(change, ...from)} ${number(change)}`;
+  const said = (/** @type {number} */ by, /** @type {number[]} */ ...from) => {
+    return Number.isNaN(by) ? "no answer" : `${equality(by, ...from)} ${number(by)}`;
   };
-  // Enough figures for the difference to show.
-  const figures = Math.min(9, 3 + Math.max(0, Math.ceil(Math.log10(Math.abs(before / real))) || 0));
   write(
     find("nudge-what", HTMLElement),
-    `The change in ${root}, as ${name} goes from ${number(x)} to ${number(x + size)}:`,
+    `The change in ${root}, as ${name} goes ${change(x, x + size)}:`,
   );
   write(
     find("predicted-from", HTMLElement),
     Number.isNaN(predicted) ? "" : `${number(gradient)} × ${factor(size)}`,
   );
   write(find("predicted", HTMLElement), said(predicted, gradient, size));
-  const subtracted = before < 0 ? `(${number(before, figures)})` : number(before, figures);
+  const subtracted = before < 0 ? `(${beside(before, after)})` : beside(before, after);
   write(
     find("real-from", HTMLElement),
-    Number.isNaN(real) ? "" : `${number(after, figures)} − ${subtracted}`,
+    Number.isNaN(real) ? "" : `${beside(after, before)} − ${subtracted}`,
   );
   write(find("real", HTMLElement), said(real, after, before));
 
@@ -74,21 +72,11 @@ export function showNudge(state, leaves, leaf, size, [root, name]) {
  * The root's value at each step of descent, and what the last step did.
  * @param {number[]} path
  * @param {string} root
+ * @param {boolean} uphill whether the last step's direction leads up, where it ended
  */
-export function showDescent(path, root) {
-  const [before, after] = path.slice(-2);
-  let verdict = "Each parameter moves by −rate × its gradient.";
-  if (path.length > 1) {
-    const change = `from ${number(before)} to ${number(after)}`;
-    if (!Number.isFinite(after))
-      verdict = `The step overshot: ${root} has no finite value. Reset, and lower the rate.`;
-    else if (Math.abs(after - before) <= NOISE * Math.abs(before))
-      verdict = `${root} stayed at ${number(after)}.`;
-    else
-      verdict =
-        after < before ? `${root} fell ${change}.` : `${root} rose ${change}: the step overshot.`;
-  }
-  write(find("verdict", HTMLElement), verdict);
+export function showDescent(path, root, uphill) {
+  const rule = "Each parameter moves by −rate × its gradient.";
+  write(find("verdict", HTMLElement), path.length > 1 ? verdict(path, root, uphill) : rule);
   const heights = rangeOf(path);
   const axes = new Axes(
     find("path", HTMLCanvasElement),
@@ -101,6 +89,25 @@ export function showDescent(path, root) {
     token("ink"),
   );
   path.forEach((y, step) => dot(axes, step, y, step === path.length - 1 ? "blue" : "ink"));
+}
+
+/** @param {number[]} path @param {string} root @param {boolean} uphill */
+function verdict(path, root, uphill) {
+  const [before, after] = path.slice(-2);
+  if (after === -Infinity)
+    return `${root} fell past what a float can hold. It may have no minimum.`;
+  if (!Number.isFinite(after))
+    return `After the step, ${root} has no finite value. Try a lower rate.`;
+  if (Math.abs(after - before) <= NOISE * Math.abs(before)) {
+    return `${root} stayed at ${number(after)}${uphill ? ": the step jumped across the bottom" : ""}.`;
+  }
+  if (after > before) return `${root} rose ${change(before, after)}: the step overshot.`;
+  return `${root} fell ${change(before, after)}${uphill ? ", but the step went past the bottom" : ""}.`;
+}
+
+/** @param {number} before @param {number} after */
+function change(before, after) {
+  return `from ${beside(before, after)} to ${beside(after, before)}`;
 }
 
 /** @param {Axes} axes @param {number} x @param {number} y @param {string} colour */

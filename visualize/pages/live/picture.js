@@ -2,7 +2,7 @@
 
 import { contextOf } from "../runtime/canvas.js";
 import { find, make, write } from "../runtime/dom.js";
-import { equality, factor, number } from "../runtime/numbers.js";
+import { beside, equality, factor, number, typed } from "../runtime/numbers.js";
 
 /** @import { State } from "./state.js" */
 /**
@@ -23,6 +23,7 @@ import { equality, factor, number } from "../runtime/numbers.js";
  * @property {number[][]} hidden a loss's slot and an operand's position, for each undrawn route
  */
 
+const MAX_FIGURES = 8; // that a box has room for
 const SLACK = 8; // how much wider than its stand-in a text may be, before it is squeezed
 const ruler = contextOf(make("canvas"));
 
@@ -75,9 +76,22 @@ export class Picture {
     });
   }
 
-  /** @param {State} state @param {number} chosen the leaf to light */
-  draw({ machine, faults, unknown }, chosen) {
+  /**
+   * @param {State} state
+   * @param {Float64Array} before the values before a nudge, whose effect is to show
+   * @param {number} chosen the leaf to light
+   */
+  draw({ machine, faults, unknown }, before, chosen) {
     const { values, grads } = machine;
+    // Where a loss goes round a probability, that has a gradient of 0 in place of a huge one.
+    const losses = this.#rerouted(machine);
+    const isSkipped = (/** @type {number} */ slot, /** @type {number} */ position) => {
+      return losses.includes(slot) && machine.sharesOf(slot)[position] === 0;
+    };
+    const skipped = this.wires.flatMap(({ slot, position = 0 }) => {
+      return isSkipped(slot, position) ? [machine.operandsOf(slot)[position]] : [];
+    });
+    const hasGradient = (/** @type {number} */ slot) => !faults.size && !skipped.includes(slot);
     const shares = this.wires.map(({ slot, slope, position = 0 }) => {
       return slope === undefined
         ? machine.sharesOf(slot, grads[slot])[position]
@@ -86,8 +100,11 @@ export class Picture {
     const largest = Math.max(...shares.filter(Number.isFinite).map(Math.abs), Number.MIN_VALUE);
     const [thinnest, thicker] = this.drawing.widths;
     this.wires.forEach(({ slot, slope, position = 0, group, blanks }, k) => {
-      const local = unknown.has(slot) ? "?" : factor(slope ?? machine.sharesOf(slot)[position]);
-      const halves = [faults.size ? "?" : number(grads[slot]), `× ${local}`];
+      const local =
+        unknown.has(slot) || isSkipped(slot, position)
+          ? "?"
+          : factor(slope ?? machine.sharesOf(slot)[position]);
+      const halves = [hasGradient(slot) ? number(grads[slot]) : "?", `× ${local}`];
       blanks.forEach((blank, row) => blank.set(blanks.length > 1 ? halves[row] : halves.join(" ")));
       const size = faults.size ? 0 : Math.min(1, Math.abs(shares[k]) / largest || 0);
       for (const line of group.querySelectorAll("path, polygon")) {
@@ -96,23 +113,27 @@ export class Picture {
       group.querySelector("path")?.setAttribute("stroke-dasharray", size ? "none" : "5,2");
     });
     for (const { slot, shift, group, blanks, shares: places } of this.boxes) {
-      const value = values[slot] + (shift === null ? 0 : values[shift]);
+      const [value, old] = [values, before].map((v) => v[slot] + (shift === null ? 0 : v[shift]));
+      const texts = [beside(value, old, MAX_FIGURES), slot < machine.first ? typed(value) : ""];
+      const longer = texts[1].length > texts[0].length ? texts[1] : texts[0];
+      const sum = sumLines(
+        places.map((k) => shares[k]),
+        grads[slot],
+      );
       const lines = [
-        faults.has(slot) ? "no answer" : unknown.has(slot) ? "?" : number(value),
-        ...(faults.size
-          ? ["grad ?"]
-          : [
-              `grad ${number(grads[slot])}`,
-              ...sumLines(
-                places.map((k) => shares[k]),
-                grads[slot],
-              ),
-            ]),
+        faults.has(slot) ? "no answer" : unknown.has(slot) ? "?" : longer,
+        ...(hasGradient(slot) ? [`grad ${number(grads[slot])}`, ...sum] : ["grad ?"]),
       ];
       blanks.forEach((blank, row) => blank.set(lines[row] ?? ""));
       group.classList.toggle("fault", faults.has(slot));
       group.classList.toggle("chosen", slot === chosen);
     }
+  }
+
+  /** The losses that use a route that is not drawn. @param {State["machine"]} machine */
+  #rerouted(machine) {
+    const used = this.drawing.hidden.filter(([slot, k]) => machine.sharesOf(slot)[k] !== 0);
+    return used.map(([slot]) => slot);
   }
 
   /** What the drawing cannot show by itself, or "". @param {State} state */
@@ -121,10 +142,7 @@ export class Picture {
       const heading = this.boxes.find((box) => box.slot === slot)?.heading ?? "An operation";
       return `${heading} has no real answer here. ${advice}`;
     }
-    const rerouted = this.drawing.hidden.some(
-      ([slot, position]) => machine.sharesOf(slot)[position] !== 0,
-    );
-    return rerouted
+    return this.#rerouted(machine).length
       ? "At this logit, the loss passes its gradient back by a route that is not drawn."
       : "";
   }

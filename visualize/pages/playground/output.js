@@ -92,6 +92,7 @@ export class OutputView {
         );
         axes.line(points, all.length > 1 ? classColour(k) : token("ink"));
       });
+      this.#noteIfOffChart(axes);
     }
     const wanted = [
       chosen,
@@ -104,6 +105,16 @@ export class OutputView {
     ].join();
     if (wanted !== this.painted) this.#drawDots(axes, chosen);
     this.painted = wanted;
+  }
+
+  /** @param {Axes} axes */
+  #noteIfOffChart({ pen, left, top, width, height, yRange: [low, high] }) {
+    const outputs = this.field.probe.outputs.flatMap((slot) => [...this.field.of(slot)]);
+    const [above, below] = [outputs.every((y) => y > high), outputs.every((y) => y < low)];
+    if (!above && !below) return;
+    [pen.fillStyle, pen.textAlign] = [css(token("ink")), "center"];
+    const note = above ? "↑ the output is above the chart" : "↓ the output is below the chart";
+    pen.fillText(note, left + width / 2, above ? top + 4 : top + height - 16);
   }
 
   /** The targets' range; and the outputs' too where the targets are classes, as for logits. */

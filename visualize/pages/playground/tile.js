@@ -22,6 +22,8 @@ export class Tile {
     const output = classes.length ? outputs.indexOf(unit.a) : -1;
     /** An output is high where its class is, so it takes that class's colour. The first is blue. */
     this.series = output >= 0 && outputs.length === 1 ? 1 : Math.max(0, output);
+    /** The least size that gets the full colour: a probability is not stretched to 1. */
+    this.fullScale = output >= 0 ? 1 : 0;
     this.canvas = make("canvas");
     const symbols = unit.z === undefined ? [""] : ["z", "a", "δ"];
     this.texts = symbols.map(() => make("span"));
@@ -72,7 +74,7 @@ export class Tile {
     const stride = Math.ceil(side / MAX_CELLS);
     const small = Math.floor(side / stride);
     const cells = new Float64Array(small * small);
-    let largest = 0;
+    let largest = this.fullScale;
     for (let cell = 0; cell < cells.length; cell++) {
       cells[cell] = numbers[(Math.floor(cell / small) * side + (cell % small)) * stride];
       if (Math.abs(cells[cell]) > largest) largest = Math.abs(cells[cell]);

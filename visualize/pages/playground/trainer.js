@@ -63,7 +63,7 @@ export class Trainer {
     const end = Math.min(start + this.batch, n);
     const cost = this.#differentiate(start, end);
     if (!Number.isFinite(cost) || cost > this.ceiling)
-      throw diverged(`the cost reached ${number(cost)}`);
+      throw diverged(`a batch's cost reached ${number(cost)}`);
     this.#update(end - start);
     if (this.steps++ === 0) this.ceiling = BLOW_UP * (1 + Math.abs(cost));
     this.position = end % n;

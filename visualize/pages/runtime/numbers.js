@@ -1,6 +1,7 @@
 // Numbers and sums, written for a reader.
 
 const SHORT = 6; // a decimal of up to so many figures is written in full
+const TYPED = 11; // figures; a computed float almost never has so few
 
 /** As `visualize.text.number` writes it. @param {number} x @param {number} [figures] */
 export function number(x, figures) {
@@ -16,6 +17,21 @@ export function number(x, figures) {
   else if (Math.abs(short) < 1e-4 || size >= 999999.5)
     text = short.toExponential(exact ? undefined : figures - 1);
   return text.replace("+", "").replaceAll("-", "−");
+}
+
+/** A leaf: in full if somebody may have typed it. @param {number} x */
+export function typed(x) {
+  return isClose(Number(x.toPrecision(TYPED)), x, 1e-15) ? number(x, TYPED) : number(x);
+}
+
+/**
+ * `x`, with figures enough to show how it differs from `other`.
+ * @param {number} x @param {number} other
+ */
+export function beside(x, other, most = 15) {
+  const figures = Math.min(most, 2 + Math.ceil(Math.log10(Math.abs(x / (x - other)))));
+  const finer = x !== other && figures > 3 ? number(x, figures) : "";
+  return finer.length > number(x).length ? finer : number(x);
 }
 
 /** A number that follows an operator: in brackets if it is negative. @param {number} x */
@@ -34,6 +50,6 @@ export function plural(count, noun) {
 }
 
 /** @param {number} a @param {number} b */
-function isClose(a, b) {
-  return Math.abs(a - b) <= 1e-12 * Math.abs(b);
+function isClose(a, b, tolerance = 1e-12) {
+  return Math.abs(a - b) <= tolerance * Math.abs(b);
 }

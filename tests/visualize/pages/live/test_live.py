@@ -124,6 +124,7 @@ def test_saturation_and_softmax_are_shown_truly(visit):
     assert box(tab, "z")[1] == "grad −1"
     type_in(tab, "w", -2000)
     assert box(tab, "z")[1] == "grad −1"
+    assert box(tab, "a")[1] == "grad ?"
     expect(tab.get_by_role("alert")).to_contain_text("not drawn")
 
     def loss(u):
@@ -143,14 +144,28 @@ def test_a_nudge_and_steps_of_descent(visit):
     tab.get_by_role("button", name="Nudge").click()
     assert (tab.inner_text("#predicted"), tab.inner_text("#real")) == ("= 0.4", "= 0.41")
     assert box(tab, "w")[0] == "3.1"
-    type_in(tab, "w", 3)
-    for rate, verdict in (
-        (0.25, "L fell from 4 to 1."),
-        (1.5, "L rose from 1 to 4: the step overshot."),
-    ):
+    type_in(tab, "w", 2)
+    tab.get_by_label("The size of the nudge").fill("0.001")
+    tab.get_by_role("button", name="Nudge").click()
+    assert (box(tab, "w")[0], box(tab, "L")[0]) == ("2.001", "1.0020")
+    for rate, verdict in {
+        0.25: "L fell from 4 to 1.",
+        1e-5: "L fell from 4 to 3.999840.",
+        0.75: "L fell from 4 to 1, but the step went past the bottom.",
+        1: "L stayed at 4: the step jumped across the bottom.",
+        1.5: "L rose from 4 to 16: the step overshot.",
+    }.items():
+        type_in(tab, "w", 3)
         type_in(tab, "Rate", rate)
         tab.get_by_role("button", name="Step of descent").click()
         assert tab.inner_text("#verdict") == verdict
+
+
+@slow
+def test_a_fall_without_end_is_no_overshoot(visit):
+    tab = visit(live(-Value(709.0, "x").exp()))
+    tab.get_by_role("button", name="Step of descent").click()
+    assert "no minimum" in tab.inner_text("#verdict")
 
 
 @slow
