@@ -1,6 +1,6 @@
 """Record a graph once, and replay it over many rows. None of this is needed to learn autodiff.
 
-reach, state, purity   find what the user's function can get at, and see that it is pure
+purity, origins        find what the user's function can get at, and see that it is pure
 watching, recording    run it, refuse what a replay would get wrong, and keep its graph as arrays
 symbols, custom        run an operation's formulas on symbols
 ir, passes, program    the compiler; `weights` is where its weights lie in memory

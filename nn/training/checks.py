@@ -6,7 +6,7 @@ from collections.abc import Container
 from typing import Any
 
 from autograd_core import Value
-from autograd_core.replay.reach import Reach
+from autograd_core.replay.purity import Reach
 from autograd_core.support.validation import check_call, check_pair
 from nn.data import Examples
 from nn.module import Module

@@ -22,10 +22,10 @@ from nn.layers.dropout import Dropout
 from nn.module import Module, in_mode
 from nn.optimizers import Optimizer
 from nn.training.checks import check_trains, refuse_stale_values, training_examples
+from nn.training.diagnosis import inspect_run
 from nn.training.eager import EagerEngine
 from nn.training.engine import ENGINES, Engine, Job, replay_if_possible
 from nn.training.history import History
-from nn.training.inspection import inspect_run
 from nn.training.interrupts import Interrupted
 from nn.training.loop import Loop, Settings
 from nn.training.metrics import as_metrics

@@ -6,8 +6,7 @@ import warnings
 from dataclasses import dataclass, field
 
 from autograd_core.support.console import for_console
-from nn.training.diagnosis import Diagnosis, diagnose
-from nn.training.evidence import Findings
+from nn.training.diagnosis import Diagnosis, Findings, diagnose
 
 
 @dataclass(repr=False)

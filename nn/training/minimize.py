@@ -10,10 +10,10 @@ from autograd_core.support.validation import check_call, check_int, check_list, 
 from nn.data import Examples, table
 from nn.optimizers import SGD, Optimizer
 from nn.training.checks import check_function
+from nn.training.diagnosis import inspect_point
 from nn.training.eager import EagerEngine
 from nn.training.engine import Job
 from nn.training.history import History
-from nn.training.inspection import inspect_point
 from nn.training.loop import Loop, Settings
 from nn.training.task import Task, graph_of
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core import where
-from autograd_core.replay.reach import Reach
+from autograd_core.replay.purity import Reach
 from autograd_core.replay.watching import RecordError
 from nn import optimizers
 from nn.arrays import Floats

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import nn
-from autograd_core.replay.reach import Reach
+from autograd_core.replay.purity import Reach
 from autograd_core.support.display import plural
 from nn.training.checks import training_examples
 from visualize.network import draw_network

@@ -18,10 +18,16 @@ from nn.layers import Dropout, Embedding
 from nn.losses import bce, cross_entropy, mse
 from nn.module import in_mode
 from nn.optimizers import Optimizer
-from nn.training.baselines import Loss, constant_costs, linear_cost
-from nn.training.evidence import Findings
-from nn.training.faults import all_equal, input_fault, layer_fault, layers_of, read_layers, spread
-from nn.training.history import History
+from nn.training.diagnosis.baselines import Loss, constant_costs, linear_cost
+from nn.training.diagnosis.evidence import Findings, Record
+from nn.training.diagnosis.faults import (
+    all_equal,
+    input_fault,
+    layer_fault,
+    layers_of,
+    read_layers,
+    spread,
+)
 
 MAX_OPERANDS = 300_000  # in the graphs that are built to look at the layers
 LARGE_MODEL = 10_000  # parameters; its graph is read only if it is not far ahead of a constant
@@ -29,7 +35,7 @@ MAX_DIMENSIONS = 20  # of a point whose surroundings are looked at
 
 
 def inspect_run(
-    history: History,
+    history: Record,
     model: Callable[[Any], Any],
     loss: Loss,
     examples: Examples,
@@ -61,7 +67,7 @@ def inspect_run(
                 _inspect_targets(history, loss, examples)
 
 
-def _inspect_targets(history: History, loss: Loss, examples: Examples) -> None:
+def _inspect_targets(history: Record, loss: Loss, examples: Examples) -> None:
     """For a model that cannot be run without effect, as when it draws random numbers."""
     if loss in (mse, bce, cross_entropy):  # so the targets show the shape of the output
         targets = examples.rows[:, examples.n_in :]
@@ -72,7 +78,7 @@ def _inspect_targets(history: History, loss: Loss, examples: Examples) -> None:
 
 
 def _inspect(
-    history: History, model: Callable[[Any], Any], loss: Loss, examples: Examples, size: int
+    history: Record, model: Callable[[Any], Any], loss: Loss, examples: Examples, size: int
 ) -> None:
     def forward(i: int) -> Any:
         return np.array(model(examples.split(examples.numbers(i))[0]), dtype=object)
@@ -116,7 +122,7 @@ def _operands(outputs: list[Value]) -> list[float]:
     return [x for node in topological_order(total(outputs)) for x in node.args]
 
 
-def inspect_point(history: History, f: Callable[..., Any]) -> None:
+def inspect_point(history: Record, f: Callable[..., Any]) -> None:
     """Note whether a descent on `f` that has hardly moved was at a minimum all along."""
     end = np.array(history.path[-1])
     step = 1e-3 * max(1.0, float(abs(end).max()))

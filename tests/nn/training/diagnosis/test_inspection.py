@@ -12,8 +12,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 import nn
 from autograd_core import Value, exp, maximum, sigmoid
 from nn.data import Examples
-from nn.training.evidence import Findings
-from nn.training.inspection import inspect_run
+from nn.training.diagnosis import Findings, inspect_run
 
 CELLS, BENIGN = load_breast_cancer(return_X_y=True)
 PATIENTS, PROGRESS = map(standard, load_diabetes(return_X_y=True))

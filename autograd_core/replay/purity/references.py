@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd_core.replay.bytecode import Line
+from autograd_core.replay.purity.bytecode import Line
 from autograd_core.value import Value
 
 _ATOMS = {Value, float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64}

@@ -20,9 +20,9 @@ from contextlib import contextmanager, suppress
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
-from autograd_core.replay.bytecode import Line
-from autograd_core.replay.reach import Reach
-from autograd_core.replay.state import GENERATORS, State, same
+from autograd_core.replay.purity.bytecode import Line
+from autograd_core.replay.purity.reach import Reach
+from autograd_core.replay.purity.state import GENERATORS, State, same
 from autograd_core.replay.watching import DRAW, RecordError, complaint
 
 T = TypeVar("T")

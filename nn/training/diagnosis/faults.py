@@ -12,7 +12,7 @@ from autograd_core.graph import gradients, topological_order
 from autograd_core.support.display import plural
 from nn.arrays import Floats
 from nn.data import Examples
-from nn.training.evidence import Fault
+from nn.training.diagnosis.evidence import Fault
 
 SQUASHING = ("sigmoid", "tanh")
 ACTIVATIONS = ("relu", "leaky_relu", "softplus", "gelu", *SQUASHING)

@@ -13,7 +13,7 @@ from html import escape
 import numpy as np
 
 from autograd_core.support.display import plural
-from nn.training.evidence import Curves, Record, from_to, jitter_of, unit_of
+from nn.training.diagnosis.evidence import Curves, Record, from_to, jitter_of, unit_of
 
 ADVICE = {
     "diverged": "Lower the learning rate, or scale the inputs.",

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from known_runs import HELD_OUT, TOO_HIGH, TUNING, agree, judged, train
 
 import nn
-from nn.training.diagnosis import ADVICE, diagnose
+from nn.training.diagnosis.verdicts import ADVICE, diagnose
 
 
 def parabola(lr, steps, **options):

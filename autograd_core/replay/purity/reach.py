@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 
 from autograd_core.op import Op
-from autograd_core.replay import state
-from autograd_core.replay.bytecode import Line, names_in, names_of_class
-from autograd_core.replay.hazards import IMPLICIT, describe, is_opaque, reads_outside
 from autograd_core.replay.origins import Origin, is_ours, origin
-from autograd_core.replay.references import Edge, References
-from autograd_core.replay.state import State
+from autograd_core.replay.purity import state
+from autograd_core.replay.purity.bytecode import Line, names_in, names_of_class
+from autograd_core.replay.purity.hazards import IMPLICIT, describe, is_opaque, reads_outside
+from autograd_core.replay.purity.references import Edge, References
+from autograd_core.replay.purity.state import State
 from autograd_core.replay.watching import DRAW
 from autograd_core.value import Value
 

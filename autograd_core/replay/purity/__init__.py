@@ -1,0 +1,6 @@
+"""Whether a replay can stand in for a function: what it can reach, and what a run of it changes."""
+
+from autograd_core.replay.purity.reach import Reach
+from autograd_core.replay.purity.trial import Trial, leave_no_trace, reachable
+
+__all__ = ["Reach", "Trial", "leave_no_trace", "reachable"]
