@@ -46,7 +46,11 @@ def local_slopes(node: Value) -> Sequence[float]:
 def chain_rule(
     root: Value, order: list[Value], slopes: Callable[[Value], Sequence[Any]] = local_slopes
 ) -> dict[Value, Any]:
-    """The gradient of each node in `order`. A factor of 0 is skipped, since 0 × inf is NaN."""
+    """The gradient of each node in `order`. Plain numbers and data are not in it, and get none.
+
+    A factor of 0 is skipped, since 0 × inf is NaN. (`grad` passes its own `slopes` when the
+    gradients are to be Values.)
+    """
     grads: dict[Any, Any] = dict.fromkeys(order, 0.0)
     if root in grads:
         grads[root] = 1.0
@@ -60,7 +64,7 @@ def chain_rule(
 
 
 def backward(root: Value) -> None:
-    """Set `.grad` on each inner node. A leaf adds it to what earlier passes left there."""
+    """Store each node's gradient in `.grad`. A leaf's is added to what is there already."""
     order = [node for node in topological_order(root) if node.requires_grad]
     grads = chain_rule(root, order)
     for node in order:

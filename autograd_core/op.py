@@ -45,7 +45,7 @@ class Op:
         rules: Any = (),
         domain: Sequence[DomainCheck] = (),
     ) -> None:
-        if isinstance(slopes, tuple):  # a formula for each operand
+        if isinstance(slopes, tuple):  # `Op` is public, and also takes a formula for each operand
             each, slopes = slopes, lambda *args: tuple(slope(*args) for slope in each)
             self.arity: int | None = len(each)
         else:

@@ -32,7 +32,8 @@ class Value(Interop):  # Interop has labels, printing, comparisons and NumPy's n
     grad            after `root.backward()`, the derivative of the root with respect to this Value
     label           its name in pictures and messages
     requires_grad   False for data, which gets no gradient
-    op, inputs      the operation that made it and its operands; None and () for a leaf
+    op, parents     the operation that made it, and the Values that went in; None and () for a leaf
+    args, out       the numbers that went in and came out, kept for the backward pass
     """
 
     __slots__ = ("_data", "args", "grad", "op", "out", "parents", "requires_grad", "serial", "tag")
@@ -41,13 +42,13 @@ class Value(Interop):  # Interop has labels, printing, comparisons and NumPy's n
         self._data = self.out = check_number("Value", data)  # `out` stays if `.data` is changed
         self.grad = 0.0
         self.requires_grad = check_bool("requires_grad", requires_grad)
-        self.tag = check_text("A label", label)
+        self.tag = check_text("A label", label)  # read it as `.label`
         self.op: Op | None = None
         self.parents: Sequence[Value | None] = ()  # None where the operand was a plain number
-        self.args: Sequence[float] = ()  # the operands' numbers, as the forward pass saw them
+        self.args: Sequence[float] = ()
         self.serial = next(_serials)  # each new Value gets a higher one
 
-    @property
+    @property  # so that only a number can be assigned to it
     def data(self) -> float:
         return self._data
 
@@ -133,10 +134,13 @@ def apply(op: Op, *operands: Any) -> Value:
             parents.append(None)
             args.append(float(operand))
         else:
-            return NotImplemented  # type: ignore[no-any-return]  # an array will take over
-    node = Value(op.evaluate(args, parents))
+            # Python then asks the other operand, such as an array.
+            return NotImplemented  # type: ignore[no-any-return]
+    node = Value.__new__(Value)  # a blank one: __init__ makes leaves, and checks what users type
+    node._data = node.out = op.evaluate(args, parents)  # op.forward(*args), or a clear error
     node.op, node.parents, node.args = op, tuple(parents), tuple(args)
-    node.requires_grad = requires_grad and op.slopes is not None  # x > 0 has no slopes
+    node.requires_grad = requires_grad and op.slopes is not None  # a comparison has no slopes
+    node.grad, node.tag, node.serial = 0.0, "", next(_serials)
     return node
 
 
