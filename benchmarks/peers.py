@@ -1,7 +1,8 @@
 """The same training run in JAX and in PyTorch, each written as an expert would write it.
 
 Each takes a job, a precision, and the rows of each step, drawn beforehand so that no peer pays for
-shuffling. It returns a function from a number of steps to the trained weights.
+shuffling. It returns a function from a number of steps to the trained weights, and the steps that it
+took: JAX's loop has a fixed length, `steps`, since that is its fastest.
 """
 
 from types import SimpleNamespace
@@ -46,7 +47,7 @@ JAX = SimpleNamespace(
 )
 
 
-def with_jax(job, dtype, batches):
+def with_jax(job, dtype, batches, steps):
     """The whole loop under one `jit`. It is compiled before this returns."""
 
     def cost(weights, x, y):
@@ -56,34 +57,29 @@ def with_jax(job, dtype, batches):
         z = z[:, 0]
         return (jax.nn.softplus(z) - y * z if job.loss == "bce" else (z - y) ** 2).mean()
 
-    def adam(p, g, m, v, t):
+    def adam(p, g, m, v, t, lr):
         m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
-        return p - job.lr / (1 - 0.9**t) * m / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8), m, v
+        return p - lr / (1 - 0.9**t) * m / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8), m, v
 
-    def train(weights, X, y, batches, steps):
-        def step(i, carried):
-            weights, m, v, total = carried
-            rows = batches[i % len(batches)]
+    def train(weights, X, y, batches, last):
+        def step(carried, rows):
+            weights, m, v, t = carried
             batch = (X, y) if job.batch == len(X) else (X[rows], y[rows])
             value, g = jax.value_and_grad(cost)(weights, *batch)
+            lr = jnp.where(t <= last, dtype(job.lr), 0)  # so that one compiled loop serves the check
             if job.optimizer == "SGD":
-                return (
-                    [p - job.lr * d for p, d in zip(weights, g, strict=True)],
-                    m,
-                    v,
-                    total + value,
-                )
-            t = (i + 1).astype(dtype)
-            new = [adam(*each, t) for each in zip(weights, g, m, v, strict=True)]
-            return *map(list, zip(*new, strict=True)), total + value
+                return ([p - lr * d for p, d in zip(weights, g, strict=True)], m, v, t + 1), value
+            new = [adam(*each, t, lr) for each in zip(weights, g, m, v, strict=True)]
+            return (*map(list, zip(*new, strict=True)), t + 1), value
 
         zeros = [jnp.zeros_like(p) for p in weights] if job.optimizer == "Adam" else []
-        weights, _, _, total = jax.lax.fori_loop(0, steps, step, (weights, zeros, zeros, dtype(0)))
-        return weights, total
+        return jax.lax.scan(step, (weights, zeros, zeros, dtype(1)), batches)
 
-    arguments = jax.device_put((*_numbers(job, dtype), batches))
-    compiled = jax.jit(train).lower(*arguments, np.int64(1)).compile()
-    return lambda steps: jax.block_until_ready(compiled(*arguments, np.int64(steps)))[0]
+    steps = max(steps, len(batches))
+    rows = np.resize(batches, (steps, job.batch if job.batch < len(job.X) else 0))
+    arguments = jax.device_put((*_numbers(job, dtype), rows))
+    compiled = jax.jit(train).lower(*arguments, dtype(1)).compile()
+    return lambda last: (jax.block_until_ready(compiled(*arguments, dtype(last)))[0][0], steps)
 
 
 def _torch_scan(f, h, xs):
@@ -104,7 +100,7 @@ TORCH = SimpleNamespace(
 )
 
 
-def with_torch(job, dtype, batches):
+def with_torch(job, dtype, batches, steps):
     start, X, y = _numbers(job, dtype)
     X, y, batches = map(torch.tensor, (X, y, batches))
     loss = {"mse": functional.mse_loss, "bce": functional.binary_cross_entropy_with_logits}.get(
@@ -127,6 +123,6 @@ def with_torch(job, dtype, batches):
                 else functional.cross_entropy(z.flatten(0, -2), target.flatten())
             ).backward()
             optimizer.step()
-        return [p.detach().numpy() for p in weights]
+        return [p.detach().numpy() for p in weights], steps
 
     return train

@@ -67,19 +67,19 @@ def fit(job, bare=False, turns=6, between=lambda: None, **settings):
 class Peer:
     """Keeps its best time for a step."""
 
-    def __init__(self, make, job, dtype, batches):
+    def __init__(self, make, job, dtype, run):
         began = time.perf_counter()
-        self._train = make(job, dtype, batches)
+        self._train = make(job, dtype, run.batches, math.ceil(SPAN / 2 / run.step))
         self.start, self.step, self._steps = time.perf_counter() - began, math.inf, 4
-        self.weights = np.concatenate([np.ravel(part) for part in self._train(len(batches))])
+        self.weights = np.concatenate([np.ravel(part) for part in self._train(len(run.batches))[0]])
         for _ in range(2):  # the first estimate is mostly the cost of the call
             self.take_a_turn()
             self._steps = math.ceil(SPAN / self.step)
 
     def take_a_turn(self):
         began = time.perf_counter()
-        self._train(self._steps)
-        self.step = min(self.step, (time.perf_counter() - began) / self._steps)
+        _, steps = self._train(self._steps)
+        self.step = min(self.step, (time.perf_counter() - began) / steps)
         time.sleep(0.01)  # its threads spin for a while
 
 
@@ -102,10 +102,10 @@ class Result(NamedTuple):
 
 def measure(job, rounds):
     bare = fit(job, bare=True, turns=2 * rounds)
-    jax = [Peer(peers.with_jax, job, dtype, bare.batches) for dtype in (np.float64, np.float32)]
+    jax = [Peer(peers.with_jax, job, dtype, bare) for dtype in (np.float64, np.float32)]
     turns = iter(jax * (rounds + 1))
     layers = fit(job, turns=2 * rounds, between=lambda: next(turns).take_a_turn())
-    torch = [Peer(peers.with_torch, job, dtype, bare.batches) for dtype in (np.float64, np.float32)]
+    torch = [Peer(peers.with_torch, job, dtype, bare) for dtype in (np.float64, np.float32)]
     for peer in torch * 2:
         peer.take_a_turn()
     for other in (bare, jax[0], torch[0]):

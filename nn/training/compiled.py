@@ -15,7 +15,7 @@ from autograd_core.replay.recording import Floats, Ints
 from autograd_core.replay.watching import RecordError
 from autograd_core.support.garbage import gc_paused
 from nn.module import in_mode
-from nn.optimizers import Snapshot
+from nn.optimizers import Optimizer, Snapshot
 from nn.training.eager import differentiate
 from nn.training.engine import Diverged, Job, Plan
 from nn.training.rule import Rule, check_replayable
@@ -221,14 +221,17 @@ class CompiledEngine:
             self._gradient[:] = 0.0
             self._gradient[self._moving] = self._row(kernel.LAST_GRADIENT)
             self._epochs_done = self._state.epochs_before + len(self.finished()[1])
-            self._in_charge = False
+            self._in_charge, self._released = False, _contents(self.job.optimizer)
         return self._gradient
 
     def resume(self) -> None:
-        recording = self._recording
-        flags = list(map(_requires_grad, [*self.job.optimizer.params, *recording.nodes]))
+        recording, optimizer = self._recording, self.job.optimizer
+        flags = list(map(_requires_grad, [*optimizer.params, *recording.nodes]))
         if flags != self._flags or recording.trial.changed():
             self._record()
+        elif self._descent.weights.is_fixed and _contents(optimizer) == self._released:
+            self._in_charge = True  # the table still holds what the Values do
+            return
         self._read_optimizer()
 
     def verify(self) -> None:
@@ -237,3 +240,20 @@ class CompiledEngine:
             self.publish()
             row = self._state.epochs_before * 7919 % len(task.examples)  # another one each time
             task.compare(recording, iter([row]), 0.0)
+
+
+def _contents(optimizer: Optimizer) -> list[Any]:
+    """A copy of all that it and its parameters hold. What cannot be compared equals nothing."""
+    found: list[Any] = [type(optimizer), [p.data for p in optimizer.params]]
+    attributes: Any = object.__getstate__(optimizer)  # its __dict__ or None, and its slots
+    for name, x in ((attributes[0] or {}) | attributes[1]).items():
+        if name == "state":  # its rows may have been made into lists
+            x = list(map(tuple, x))
+        elif name == "params":
+            x = list(map(id, x))
+        elif isinstance(x, (list, tuple)) and set(map(type, x)) <= {int, float}:
+            x = list(x)
+        elif not isinstance(x, (int, float, str)):
+            x = object()
+        found += name, x
+    return found
