@@ -47,11 +47,17 @@ JAX = SimpleNamespace(
 )
 
 
+def _turned(job, weights):
+    """JAX is faster with a row of weights for each input. Embeddings have that already."""
+    tables = job.bare_X is not None
+    return [p.T if p.ndim == 2 and i >= tables else p for i, p in enumerate(weights)]
+
+
 def with_jax(job, dtype, batches, steps):
     """The whole loop under one `jit`. It is compiled before this returns."""
 
     def cost(weights, x, y):
-        z = job.arrays(JAX, weights, x)
+        z = job.arrays(JAX, _turned(job, weights), x)
         if job.loss == "cross_entropy":
             return -jnp.take_along_axis(jax.nn.log_softmax(z), y[..., None], axis=-1).mean()
         z = z[:, 0]
@@ -66,7 +72,9 @@ def with_jax(job, dtype, batches, steps):
             weights, m, v, t = carried
             batch = (X, y) if job.batch == len(X) else (X[rows], y[rows])
             value, g = jax.value_and_grad(cost)(weights, *batch)
-            lr = jnp.where(t <= last, dtype(job.lr), 0)  # so that one compiled loop serves the check
+            lr = jnp.where(
+                t <= last, dtype(job.lr), 0
+            )  # so that one compiled loop serves the check
             if job.optimizer == "SGD":
                 return ([p - lr * d for p, d in zip(weights, g, strict=True)], m, v, t + 1), value
             new = [adam(*each, t, lr) for each in zip(weights, g, m, v, strict=True)]
@@ -77,7 +85,8 @@ def with_jax(job, dtype, batches, steps):
 
     steps = max(steps, len(batches))
     rows = np.resize(batches, (steps, job.batch if job.batch < len(job.X) else 0))
-    arguments = jax.device_put((*_numbers(job, dtype), rows))
+    weights, X, y = _numbers(job, dtype)
+    arguments = jax.device_put((_turned(job, weights), X, y, rows))
     compiled = jax.jit(train).lower(*arguments, dtype(1)).compile()
     return lambda last: (jax.block_until_ready(compiled(*arguments, dtype(last)))[0][0], steps)
 

@@ -169,17 +169,22 @@ class Graph:
         self.define_lists(nodes, op, operands.ravel(), np.full(len(nodes), operands.shape[1]))
 
     def define_lists(self, nodes: Ints, op: Any, operands: Ints, counts: Ints) -> None:
-        start, self._pooled = self._pooled, self._pooled + len(operands)
-        self.pool = _grown(self.pool, self._pooled)
-        self.pool[start : self._pooled] = operands
+        start = self._append(operands)
         self.kinds[nodes], self.counts[nodes] = self.kind(op), counts
         self.starts[nodes] = start + counts.cumsum() - counts
 
     def add(self, op: Any, operands: Ints, numbers: Any = 0.0) -> Ints:
-        nodes = self.reserve(len(operands))
-        self.define(nodes, op, operands)
-        self.numbers[nodes] = numbers
+        (count, arity), nodes = operands.shape, self.reserve(len(operands))
+        new, start = slice(self.size - count, self.size), self._append(operands.ravel())
+        self._nodes[0, new], self._nodes[2, new], self._numbers[new] = self.kind(op), arity, numbers
+        self._nodes[1, new] = np.arange(start, start + operands.size, arity) if arity else 0
         return nodes
+
+    def _append(self, operands: Ints) -> int:
+        start, self._pooled = self._pooled, self._pooled + len(operands)
+        self.pool = _grown(self.pool, self._pooled)
+        self.pool[start : self._pooled] = operands
+        return start
 
     def number(self, x: float) -> int:
         if x.hex() not in self._constants:

@@ -28,15 +28,24 @@ COMMON = (0.0, 1.0, -1.0, 2.0, 0.5, math.inf)  # numbers that are written into a
 class Assembly:
     """`calls` for the kernel, the `pool` of tables that they read, and the `size` of their memory.
 
-    With a width of 1, and for `sparse` products, the matrices must be transposed.
+    With a width of 1, and for `sparse` products, the matrices must be transposed. `rows` is the
+    most that will be given at once, if that is known.
     """
 
     def __init__(
-        self, program: Program, weights: Weights, width: int, sparse: Collection[Matrix] = ()
+        self,
+        program: Program,
+        weights: Weights,
+        width: int,
+        sparse: Collection[Matrix] = (),
+        rows: int | None = None,
     ) -> None:
         self.program, self.weights, self.width, self._sparse = program, weights, width, sparse
+        self._rows = min(width, rows or width)
         self._scratch = self.size = program.n_slots * width
-        self._tables, self._pooled = [program.operands * width], len(program.operands)
+        overrun = np.zeros(NARROW * program.code["arity"].max(initial=1), np.int64)
+        self._tables = [program.operands * width, overrun]  # a last vector of nodes reads on
+        self._pooled = sum(map(len, self._tables))
         self._extra: list[tuple[int, ...]] = []  # the products' calls, each with its instruction
 
         code = program.code
@@ -55,8 +64,7 @@ class Assembly:
         extra = np.array([call[1:] for call in self._extra], CALL)
         turns = np.concatenate([loops, [call[0] for call in self._extra]])
         self.calls = np.concatenate([calls[loops], extra])[np.argsort(turns, kind="stable")]
-        overrun = np.zeros(NARROW * code["arity"].max(initial=1))  # of a last vector of nodes
-        self.pool = np.concatenate([*self._tables, overrun]).astype(np.int32)
+        self.pool = np.concatenate(self._tables).astype(np.int32)
 
     def _constants(self, instructions: Ints) -> tuple[float | None, ...]:
         """For each operand, the common number that it is in all of these instructions, or None."""
@@ -104,7 +112,7 @@ class Assembly:
                 Operand(Space.GRADIENT, at, n),
                 Operand(Space.MEMORY, self._by_example(upstream), n),
             )
-            self._gemm(C, nodes, B, Shape(matrix.n_in, n, width), True, "A rows")
+            self._gemm(C, nodes, B, Shape(matrix.n_in, n, self._rows), True, "A rows")
         elif op.role == "outer":
             sides = [
                 (nodes._replace(start=start + matrix.n_in), matrix.n_out),
@@ -183,7 +191,9 @@ class Assembly:
         ):
             for i, m, height in _cover(shape.m, 6):
                 for j, n, breadth in _cover(shape.n // lanes, min(8, sums // height)):
-                    routine = products.gemm(lanes, height, breadth, accumulate or k > 0, table)
+                    routine = products.gemm(
+                        lanes, height, breadth, accumulate or k > 0, table, A.row == 1
+                    )
                     c = _moved(C, i * C.row + j * lanes)
                     a, b = _moved(A, i * A.row + k * A.column), _moved(B, k * B.row)
                     b = (

@@ -77,7 +77,9 @@ class Descent:
             m for m in program.matrices if m in skipping or _is_better_transposed(m, width)
         ]
         self.weights = Weights(program, program.trained, transposed)
-        self._frames = Frames(Assembly(program, self.weights, width, skipping), self.shards)
+        self._frames = Frames(
+            Assembly(program, self.weights, width, skipping, batch_size), self.shards
+        )
         self._frames.records["output"] = program.outputs[0]
         self._frames.records["score"] = program.outputs[1] if len(program.outputs) > 1 else 0
 

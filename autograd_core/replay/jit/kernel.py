@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 
 from autograd_core.replay.jit.caching import compiled, inner
 
-FALLBACK_SLOT, SEED_SLOT, ARGUMENT_SLOT = 0, 4, 5  # the first flags rows for the eager engine
+SEED_SLOT, ARGUMENT_SLOT = 4, 5  # slot 0 flags rows for the eager engine
 WEIGHTS, EPOCH_GRADIENT, LAST_GRADIENT, STATE = range(4)  # a table's rows; the shards' come last
 SHARE, SCALE, FACTORS = range(3)  # an update's numbers
 PAUSED, FALLBACK, NOT_FINITE = range(3)  # why `descend` returned
@@ -46,6 +46,7 @@ PLAN = _record(
     "give_way phase order start stop key",
     "clip_norm seed",
 )
+CALL_SIZE, FRAME_SIZE = CALL.itemsize, FRAME.itemsize
 _FRAMES, _PROGRESS, _PLAN = (numba.from_dtype(kind)[::1] for kind in (FRAME, PROGRESS, PLAN))
 _TABLE, _INTS = types.float64[:, ::1], types.int64[::1]
 _I64 = ir.IntType(64)
@@ -155,9 +156,6 @@ def run(frame, address, count, seed):
         memory[SEED_SLOT * width + r] = seed if r < count else 0.0
     for at in range(frame.calls, frame.calls + frame.n_calls * CALL_SIZE, CALL_SIZE):
         call(integers(at)[0], (at, address))
-
-
-CALL_SIZE, FRAME_SIZE = CALL.itemsize, FRAME.itemsize
 
 
 @compiled((_FRAMES, _TABLE, _INTS, types.float64, _TABLE, types.int64, types.int64))
@@ -326,13 +324,9 @@ def end_epoch(plan, progress, epoch):
         floats(g)[i] = 0.0
 
 
-@compiled((_PLAN, _FRAMES, _PROGRESS))
-def descend(plans, frames, progresses):
-    """Take steps until the last one is done, the `rounds` are spent, or there is trouble.
-
-    A round is the part of a batch between two chances to pause.
-    """
-    plan, progress, n = plans[0], progresses[0], plans[0].n_rows
+@inner
+def take_steps(plan, frames, progress):
+    n = plan.n_rows
     weights, copies, numbers = floats(plan.table), integers(plan.copies), floats(plan.numbers)
     for shard in range(len(frames)):
         frames[shard].weights, frames[shard].loaded = plan.table, -1
@@ -377,3 +371,14 @@ def descend(plans, frames, progresses):
             end_epoch(plan, progress, epoch)
             epoch, start = epoch + 1, 0
     return PAUSED
+
+
+@compiled((_PLAN, _FRAMES, _PROGRESS))
+def descend(plans, frames, progresses):
+    """Take steps until the last one is done, the `rounds` are spent, or there is trouble.
+
+    A round is the part of a batch between two chances to pause.
+    """
+    outcome = take_steps(plans[0], frames, progresses[0])
+    atomic_add(plans[0].signals + 8 * TICKET, -(2**62))  # the helpers leave
+    return outcome
