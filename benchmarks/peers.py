@@ -1,8 +1,8 @@
 """The same training run in JAX and in PyTorch, each written as an expert would write it.
 
 Each takes a job, a precision, and the rows of each step, drawn beforehand so that no peer pays for
-shuffling. It returns a function from a number of steps to the trained weights, and the steps that it
-took: JAX's loop has a fixed length, `steps`, since that is its fastest.
+shuffling. It returns a function from a number of steps to the trained weights and the steps
+taken: JAX's loop has a fixed length, `steps`, since that is its fastest.
 """
 
 from types import SimpleNamespace
