@@ -6,9 +6,13 @@ changes and the others stay. For out = a·b, the slope for a is b, and the slope
 >>> mul.forward(3.0, 4.0), mul.slopes(3.0, 4.0, out=12.0)
 (12.0, (4.0, 3.0))
 
-In a row, `shown` and `rules` are how pictures write the operation and its slopes, and `domain`
-gives an error where there is no answer, as for log(0). The formulas use only arithmetic and other
-operations, so they also run on Values. A slope is then a graph, and can be differentiated again.
+A row is Op(name, forward, slopes). The forward pass calls `forward` through `op.evaluate`, which
+first checks the `domain`, so that log(0) gets a clear error. The backward pass calls `slopes`
+through `op.slopes_at`. You can skip `shown` and `rules`: they are how pictures write the operation
+and its slopes, with {0} and {1} for the operands.
+
+The formulas use only arithmetic and other operations, as in `where(test, a, b)` for `a if test else
+b`, so they also run on Values. A slope is then a graph, and can be differentiated again.
 """
 
 import math
@@ -49,12 +53,14 @@ power = Op("pow", numerics.power, slopes=lambda a, b, out: (power_rule(a, b), ex
 
 # ---- Functions ----
 
+# numerics.exp and numerics.power are Python's own, but give inf where those would overflow.
+
 exp = Op("exp", numerics.exp, slopes=lambda x, out: out, shown="exp({0})", rules=("{out}",))
 
 log = Op("log", math.log, slopes=lambda x, out: 1.0 / x,
          shown="log({0})", rules=("1/{0}",), domain=domains.LOGARITHM)
 
-sqrt = Op("sqrt", math.sqrt, slopes=lambda x, out: power_rule(x, 0.5),
+sqrt = Op("sqrt", math.sqrt, slopes=lambda x, out: power_rule(x, 0.5),  # √x is x to the ½
           shown="sqrt({0})", rules=("1/(2 · {out})",), domain=domains.NOT_NEGATIVE)
 
 # ---- Activations ----
@@ -100,10 +106,12 @@ def dot(ws: Iterable[Any], xs: Iterable[Any], bias: Any = 0.0) -> Any:
 
 
 def _pairs(operands: Any) -> Any:
+    """(w₁, x₁), …, (wₙ, xₙ)."""
     n = len(operands) // 2
     return zip(operands[:n], operands[n:-1], strict=True)
 
 
 def _partners(operands: Any) -> Any:
+    """x₁, …, xₙ, w₁, …, wₙ: what each operand is multiplied by."""
     n = len(operands) // 2
     return operands[n:-1] + operands[:n]
