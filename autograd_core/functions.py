@@ -156,5 +156,5 @@ def _logsumexp(xs: Any) -> Any:
 def _shares(xs: Any) -> Any:
     top = largest(xs)
     terms = [exp(x - top) for x in xs]
-    whole = total(terms)
-    return [term / whole for term in terms]
+    denominator = total(terms)
+    return [term / denominator for term in terms]

@@ -44,13 +44,13 @@ def scaled_power(c: float, a: float, b: float) -> float:
     if c == 0.0:
         return 0.0
     try:
-        whole = power(a, b)
+        raised = power(a, b)
     except ValueError:  # not real, or 0 to a negative power
         return nan if a else c * _infinite_power(a, b)
-    if SMALLEST <= abs(whole) < inf or whole != whole:
-        return c * whole
+    if SMALLEST <= abs(raised) < inf or raised != raised:
+        return c * raised
     root = power(abs(a), b / 4)
-    return math.copysign(1.0, whole) * c * root * root * root * root if root else 0.0
+    return math.copysign(1.0, raised) * c * root * root * root * root if root else 0.0
 
 
 def log_of_base(a: float) -> float:
@@ -66,8 +66,8 @@ def total(xs: Sequence[float]) -> float:
 
 
 def mean(xs: Sequence[float]) -> float:
-    whole = total(xs)
-    return whole / len(xs) if math.isfinite(whole) else total([x / len(xs) for x in xs])
+    summed = total(xs)
+    return summed / len(xs) if math.isfinite(summed) else total([x / len(xs) for x in xs])
 
 
 def dot(xs: Sequence[float]) -> float:

@@ -77,6 +77,16 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def inputs(self) -> Floats:
+        """X, with each example in its own shape."""
+        return self.rows[:, : self.n_in].reshape(len(self), *self.x_shape)
+
+    @property
+    def targets(self) -> Floats:
+        """y, likewise."""
+        return self.rows[:, self.n_in :].reshape(len(self), *self.y_shape)
+
     def numbers(self, i: int) -> list[Any]:
         """Row i as Python floats. Those that are whole can also index a list."""
         return list(map(as_cell, self.rows[i].tolist()))

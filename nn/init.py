@@ -35,9 +35,9 @@ def starting_points(
     he        normal, variance 2 / n_in: a ReLU passes half of its input, and this makes up for it
     xavier    uniform, variance 2 / (n_in + n_out): keeps signals and gradients the same size
     uniform   uniform on [−1, 1], whatever the size
-    auto      he for ReLU and its kin, xavier for the rest, with care that no ReLU dies early
+    auto      he for ReLU and the like, xavier for the rest, with care that no ReLU dies early
 
-    A ReLU that is inactive on every example never learns, and a small network has none to spare.
+    A ReLU that is inactive on every example never learns, and a small network needs them all.
     So with "auto", ReLUs come in pairs with opposite weights and a positive bias: one of each pair
     is active on any input. And an output layer that `reads_relu` starts small, so that it corrects
     a wrong sign of its own before that has switched a ReLU off.
@@ -58,8 +58,8 @@ def starting_points(
 
 def _weights(init: str, n_in: int, n_out: int, rng: random.Random) -> list[float]:
     if init == "he":
-        spread = math.sqrt(2 / n_in)
-        return [rng.gauss(0.0, spread) for _ in range(n_in)]
+        deviation = math.sqrt(2 / n_in)
+        return [rng.gauss(0.0, deviation) for _ in range(n_in)]
     if init == "zeros":
         return [0.0] * n_in
     limit = math.sqrt(6 / (n_in + n_out)) if init == "xavier" else 1.0

@@ -11,9 +11,9 @@ from itertools import count
 from typing import Any
 
 from autograd_core import Value
+from autograd_core.arrays import subscript
 
 _RAISED = str.maketrans("0123456789()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class LayerPlace:
@@ -116,14 +116,8 @@ def notation(symbol: str, layer: int | None, *indices: int | None) -> str:
     >>> notation("w", 2, 1, 3), notation("w", 1, 12, 3), notation("x", None, 2)
     ('w⁽²⁾₁₃', 'w⁽¹⁾₁₂,₃', 'x₂')
     """
-    below = [str(i) for i in indices if i is not None]
-    digits = "".join(below)
     above = "" if layer is None else f"({layer})".translate(_RAISED)
-    return (
-        symbol
-        + above
-        + (digits if len(digits) == len(below) else ",".join(below)).translate(_LOWERED)
-    )
+    return symbol + above + subscript(*(i for i in indices if i is not None))
 
 
 def name_of(value: Value) -> Name | None:

@@ -80,7 +80,8 @@ bce_of_sigmoid = Op(
 # fmt: on
 
 
-def _split(xs: Any, parts: int) -> list[Any]:
+def split(xs: Any, parts: int) -> list[Any]:
+    """So many lists of one length. An operand that is left over is in none."""
     n = len(xs) // parts
     return [xs[i * n : (i + 1) * n] for i in range(parts)]
 
@@ -91,45 +92,45 @@ def _no_distribution(ps: Any) -> Any:
 
 def _bad_targets(parts: int) -> DomainCheck:
     return DomainCheck(
-        lambda xs: _no_distribution(_split(xs, parts)[-1]),
+        lambda xs: _no_distribution(split(xs, parts)[-1]),
         "The target must be a class index, a one-hot list, or probabilities that add up to 1.",
     )
 
 
 def _shown(parts: int) -> Any:
     def show(names: Any) -> str:
-        ps, *_, ts = _split(names, parts)
+        ps, *_, ts = split(names, parts)
         return f"cross_entropy([{', '.join(ps)}], [{', '.join(ts)}])"
 
     return show
 
 
 def _probability_slopes(xs: Any, out: Any) -> list[Any]:
-    ps, ts = _split(xs, 2)
+    ps, ts = split(xs, 2)
     return [*(-_over(t, p) for p, t in zip(ps, ts, strict=True)), *(-_log(p) for p in ps)]
 
 
 def _probability_rule(i: int, names: Any, out: str) -> str:
-    ps, ts = _split(names, 2)
+    ps, ts = split(names, 2)
     return f"−{ts[i]}/{ps[i]}" if i < len(ps) else f"−log({ps[i - len(ps)]})"
 
 
 # The operands are (p₁…pₙ, t₁…tₙ): the probabilities, then the target's.
 cross_entropy_of_probabilities = ListOp(
     "cross_entropy",
-    lambda xs: 0.0 - total([chain(t, _log(p)) for p, t in zip(*_split(xs, 2), strict=True)]),
+    lambda xs: 0.0 - total([chain(t, _log(p)) for p, t in zip(*split(xs, 2), strict=True)]),
     _probability_slopes,
     shown=_shown(2),
     rules=_probability_rule,
     domain=[
         DomainCheck(
-            lambda xs: _no_distribution(_split(xs, 2)[0]),
+            lambda xs: _no_distribution(split(xs, 2)[0]),
             "The prediction must be probabilities that add up to 1. If they are logits, "
             "pass from_logits=True, or give the model a softmax output.",
         ),
         _bad_targets(2),
         DomainCheck(
-            lambda xs: total([(p == 0) * (t > 0) for p, t in zip(*_split(xs, 2), strict=True)]),
+            lambda xs: total([(p == 0) * (t > 0) for p, t in zip(*split(xs, 2), strict=True)]),
             _INFINITE,
         ),
     ],
@@ -137,12 +138,12 @@ cross_entropy_of_probabilities = ListOp(
 
 
 def _softmax_value(xs: Any) -> Any:
-    _, zs, ts = _split(xs, 3)
+    _, zs, ts = split(xs, 3)
     return total([chain(t, xs[-1] - z) for z, t in zip(zs, ts, strict=True)])
 
 
 def _softmax_slopes(xs: Any, out: Any) -> list[Any]:
-    ps, zs, ts = _split(xs, 3)
+    ps, zs, ts = split(xs, 3)
     tiny = [p < exp(-ORDINARY) for p in ps]
     through = [-t / where(skip, inf, p) for p, t, skip in zip(ps, ts, tiny, strict=True)]
     straight = [skip * t for t, skip in zip(ts, tiny, strict=True)]
@@ -150,7 +151,7 @@ def _softmax_slopes(xs: Any, out: Any) -> list[Any]:
 
 
 def _softmax_rule(i: int, names: Any, out: str) -> str:
-    ps, _, ts = _split(names, 3)
+    ps, _, ts = split(names, 3)
     part, k = divmod(i, len(ps))
     return (f"−{ts[k]}/{ps[k]}", f"−{ts[k]}", f"−log({ps[k]})", "1")[part]
 

@@ -1,5 +1,6 @@
 """Losses: how wrong the prediction for one example is. The cost is their mean over the data."""
 
+from collections.abc import Callable
 from typing import Any
 
 from autograd_core import Value, functions, mean, operations, primitives, sigmoid, softmax
@@ -7,6 +8,8 @@ from autograd_core.graph import as_seen, softmax_of
 from autograd_core.support.validation import check_bool, check_one_or_many
 from nn import loss_operations as ops
 from nn.layers.shapes import is_nested
+
+Loss = Callable[[Any, Any], Any]  # of one example's prediction and target
 
 
 def mse(prediction: Any, target: Any) -> Any:

@@ -12,7 +12,7 @@ from autograd_core import Value
 from autograd_core.replay.purity import reachable
 from autograd_core.support.validation import check_bool
 from nn.labels import LayerPlace, number_layers
-from nn.structure import Part, Path, dotted, walk
+from nn.structure import KeyChain, Part, dotted, walk
 from nn.summary import Summary, summarise
 
 _SWITCHES = ("train", "eval", "requires_grad_")
@@ -39,7 +39,7 @@ class Module(Part):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         output = self.forward(*args, **kwargs)
         if (log := _calls.get()) is not None:
-            log.append(Call(self, args, kwargs, output))
+            log.append(ModuleCall(self, args, kwargs, output))
         return output
 
     def parameters(self) -> list[Value]:
@@ -91,7 +91,7 @@ class Module(Part):
 
     @property
     def requires_grad(self) -> bool:
-        """Whether any parameter learns. Setting it freezes or thaws them all."""
+        """Whether any parameter learns. Setting it freezes or unfreezes them all."""
         return any(p.requires_grad for p in self.parameters())
 
     @requires_grad.setter
@@ -107,7 +107,7 @@ class Module(Part):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _SWITCHES and isinstance(value, bool):
-            raise AttributeError(f"{name} is a method. Call it, as in model.{name}().")
+            raise AttributeError(f"{name} is a method. ModuleCall it, as in model.{name}().")
         super().__setattr__(name, value)
         first = value[:1] if isinstance(value, (list, tuple)) else [value]
         if any(isinstance(part, Module) for part in first):
@@ -122,7 +122,7 @@ class Module(Part):
         return None
 
 
-def _warn_of_lost_leaves(held: list[tuple[Path, Value]], leaves: set[Value]) -> None:
+def _warn_of_lost_leaves(held: list[tuple[KeyChain, Value]], leaves: set[Value]) -> None:
     """`self.w = Value(0.5) * 0.1` keeps the product, and loses the leaf that could be trained."""
     for path, v in held:
         operands = [p for p in v.parents if p is not None]
@@ -146,7 +146,7 @@ def in_mode(model: Any, training: bool) -> Iterator[None]:
     Evaluation does not touch the modules, so several threads can predict with one model.
     """
     modules = Module.modules(model) if isinstance(model, Module) else []
-    if not (modules and training):  # a Module wakes only its own parts, and not a teacher it reads
+    if not (modules and training):  # only a Module's own parts train, not a teacher that it reads
         modules += reachable(model, Module)
     modes = (_modes.get() or {}) | dict.fromkeys(map(id, modules), False)
     before = [(module, module._training) for module in modules if training]
@@ -169,7 +169,7 @@ def _set_mode(module: Module, training: bool) -> None:
         vars(module)["_training"] = False
 
 
-class Call(NamedTuple):
+class ModuleCall(NamedTuple):
     """One use of a module: `output = module(*args, **kwargs)`."""
 
     module: Module
@@ -178,11 +178,11 @@ class Call(NamedTuple):
     output: Any
 
 
-_calls: ContextVar[list[Call] | None] = ContextVar("calls", default=None)
+_calls: ContextVar[list[ModuleCall] | None] = ContextVar("calls", default=None)
 
 
 @contextmanager
-def calls() -> Iterator[list[Call]]:
+def calls() -> Iterator[list[ModuleCall]]:
     """A list that gains each call of a module as it returns, so that layers need keep nothing.
 
     >>> import nn
@@ -191,7 +191,7 @@ def calls() -> Iterator[list[Call]]:
     >>> [len(call.output) for call in log if isinstance(call.module, nn.Layer)]
     [3, 2]
     """
-    log: list[Call] = []
+    log: list[ModuleCall] = []
     token = _calls.set(log)
     try:
         yield log

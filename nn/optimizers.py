@@ -36,7 +36,7 @@ class Optimizer:
     lr       the learning rate, α; it may be changed between steps
     state    for each parameter, the numbers that the rule carries from one step to the next
     steps    how many steps it has taken
-    counts   for each parameter, how many of them moved it: a frozen one sits steps out
+    counts   for each parameter, how many of them moved it: a frozen one skips steps
     """
 
     # With slots, a misspelt setting such as `optimizer.learning_rate = 0.1` is an error.
@@ -123,11 +123,11 @@ class Optimizer:
         }
 
     def with_settings(self, **settings: Any) -> Self:
-        """A twin whose settings are not checked, so that its rule can be traced with symbols."""
-        twin = copy.copy(self)
+        """A copy whose settings are not checked, so that its rule can be traced with symbols."""
+        changed = copy.copy(self)
         for name, setting in settings.items():
-            setattr(twin, "_lr" if name == "lr" else name, setting)
-        return twin
+            setattr(changed, "_lr" if name == "lr" else name, setting)
+        return changed
 
     def state_dict(self) -> dict[str, Any]:
         """What it takes to carry on a run: plain numbers, in the order of `params`."""
@@ -140,7 +140,7 @@ class Optimizer:
         }
 
     def load_state_dict(self, saved: Mapping[str, Any]) -> None:
-        """Carry on from a `state_dict()`, with its settings. A refusal changes nothing."""
+        """Carry on from a `state_dict()`, with its settings. An error changes nothing."""
         name = type(self).__name__
         if saved["kind"] != name:
             raise ValueError(f"That is the state of {saved['kind']}, and this optimiser is {name}.")
@@ -184,10 +184,8 @@ class SGD(Optimizer):
         weight_decay: float = 0.0,
         nesterov: bool = False,
     ) -> None:
-        self.momentum, self.dampening = (
-            check_non_negative("momentum", momentum),
-            check_non_negative("dampening", dampening),
-        )
+        self.momentum = check_non_negative("momentum", momentum)
+        self.dampening = check_non_negative("dampening", dampening)
         self.nesterov = check_bool("nesterov", nesterov)
         if nesterov and (not momentum or dampening):
             raise ValueError("nesterov needs a momentum above 0, and no dampening.")
@@ -224,10 +222,8 @@ class RMSprop(Optimizer):
         centered: bool = False,
     ) -> None:
         self.alpha, self.eps = check_non_negative("alpha", alpha, below=1), _above_zero("eps", eps)
-        self.momentum, self.centered = (
-            check_non_negative("momentum", momentum),
-            check_bool("centered", centered),
-        )
+        self.momentum = check_non_negative("momentum", momentum)
+        self.centered = check_bool("centered", centered)
         super().__init__(params, lr, weight_decay)
 
     def update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:

@@ -80,8 +80,8 @@ class Scaler:
         """Take on a `state()` in place of fitting."""
         arrays = {name: np.array(state.get(name, ()), dtype=float) for name in self._statistics}
         names, count = state.get("feature_names_in_"), arrays[self._statistics[0]].size
-        whole = all(a.shape == (count,) and np.isfinite(a).all() for a in arrays.values())
-        if not (count and whole and (names is None or len(names) == count)):
+        complete = all(a.shape == (count,) and np.isfinite(a).all() for a in arrays.values())
+        if not (count and complete and (names is None or len(names) == count)):
             raise ValueError(
                 f"The state of a {type(self).__name__} needs {', '.join(self._statistics)}, each "
                 "with one finite number for each column."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +11,9 @@ from autograd_core import mean, total, where
 from autograd_core.op import DomainCheck, Op
 from autograd_core.primitives import unequal
 from autograd_core.support.validation import check_call, check_list, check_number
+from nn.arrays import MAX_CELLS
 from nn.layers.shapes import is_nested, size_in_words
-
-Loss = Callable[[Any, Any], Any]
-MAX_PADDED_CELLS = 200_000_000  # each takes 8 bytes
+from nn.losses import Loss
 
 
 def pad(sequences: Any, value: float = 0.0) -> Any:
@@ -31,10 +29,10 @@ def pad(sequences: Any, value: float = 0.0) -> Any:
         found = " and ".join(map(size_in_words, shapes[:2])) or "none"
         raise ValueError(f"pad needs steps that all have one size, but got {found}.")
     shape = (len(arrays), max(map(len, arrays)), *shapes[0])
-    if np.prod(shape, dtype=float) > MAX_PADDED_CELLS:
+    if np.prod(shape, dtype=float) > MAX_CELLS:
         raise ValueError(
             f"Padding would make {size_in_words(shape)} numbers, and the limit is "
-            f"{MAX_PADDED_CELLS:,}. Cut the longest sequences into pieces."
+            f"{MAX_CELLS:,}. Cut the longest sequences into pieces."
         )
     padded = np.full(shape, value)
     for row, array in zip(padded, arrays, strict=True):

@@ -14,7 +14,7 @@ import numpy as np
 
 from autograd_core import Value
 
-Path = tuple[Any, ...]  # (the path of the holder, an attribute's name or an item's key), or ()
+KeyChain = tuple[Any, ...]  # (the path of the holder, an attribute's name or an item's key), or ()
 Tensor = np.ndarray[Any, Any]  # of Values
 Opens = Callable[[object], bool]  # whether to look at an object's attributes
 
@@ -35,10 +35,10 @@ def is_part(thing: object) -> bool:
     return isinstance(thing, Part)
 
 
-def walk(model: object, kind: Any, opens: Opens = is_part) -> Iterator[tuple[Path, Any]]:
+def walk(model: object, kind: Any, opens: Opens = is_part) -> Iterator[tuple[KeyChain, Any]]:
     """Each `kind` of thing in a model's attributes, lists, dicts and object arrays, once."""
     seen, skip_values = {id(model)}, not issubclass(Value, kind)
-    stack: list[tuple[Path, Iterator[tuple[Any, Any]]]] = [((), contents(model))]
+    stack: list[tuple[KeyChain, Iterator[tuple[Any, Any]]]] = [((), contents(model))]
     while stack:
         path, inside = stack[-1]
         for key, thing in inside:
@@ -65,7 +65,7 @@ def parts(model: object, kind: Any, opens: Opens = is_part) -> dict[str, Any]:
     return {"": model, **found} if isinstance(model, kind) else found
 
 
-def dotted(path: Path) -> str:
+def dotted(path: KeyChain) -> str:
     """A path from `walk` in words: 'layers.0.neurons.1.b'."""
     keys = []
     while path:
@@ -91,12 +91,13 @@ def contents(thing: Any) -> Iterator[tuple[Any, Any]]:
         return enumerate(thing)
     if _is_object_array(thing):
         return enumerate(thing.flat)
+    own: dict[str, Any] = vars(thing)
     if not isinstance(thing, Part) or type(thing).__module__.startswith("nn."):
-        return iter(vars(thing).items())
+        return iter(own.items())
     shared = {
         n: x for kind in type(thing).__mro__[::-1] for n, x in vars(kind).items() if _trains(x)
     }
-    return iter((shared | vars(thing)).items())
+    return iter((shared | own).items())
 
 
 def _trains(thing: object) -> bool:
@@ -159,7 +160,7 @@ def _loose_tensors(model: Part, taken: set[Value], opens: Opens) -> list[tuple[s
     return named
 
 
-def _indexed(path: Path) -> tuple[str, tuple[int, ...]]:
+def _indexed(path: KeyChain) -> tuple[str, tuple[int, ...]]:
     """The path to `table[1][2]` as ("table", (1, 2))."""
     index: tuple[int, ...] = ()
     while type(path[1]) is int and path[1] >= 0:

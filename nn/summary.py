@@ -75,12 +75,9 @@ def summarise(model: Part) -> Summary:
 
     rows = []
     for name, layer in built_in_layers(model).items():
-        weights = biases = 0
-        for key in layer._tensors():
-            found = count(left.pop(joined(name, key)))
-            weights, biases = (
-                (weights, biases + found) if "bias" in key else (weights + found, biases)
-            )
+        sizes = {key: count(left.pop(joined(name, key))) for key in layer._tensors()}
+        biases = sum(size for key, size in sizes.items() if "bias" in key)
+        weights = sum(sizes.values()) - biases
         shape: tuple[int, int, str] = layer._dimensions()
         rows.append(Count(_title(name, layer), *shape, weights, biases, weights + biases))
     others: dict[str, int] = {}

@@ -17,7 +17,7 @@ from autograd_core.graph import operands
 from autograd_core.op import Op
 from autograd_core.replay.custom import TracedOp
 from autograd_core.replay.purity import Trial
-from autograd_core.replay.watching import RecordError, Watch, blame
+from autograd_core.replay.watching import RecordError, Watch, error_from
 from autograd_core.support.validation import check_list, check_number, is_number
 from autograd_core.value import Value, apply
 
@@ -28,9 +28,7 @@ MAX_OPERANDS = 50_000_000
 
 # The kinds of node that are not operations. A kind from 0 up is a place in `Recording.ops`.
 ARGUMENT = -1  # differs from row to row
-CAPTURED = (
-    -2
-)  # a Value that the function closes over: the same for every row, and read at each replay
+CAPTURED = -2  # a Value that the function closes over: the same for every row, read at each replay
 NUMBER = -3  # a plain number
 
 
@@ -102,7 +100,7 @@ class Recording:
             raise
         except Exception as error:
             cause = error.__cause__ if isinstance(error.__cause__, TypeError) else error
-            raise blame(cause, f"runs only on plain numbers. {advice}") from error
+            raise error_from(cause, f"runs only on plain numbers. {advice}") from error
         if not agree([x.out if isinstance(x, Value) else x for x in found], expected):
             raise RecordError(f"Cannot record {op.name}: it differs on Values. {advice}")
 

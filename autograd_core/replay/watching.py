@@ -13,6 +13,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
@@ -58,7 +59,7 @@ DRAW = (
 )
 
 
-def complaint(code: CodeType, line: int, what: str) -> RecordError:
+def error_at(code: CodeType, line: int, what: str) -> RecordError:
     """An error about a line of the user's. A notebook's cell has no file name worth giving."""
     file, source = Path(code.co_filename), linecache.getline(code.co_filename, line).strip()
     place = code.co_name if file.stem.isdigit() or file.name.startswith("<") else file.name
@@ -66,29 +67,30 @@ def complaint(code: CodeType, line: int, what: str) -> RecordError:
     return RecordError(f"Cannot record {place}, line {line}{quoted}: it {what}")
 
 
-def _complaint_here(what: str) -> RecordError:
+def _error_here(what: str) -> RecordError:
     """Name the innermost line that is the user's own, passing over installed libraries."""
-    frames: list[FrameType] = []
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code is not Watch.run.__code__:
-        if not is_ours(frame.f_globals.get("__name__")):
-            frames.append(frame)
-        frame = frame.f_back
-    if not frames:
-        return RecordError(f"Cannot record the function: it {what}")
-    own = [f for f in frames if not f.f_code.co_filename.startswith((sys.prefix, sys.base_prefix))]
-    frame = (own or frames)[0]
-    return complaint(frame.f_code, frame.f_lineno, what)
+    stack = traceback.walk_stack(sys._getframe())
+    inside = takewhile(lambda at: at[0].f_code is not Watch.run.__code__, stack)
+    installed = sys.prefix, sys.base_prefix
+    return _at_first(
+        sorted(inside, key=lambda at: at[0].f_code.co_filename.startswith(installed)), what
+    )
 
 
-def blame(error: Exception, what: str) -> RecordError:
+def error_from(error: Exception, what: str) -> RecordError:
     """An error about the last line of the user's that `error` passed through."""
-    frames = [*traceback.walk_tb(error.__traceback__)]
-    own = [at for at in frames if not is_ours(at[0].f_globals.get("__name__"))]
-    if not own:
-        return RecordError(f"Cannot record the function: it {what}")
-    frame, line = own[-1]
-    return complaint(frame.f_code, line, what)
+    return _at_first([*traceback.walk_tb(error.__traceback__)][::-1], what)
+
+
+def _at_first(places: list[tuple[FrameType, int]], what: str) -> RecordError:
+    for frame, line in places:
+        if _is_users(frame):
+            return error_at(frame.f_code, line, what)
+    return RecordError(f"Cannot record the function: it {what}")
+
+
+def _is_users(frame: FrameType) -> bool:
+    return not is_ours(frame.f_globals.get("__name__"))
 
 
 def refuse_draw() -> None:
@@ -125,7 +127,7 @@ class Watch:
         return result
 
     def refuse(self, what: str) -> None:
-        self.error = _complaint_here(what)
+        self.error = _error_here(what)
         raise self.error
 
 
@@ -147,7 +149,7 @@ def _watched(original: Any, what: str, applies: Callable[..., bool] | None = Non
 
 
 def _by_user(watch: Watch, *_: Any) -> bool:
-    return not is_ours(sys._getframe(2).f_globals.get("__name__"))
+    return _is_users(sys._getframe(2))
 
 
 def _not_for_a_message(watch: Watch, v: Value) -> bool:
@@ -156,7 +158,7 @@ def _not_for_a_message(watch: Watch, v: Value) -> bool:
 
 
 def _hashed_by_user(watch: Watch, v: Value) -> bool:
-    return v.serial > watch.began and not is_ours(sys._getframe(2).f_globals.get("__name__"))
+    return v.serial > watch.began and _is_users(sys._getframe(2))
 
 
 def _both_values(watch: Watch, a: Value, b: object) -> bool:
@@ -172,7 +174,7 @@ def _noted(original: Any, what: str) -> Any:
 
     def method(*arguments: Any) -> Any:
         if _thread.watch is not None:
-            _thread.watch.error = _complaint_here(what)
+            _thread.watch.error = _error_here(what)
         return original(*arguments)
 
     return method

@@ -14,12 +14,12 @@ from nn.structure import Tensor
 
 MAX_PARAMETERS = 20_000_000  # in one layer or network; each takes about 250 bytes
 
-# Attributes that steer a layer, here or in PyTorch, Keras or micrograd.
-_STEERING = """w b weight weights bias biases kernel weight_ih weight_hh bias_ih bias_hh out_proj
+# Attributes that control a layer, here or in PyTorch, Keras or micrograd.
+_KNOWN_SETTINGS = """w b weight weights bias biases kernel weight_ih weight_hh bias_ih bias_hh
     in_proj_weight in_proj_bias neurons layers data grad activation nonlin nonlinearity output n_in
     n_out in_features out_features sizes requires_grad trainable frozen training p dropout init lr
     learning_rate stride padding padding_idx dilation kernel_size eps heads num_heads causal
-    num_layers hidden_size bidirectional batch_first""".split()  # noqa: SIM905
+    num_layers hidden_size bidirectional batch_first out_proj""".split()  # noqa: SIM905
 
 
 def check_size(parameters: int) -> None:
@@ -49,8 +49,8 @@ class BuiltIn(Module):
         super().__setattr__(name, self._checked(name, value))
 
     def _check_new_attribute(self, name: str, value: Any) -> None:
-        if name not in vars(self) and get_close_matches(name.lower(), _STEERING, cutoff=0.8):
-            own = [key for key in dir(self) if key in _STEERING]
+        if name not in vars(self) and get_close_matches(name.lower(), _KNOWN_SETTINGS, cutoff=0.8):
+            own = [key for key in dir(self) if key in _KNOWN_SETTINGS]
             own = [key for key in own if key in self._adjustable or key not in self._settings()]
             raise AttributeError(
                 f"{type(self).__name__} never reads {name!r}, so setting it would change nothing. "

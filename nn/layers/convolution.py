@@ -14,7 +14,7 @@ from nn.init import generator, starting_points
 from nn.layers.activations import Activation, activation_name, activation_of
 from nn.layers.base import BuiltIn, Weighted, check_size
 from nn.layers.parameters import Stored, numbers_of
-from nn.layers.shapes import as_array, size_in_words
+from nn.layers.shapes import as_object_array, size_in_words
 
 Size = int | tuple[int, int]  # one number for both, or (rows, columns)
 MAX_WINDOW_CELLS = 100_000_000  # in all the windows of one image; each takes 8 bytes
@@ -89,7 +89,7 @@ class MaxPool2d(BuiltIn):
         self.size = _size("MaxPool2d's size", size)
 
     def forward(self, x: Any) -> Any:
-        x, maps = as_array(self, x), []
+        x, maps = as_object_array(self, x), []
         for channel in _image(self, x):
             tiles = _patches(self, channel[None], self.size, stride=self.size)
             maps.append([[largest(tile) for tile in row] for row in tiles])
@@ -109,7 +109,7 @@ class Flatten(BuiltIn):
         """It has nothing to set."""
 
     def forward(self, x: Any) -> Any:
-        return list(as_array(self, x).flat)
+        return list(as_object_array(self, x).flat)
 
 
 def both(size: Size) -> tuple[int, int]:
@@ -126,7 +126,7 @@ def _size(name: str, given: Any, least: int = 1) -> Size:
 
 def _image(layer: object, x: Any, channels: int | None = None) -> Any:
     """An array of channel × row × column. An image of one channel may leave that level out."""
-    array = as_array(layer, x)
+    array = as_object_array(layer, x)
     image = array[None] if array.ndim == 2 else array
     if image.ndim != 3 or channels not in (None, len(image)):
         advice = ""

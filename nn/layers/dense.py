@@ -126,7 +126,7 @@ class Layer(Weighted):
         return given
 
     def _layer_place(self) -> Any:
-        """Seat the neurons first, since the user may have added or replaced some."""
+        """Number the neurons first, since the user may have added or replaced some."""
         for j, neuron in enumerate(vars(self).get("neurons", ()), start=1):
             place = getattr(neuron, "place", None)
             if isinstance(place, Place) and place.layer in (None, self.place):

@@ -43,7 +43,7 @@ def size_in_words(shape: tuple[int, ...]) -> str:
     return " × ".join(map(str, shape)) or "one number"
 
 
-def as_array(layer: object, x: Any) -> Any:
+def as_object_array(layer: object, x: Any) -> Any:
     """An object array of x's Values and floats, once it is known to be regular and not empty."""
     x = as_lists(x)
     lengths = {shape_of(item) for item in x} if is_nested(x) else set()
@@ -79,7 +79,7 @@ def vector(layer: object, x: Any, n: int) -> list[Any]:
 
 def sequence(layer: object, xs: Any, n: int) -> list[list[Any]]:
     """A list of vectors of length n. If n is 1, a list of numbers will do."""
-    array = as_array(layer, xs)
+    array = as_object_array(layer, xs)
     if n == 1 and array.ndim == 1:
         array = array[:, None]
     if array.shape[1:] != (n,):

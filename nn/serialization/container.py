@@ -30,7 +30,7 @@ class Contents(NamedTuple):
 
 
 def write(path: Path, arrays: Arrays, entries: dict[str, Any]) -> None:
-    """The same contents always give the same bytes. If writing fails, an older file stays whole."""
+    """The same contents always give the same bytes. If writing fails, an older file is intact."""
     metadata = {name: json.dumps(entry) for name, entry in entries.items()}
     metadata |= {"format": FORMAT, "format_version": str(VERSION)}
     metadata["checksum"] = checksum(arrays, metadata)
@@ -57,7 +57,7 @@ def _canonical(thing: Any) -> bytes:
 
 
 def read(path: Path, limited: bool) -> Contents:
-    """All that the file holds, once it is known to be ours, of a known version, and whole."""
+    """All that the file holds, once it is known to be ours, of a known version, and intact."""
     _check_start(path, limited)
     with reading(path), safetensors.safe_open(path, framework="numpy") as file:
         metadata = file.metadata() or {}

@@ -32,7 +32,7 @@ FileName = str | os.PathLike[str]
 def save(model: Module | Scaler, path: FileName, optimizer: Optimizer | None = None) -> None:
     """Write a model or a fitted scaler. With the `optimizer`, training can resume from the file.
 
-    If that fails, an older file stays whole.
+    If that fails, an older file stays intact.
     """
     _check_arguments("save(model, path)", model, optimizer)
     arrays: Arrays = {}

@@ -84,4 +84,4 @@ def refuse_stale_values(
                 "a term that depends on parameters, compute it inside the model or the loss. "
                 "For a constant, use .detach()."
             )
-    return used.intersection(old)
+    return {v for v in old if v in used}

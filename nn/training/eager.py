@@ -109,7 +109,7 @@ class EagerEngine:
 
     def resume(self) -> None:
         # Three graphs show a result that the first one made and the others only reuse.
-        self.job.task.on_graph, self.job.task.looks = self.job.check_graph, 3
+        self.job.task.on_graph, self.job.task.graphs_to_check = self.job.check_graph, 3
 
     def verify(self) -> None:
         """It runs the model itself."""

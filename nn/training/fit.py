@@ -74,7 +74,7 @@ def fit(
     engine       "eager" builds each example's graph, "compiled" records one and replays it,
                  and "auto" chooses by the size of the job
 
-    Ctrl-C leaves the model whole, and raises `Interrupted`, which has the history.
+    Ctrl-C leaves the model as it was after a full step, and raises `Interrupted` with the history.
 
     >>> import nn
     >>> line = nn.Neuron(1, "linear", seed=0)

@@ -8,7 +8,7 @@ from nn.training.history import History
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a run. The model is whole, as the last finished step left it.
+    """Ctrl-C stopped a run. The model is as the last finished step left it.
 
     history   from `fit` or `minimize`: the epochs so far
     sweep     from `sweep`: the runs so far

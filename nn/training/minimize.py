@@ -55,7 +55,7 @@ def minimize(
     no_data = Examples([0.0], names=("", ""))
     job = Job(Task(cost, no_data, lambda found, _: found), optimizer(point, **options), 1)
     loop = Loop(job, settings)
-    loop.history.engine_reason = "minimize always builds the graph afresh"
+    loop.history.engine_reason = "minimize builds a new graph at each step"
     visit(loop.history)
     history = loop.run(EagerEngine(job))
     inspect_point(history, f)

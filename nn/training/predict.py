@@ -37,7 +37,7 @@ def predict(model: Callable[[Any], Any], X: Any, *, engine: str = "auto") -> Flo
         return Tape(task.record()).rows(task.examples.rows, eagerly)
 
     with in_mode(model, False):
-        first = task.example(0) if engine != "compiled" else []  # a refusal changes nothing
+        first = task.example(0) if engine != "compiled" else []  # a RecordError leaves no change
         tiny = engine == "auto" and n * work_of(graph_of(first)) < TINY_JOB
         found, _ = replay_if_possible(replayed, engine, tiny)
         if found is None:

@@ -14,6 +14,7 @@ from autograd_core.replay.purity import leave_no_trace
 from autograd_core.replay.tape import Tape
 from nn.arrays import Floats
 from nn.data import Examples
+from nn.losses import Loss
 from nn.module import in_mode
 from nn.training.engine import replay_if_possible
 from nn.training.task import Task, graph_of, work_of
@@ -23,12 +24,7 @@ _TINY = 100_000  # units of `work_of` that are quicker done than compiled
 
 
 def cost_surface(
-    model: Callable[[Any], Any],
-    X: Any,
-    y: Any,
-    loss: Callable[[Any, Any], Any],
-    params: Sequence[Value],
-    *settings: Any,
+    model: Callable[[Any], Any], X: Any, y: Any, loss: Loss, params: Sequence[Value], *settings: Any
 ) -> Floats:
     """The cost with `params` at each point of the arrays `settings`; NaN where it has no value.
 
@@ -82,11 +78,7 @@ def cost_surface(
 
 
 def cost_gradient(
-    model: Callable[[Any], Any],
-    X: Any,
-    y: Any,
-    loss: Callable[[Any, Any], Any],
-    params: list[Value],
+    model: Callable[[Any], Any], X: Any, y: Any, loss: Loss, params: list[Value]
 ) -> Floats:
     """The gradient of the cost in evaluation mode. No `.grad` is changed.
 

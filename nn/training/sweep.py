@@ -18,7 +18,7 @@ from nn.training.interrupts import Interrupted
 
 MAX_RUNS = 100_000
 
-Settings = dict[str, Any]
+Combination = dict[str, Any]
 Train = Callable[..., History]
 
 
@@ -26,7 +26,7 @@ Train = Callable[..., History]
 class Run:
     """One row of a sweep."""
 
-    settings: Settings
+    settings: Combination
     history: History
 
 
@@ -161,7 +161,7 @@ def sweep(train: Train, *, executor: Executor | None = None, **grid: Any) -> Swe
     return Sweep(runs, len(plan))
 
 
-def _combinations(grid: dict[str, Any]) -> list[Settings]:
+def _combinations(grid: dict[str, Any]) -> list[Combination]:
     if not grid:
         raise ValueError("sweep needs settings to try, as in sweep(train, lr=[0.01, 0.1, 1]).")
     axes = []
@@ -176,7 +176,7 @@ def _combinations(grid: dict[str, Any]) -> list[Settings]:
     return [dict(zip(grid, values, strict=True)) for values in product(*axes)]
 
 
-def _one_by_one(train: Train, plan: list[Settings], ended: dict[int, History]) -> None:
+def _one_by_one(train: Train, plan: list[Combination], ended: dict[int, History]) -> None:
     for i, settings in enumerate(plan):
         ended[i] = _run(train, settings, os.getpid())
         if _was_cut_short(ended[i]):
@@ -184,7 +184,7 @@ def _one_by_one(train: Train, plan: list[Settings], ended: dict[int, History]) -
 
 
 def _side_by_side(
-    train: Train, plan: list[Settings], ended: dict[int, History], executor: Executor
+    train: Train, plan: list[Combination], ended: dict[int, History], executor: Executor
 ) -> None:
     futures: list[Future[History]] = []
     try:
@@ -199,7 +199,7 @@ def _side_by_side(
                 ended[i] = future.result()
 
 
-def _run(train: Train, settings: Settings, caller: int) -> History:
+def _run(train: Train, settings: Combination, caller: int) -> History:
     try:
         # Warning filters belong to a process, and `sweep` has set those of its own.
         with nullcontext() if os.getpid() == caller else _quietly():

@@ -14,11 +14,13 @@ from autograd_core.graph import topological_order
 from autograd_core.op import NO_ANSWER
 from autograd_core.replay.purity import Trial
 from autograd_core.replay.recording import Recording, agree
-from autograd_core.replay.watching import RecordError, blame
-from autograd_core.support.validation import check_number, check_one_or_many, is_number
+from autograd_core.replay.watching import RecordError, error_from
+from autograd_core.support.validation import check_number, check_one_or_many
 from nn.data import Examples
 from nn.layers.dropout import masks
-from nn.whole import Whole
+from nn.layers.shapes import is_nested
+from nn.losses import Loss
+from nn.whole import as_cell
 
 CHECKING = 20_000  # units of `work_of` to spend on comparing a recording with the user's function
 MAX_CHECKS = 48  # rows, however small the graph
@@ -30,15 +32,15 @@ class Task:
     that loss and then each metric.
 
     on_graph   called with the nodes of an example's graph and the serial number at which it
-               began, for the next `looks` examples
+               began, for the next `graphs_to_check` examples
     """
 
     model: Callable[[Any], Any]
     examples: Examples
-    loss: Callable[[Any, Any], Any] | None = None
+    loss: Loss | None = None
     metrics: Sequence[Callable[[Any, Any, Any], Any]] = ()
     on_graph: Callable[[list[Value], int], None] | None = None
-    looks: int = 0
+    graphs_to_check: int = 0
     output_shape: tuple[int, ...] | None = None
 
     def results(self, row: Sequence[Any], key: Any = None) -> list[Any]:
@@ -56,7 +58,7 @@ class Task:
     def _flat(self, prediction: Any) -> list[Any]:
         items = check_one_or_many("predict, from the model,", prediction)
         shape: tuple[int, ...] = (len(items),)
-        while items and isinstance(items[0], (list, tuple, np.ndarray)) and not is_number(items[0]):
+        while items and is_nested(items[0]):
             shape += (len(items[0]),)
             if any(not hasattr(item, "__len__") or len(item) != shape[-1] for item in items):
                 raise ValueError("The model's outputs for one example are lists of unequal length.")
@@ -75,15 +77,16 @@ class Task:
             if type(error) in NO_ANSWER and self.examples.name:
                 error.args = (f"In row {i} of {self.examples.name}: {error}",)
             raise
-        if self.on_graph and self.looks:
+        if self.on_graph and self.graphs_to_check:
             self.on_graph(graph_of(results), began)
-            self.looks -= 1
+            self.graphs_to_check -= 1
         return results
 
     def means(self) -> list[float]:
         """The mean of each result over the examples."""
         n = len(self.examples)
-        return [*sum(np.array(numbers_of(self.example(i))) / n for i in range(n)).tolist()]  # type: ignore[union-attr]
+        shares = (np.array(numbers_of(self.example(i))) / n for i in range(n))
+        return list(sum(shares, np.zeros(1)).tolist())
 
     def trial(self) -> Trial:
         return Trial((self.model, self.loss))
@@ -110,7 +113,7 @@ class Task:
         except Exception as error:
             trial.run(lambda: self.example(0, plain_key), pure=False)  # the eager engine's error
             what = f"needs plain numbers, and a recording gives it Values. {error}"
-            raise blame(error, what) from error
+            raise error_from(error, what) from error
         if trial.has_users_code:
             if trial.reach.has_caches:  # the first run may have filled one
                 _refuse_cached_values(recording)
@@ -160,7 +163,7 @@ class Task:
             replayed = recording.evaluate([*row, *(v.data for v in recording.given[len(row) :])])
         except NO_ANSWER:  # the kernel leaves such a row to the eager engine
             return False
-        plain = [Whole(cell) if cell.is_integer() else cell for cell in row]
+        plain = list(map(as_cell, row))
         try:
             eager = trial.run(lambda: numbers_of(self.results(plain, key)))
         except RecordError:
@@ -168,7 +171,7 @@ class Task:
         except Exception as error:
             if not isinstance(which, int):
                 return False
-            raise blame(error, f"fails on the numbers of {place}. {error}") from error
+            raise error_from(error, f"fails on the numbers of {place}. {error}") from error
         if not agree(replayed, eager):
             raise RecordError(
                 f"Cannot record the function: on {place}, it gives {eager[:3]}, and a replay "

@@ -17,12 +17,14 @@ from typing import Any
 from autograd_core import Value
 from autograd_core.support.validation import check_bool, check_choice
 from nn import Layer, Module, Neuron
+from nn.layers.shapes import each
+from nn.losses import Loss
 from nn.module import in_mode
 from visualize.network.blocks import draw_blocks
 from visualize.network.columns import Columns
-from visualize.network.example import Loss, class_names, example_for, flat, judge
+from visualize.network.example import class_names, example_for, flat, judge
 from visualize.network.sheet import Sheet
-from visualize.network.tracing import Trace, is_layer, layers_of
+from visualize.network.tracing import ForwardPass, is_layer, layers_of
 from visualize.network.wiring import Wiring
 from visualize.network.wording import Captions, heading
 from visualize.picture import Picture
@@ -77,7 +79,7 @@ def draw_network(
     with in_mode(model, False):
         if all(isinstance(layer, (Neuron, Layer)) for layer in filter(is_layer, layers)):
             return _draw_neurons(model, example, captions, sheet)
-        trace = Trace(model, layers, example)
+        trace = ForwardPass(model, layers, example)
         return draw_blocks(trace, captions(trace.output), sheet)
 
 
@@ -112,11 +114,7 @@ def _draw_neurons(
 
 def _run(model: Module, x: list[Any]) -> tuple[list[Value], Any]:
     """The inputs are Values that take a gradient, so that frozen neurons get a δ too."""
-
-    def as_values(items: list[Any]) -> list[Any]:
-        return [as_values(item) if isinstance(item, list) else Value(item) for item in items]
-
-    inputs = as_values(x)
+    inputs = each(Value, x)
     return flat(inputs), model(inputs)
 
 

@@ -10,7 +10,7 @@ from nn import Sequential
 from nn.layers.shapes import shape_of
 from visualize import palette
 from visualize.network.sheet import Point, Sheet, size, widest
-from visualize.network.tracing import Block, Trace, shape_in_words
+from visualize.network.tracing import ForwardPass, TracedLayer, shape_in_words
 from visualize.network.wording import Captions
 from visualize.picture import Picture
 from visualize.text import LINE_HEIGHT, Line, number, printable, shorten
@@ -20,7 +20,7 @@ LETTERS = 26  # in a line of a box
 MAX_LISTED = 4  # outputs
 
 
-def draw_blocks(trace: Trace, words: Captions, sheet: Sheet) -> Picture:
+def draw_blocks(trace: ForwardPass, words: Captions, sheet: Sheet) -> Picture:
     blocks, ran = trace.blocks, trace.output is not None
     boxes = [_layer(i, blocks, words) for i in range(len(blocks))]
     in_order = not ran and isinstance(trace.model, Sequential)
@@ -41,7 +41,7 @@ def draw_blocks(trace: Trace, words: Captions, sheet: Sheet) -> Picture:
     return Picture(_paint(boxes, arrows, notes, sheet), "\n".join([notes[0], *rows]))
 
 
-def _layer(i: int, blocks: list[Block], words: Captions) -> list[Line]:
+def _layer(i: int, blocks: list[TracedLayer], words: Captions) -> list[Line]:
     """The lines of one layer's box."""
     block = blocks[i]
     kind, _, settings = printable(repr(block.module)).removesuffix(")").partition("(")
@@ -63,7 +63,7 @@ def _layer(i: int, blocks: list[Block], words: Captions) -> list[Line]:
     return lines
 
 
-def _output(trace: Trace, words: Captions) -> list[Line]:
+def _output(trace: ForwardPass, words: Captions) -> list[Line]:
     """The output's shape, with its largest numbers and the target's."""
     labels = words.outcome.labels
     lines = [Line("output", bold=True), Line(shape_in_words(trace.output))]
@@ -81,7 +81,9 @@ def _output(trace: Trace, words: Captions) -> list[Line]:
     return lines
 
 
-def _from(sources: set[Block | None], blocks: list[Block], before: Block | None) -> list[Line]:
+def _from(
+    sources: set[TracedLayer | None], blocks: list[TracedLayer], before: TracedLayer | None
+) -> list[Line]:
     """Where a box's input comes from, unless one arrow says it all."""
     if sources <= {before}:
         return []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,13 +14,12 @@ from autograd_core.support.validation import check_list, check_number, check_one
 from nn import bce, cross_entropy, mse, sequence_loss
 from nn.data import Examples, columns_of
 from nn.layers.shapes import is_nested, shape_of
+from nn.losses import Loss
 from nn.whole import as_cell
 from visualize.formulas.equations import equals
 from visualize.text import display, number, printable, shorten
 
 LONGEST_NAME = 18
-
-Loss = Callable[[Any, Any], Any]
 
 
 class OutputLabel(NamedTuple):
@@ -32,7 +30,7 @@ class OutputLabel(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class OutputNotes:
     """What a picture says about a model's outputs. Without a target, `grads` is empty."""
 
     labels: dict[Value, OutputLabel]
@@ -76,20 +74,20 @@ def flat(nested: Any) -> list[Any]:
 def class_names(classes: Any) -> list[str]:
     """The names that the user gave, as text."""
     names = [str(name) for name in check_list("classes", classes)]
-    if isinstance(classes, (set, dict)) or len(set(names)) != len(names):
+    if len(set(names)) != len(names):
         raise ValueError(
             f"classes lists each class once, in order, which {classes!r:.60} does not."
         )
     return names
 
 
-def judge(output: Any, y: Any, loss: Loss | None, classes: list[str] | None) -> Outcome:
+def judge(output: Any, y: Any, loss: Loss | None, classes: list[str] | None) -> OutputNotes:
     """Label the outputs and, if there is a target, take the loss and its gradients.
 
     Of a sequence of vectors, the last is labelled.
     """
     if output is None:
-        return Outcome({})
+        return OutputNotes({})
     is_sequence = len(shape_of(output)) == 2
     outputs = flat(output[-1] if is_sequence else output)
     outputs = [a if isinstance(a, Value) else Value(a) for a in outputs]
@@ -102,7 +100,7 @@ def judge(output: Any, y: Any, loss: Loss | None, classes: list[str] | None) -> 
     is_softmax = softmax is not None and softmax.shifted == [
         a.parents and a.parents[0] for a in outputs
     ]
-    outcome = Outcome({})
+    outcome = OutputNotes({})
     targets: list[float] = []
     if y is not None:
         if isinstance(y, str) and classes is not None:
@@ -136,7 +134,7 @@ def judge(output: Any, y: Any, loss: Loss | None, classes: list[str] | None) -> 
     return outcome
 
 
-def _with_loss(output: Any, y: list[Any], loss: Loss) -> Outcome:
+def _with_loss(output: Any, y: list[Any], loss: Loss) -> OutputNotes:
     is_single = shape_of(y) == (1,) and len(shape_of(output)) < 2
     root = loss(output, y[0] if is_single else y)
     if not isinstance(root, Value):
@@ -146,7 +144,7 @@ def _with_loss(output: Any, y: list[Any], loss: Loss) -> Outcome:
     name = shorten(name, 24) if name.isidentifier() else "loss"
     target = number(y[0]) if is_single else "y"
     sentence = f"{cost} = {name}(output, {target}) {equals(root.data)}"
-    return Outcome({}, cost, sentence, gradients(root))
+    return OutputNotes({}, cost, sentence, gradients(root))
 
 
 def _only_label(output: Value, targets: list[float], classes: list[str] | None) -> OutputLabel:

@@ -81,7 +81,7 @@ class Sheet:
 
 
 def widest(lines: Iterable[Line]) -> float:
-    """The width of the widest line, with a little to spare for a browser's fonts."""
+    """The width of the widest line, with a small margin for a browser's fonts."""
     lines = [line for line in lines if line.text]
     return 1.04 * max(measure(lines).values()) if lines else 0.0
 

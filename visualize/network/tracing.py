@@ -14,12 +14,12 @@ from visualize.network.example import flat
 
 
 @dataclass(eq=False)
-class Block:
+class TracedLayer:
     """One layer, and what a forward pass showed of it. A source of None is the model's input."""
 
     module: Module
     shapes: list[str] = field(default_factory=list)  # one for each call
-    sources: set[Block | None] = field(default_factory=set)
+    sources: set[TracedLayer | None] = field(default_factory=set)
 
 
 def is_layer(module: Module) -> bool:
@@ -40,7 +40,7 @@ def layers_of(model: Module) -> list[Module]:
     return layers
 
 
-class Trace:
+class ForwardPass:
     """`blocks` are the layers in their order of use, and `last` those that feed the `output`.
 
     Without an example, only a Sequential that starts with a Layer can run. Otherwise the `output`
@@ -48,9 +48,9 @@ class Trace:
     """
 
     def __init__(self, model: Module, layers: list[Module], x: Any) -> None:
-        self.model, self.blocks, self.output = model, list(map(Block, layers)), None
-        self.last: set[Block | None] = set()
-        self._made_by: dict[Value, Block] = {}
+        self.model, self.blocks, self.output = model, list(map(TracedLayer, layers)), None
+        self.last: set[TracedLayer | None] = set()
+        self._made_by: dict[Value, TracedLayer] = {}
         if x is not None:
             self._run(x)
         elif isinstance(model, Sequential) and isinstance(first := model.layers[0], Layer):
@@ -72,7 +72,7 @@ class Trace:
         self.blocks = list(dict.fromkeys(block for block, _ in used))
         self.last = self._sources(self.output)
 
-    def _sources(self, given: Any) -> set[Block | None]:
+    def _sources(self, given: Any) -> set[TracedLayer | None]:
         """The nearest layers that these Values were computed from."""
         found = [v for v in flat(given) if isinstance(v, Value)]
         seen = set(found)

@@ -8,7 +8,7 @@ from autograd_core import Value
 from autograd_core.support.display import plural
 from nn.labels import notation
 from visualize import palette
-from visualize.network.example import Outcome
+from visualize.network.example import OutputNotes
 from visualize.network.wiring import Unit
 from visualize.text import Line, display, number, shorten
 
@@ -17,7 +17,7 @@ from visualize.text import Line, display, number, shorten
 class Captions:
     """The numbers and words beside the wiring."""
 
-    outcome: Outcome
+    outcome: OutputNotes
     example: bool  # whether the user gave one
     gradients: bool  # whether edges show gradients, and not weights
     weights: bool  # whether parameters are written at all

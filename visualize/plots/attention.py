@@ -9,6 +9,7 @@ import numpy as np
 
 from nn.layers import Attention
 from nn.module import calls
+from nn.training.task import numbers_of
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, colour_map, short
 from visualize.plots.evaluation import evaluating
@@ -70,5 +71,5 @@ def _square(rows: list[list[Any]]) -> Any:
     """A head's weights, with NaN for the steps that a causal layer hides."""
     shares = np.full((len(rows), len(rows)), np.nan)
     for t, row in enumerate(rows):
-        shares[t, : len(row)] = [getattr(share, "data", share) for share in row]
+        shares[t, : len(row)] = numbers_of(row)
     return shares

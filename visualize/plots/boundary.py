@@ -9,6 +9,7 @@ import numpy as np
 from autograd_core.support.validation import check_bool
 from nn.arrays import column_names
 from nn.data import Examples, check_rows
+from nn.layers.shapes import size_in_words
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, colour_map, legend_key, series
 from visualize.plots.classes import Classes, Label
@@ -101,7 +102,7 @@ def _read(X: Any, y: Any, classes: Any, labels: Any) -> tuple[Any, Classes, list
     """The points, their classes, and the names of the axes."""
     data, known = Examples(X), Classes(y, classes)
     if data.x_shape != (2,):
-        shape = " × ".join(map(str, data.x_shape))
+        shape = size_in_words(data.x_shape)
         raise ValueError(f"The plane has room for 2 inputs, but X has {shape} column(s).")
     check_rows(X, y, (len(data), len(known.truth)), ("X", "y"))
     if len(known.found) > MAX_CLASSES:

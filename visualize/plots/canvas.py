@@ -56,7 +56,7 @@ class Canvas:
             raise ValueError(f"That is {count} panels, and the limit is {MAX_PANELS}.")
         self.is_new = ax is None
         if ax is None:
-            columns = columns or math.ceil(count / math.ceil(count / 3))
+            columns = columns or even_columns(count, 3)
             size = size or ((7.2, 4.6) if count == 1 else (4.6 if columns == 2 else 4.0, 3.9))
             self.axes = _new_axes(count, columns, size, in_3d)
         else:
@@ -135,6 +135,11 @@ class Canvas:
         elif title is not None:
             self.heading(title)
         return self.axes[0] if len(self.axes) == 1 else self.axes
+
+
+def even_columns(count: int, most: int) -> int:
+    """At most `most` columns for `count` panels, with the last row as full as it can be."""
+    return math.ceil(count / math.ceil(count / most))
 
 
 def series(i: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Reading class labels and a classifier's outputs. An encoding that is in doubt is refused."""
+"""Reading class labels and a classifier's outputs. An ambiguous encoding is refused."""
 
 from __future__ import annotations
 

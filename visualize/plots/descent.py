@@ -183,7 +183,7 @@ def _draw_hops(ax: Any, hops: Any, slopes: dict[int, float], xlim: Span, ylim: S
     for steps in sorted(visits.values(), key=lambda s: s[0] > 1 and s[-1] < len(hops) - 1):
         i = steps[0]
         if 1 < i < len(hops) - 1 and np.hypot(*(hops[i] - hops[i - 1]) / size) < 0.03:
-            continue  # in a crowd, nobody could tell whose number it was
+            continue  # the points are too close to tell which one a number is for
         words = ", ".join(map(str, steps[:2])) + "…" * (len(steps) > 2)
         tilt = np.degrees(np.arctan2(np.nan_to_num(slopes[i]), size[1] / size[0]))
         labels.append((words, hops[i], 0.8 * tilt - 90))  # under the curve

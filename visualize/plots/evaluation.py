@@ -1,4 +1,4 @@
-"""Running a user's model for a plot: in evaluation mode, leaving no trace, and in good time."""
+"""Running a user's model for a plot: in evaluation mode, leaving no trace, and quickly."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def evaluating(*functions: Any) -> Iterator[None]:
 
 
 def any_engine() -> AbstractContextManager[None]:
-    """Whether a model could be replayed is no concern of whoever looks at its plot."""
+    """A plot gives no warning about a model that cannot be replayed."""
     return warnings.catch_warnings(action="ignore", category=EagerWarning)
 
 
@@ -49,7 +49,7 @@ def work_per_example(model: Any, data: Examples, loss: Any) -> int:
     return work * (REPLAYED_WORK // EAGER_WORK if overflows else 1)
 
 
-def in_good_time(job: Callable[[int], T], work: int) -> T:
+def within_a_second(job: Callable[[int], T], work: int) -> T:
     """`job(n)`, where n times `work` takes about a second: by replay, or else eagerly."""
     try:
         with warnings.catch_warnings(action="error", category=EagerWarning):

@@ -10,7 +10,7 @@ import numpy as np
 from nn import Module
 from nn.layers import Conv2d, Layer, Neuron
 from visualize import palette
-from visualize.plots.canvas import AS_TYPED, Canvas, signed_style
+from visualize.plots.canvas import AS_TYPED, Canvas, even_columns, signed_style
 from visualize.plots.images import image_shape
 from visualize.plots.scales import LARGEST
 from visualize.text import number
@@ -50,7 +50,7 @@ def plot_filters(conv: Any, *, shape: Any = None, title: str | None = None, ax: 
         heading += f"\neach with its {channels} input channels"
 
     numbered = channels == 1 and max(height, width) <= 3 and count <= 16
-    columns = math.ceil(count / math.ceil(count / (4 if count <= 16 and count != 10 else 8)))
+    columns = even_columns(count, 4 if count <= 16 and count != 10 else 8)
     side = max(1.9 if numbered or channels > 1 else 1.35, 4.5 / columns)
     canvas = Canvas(count, ax, size=(side + 1.0 / columns, side + 0.3), columns=columns)
     style = signed_style(weights)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +14,11 @@ from autograd_core.support.validation import check_one_or_many
 from nn import Module
 from nn.data import Examples
 from nn.layers import RNN, Conv2d, Layer, Neuron
-from nn.module import Call, calls
+from nn.module import ModuleCall, calls
 from nn.structure import built_in_layers, tensors
 from nn.training.surface import cost_gradient
 from nn.training.task import Task
-from visualize.plots.evaluation import EAGER_WORK, evaluating, in_good_time, work_per_example
-from visualize.plots.inputs import inputs_of, targets_of
-
-_BACKWARD = 3  # a forward and a backward pass, in forward passes
+from visualize.plots.evaluation import EAGER_WORK, evaluating, within_a_second, work_per_example
 
 
 class LayerGradient(NamedTuple):
@@ -55,7 +53,9 @@ def by_layer(
     else:
         used, flats = 0, [np.array([p.grad for p in ps]) for ps in params]
         if not any(flat.any() for flat in flats):
-            raise ValueError("Every .grad is 0. Call backward() first, or give X, y and loss=.")
+            raise ValueError(
+                "Every .grad is 0. ModuleCall backward() first, or give X, y and loss=."
+            )
     return used, list(map(_split, networks, arrays, params, flats))
 
 
@@ -67,10 +67,7 @@ def through_time(
     rows: int | None,
 ) -> tuple[int, list[Any]]:
     """How many examples were used, and for each model the RMS of ∂L/∂hₜ at each step."""
-    work = sum(
-        work_per_example(model, each, loss) for model, each in zip(models, data, strict=True)
-    )
-    chosen = _sample(len(data[0]), rows or max(4, EAGER_WORK // (_BACKWARD * work)))
+    chosen = _sample(len(data[0]), rows or max(4, EAGER_WORK // _work(models, data, loss)))
     sizes = []
     for model, layers, each in zip(models, networks, data, strict=True):
         found = []
@@ -89,7 +86,7 @@ def _tensors(layer: Module) -> dict[str, Any]:
     return tensors(layer)
 
 
-def _states(layers: list[Module], log: list[Call]) -> list[list[Value]]:
+def _states(layers: list[Module], log: list[ModuleCall]) -> list[list[Value]]:
     """The state after each step: of the first RNN, or else of a layer that is used again."""
     for layer in sorted(layers, key=lambda layer: not isinstance(layer, RNN)):
         outputs = [call.output for call in log if call.module is layer]
@@ -117,14 +114,15 @@ def _on_data(
     def gradients(affordable: int) -> tuple[int, list[Any]]:
         chosen, flats = _sample(len(data[0]), rows or max(4, affordable)), []
         for model, ps, each in zip(models, params, data, strict=True):
-            X, y = inputs_of(each)[chosen], targets_of(each)[chosen]
-            flats.append(cost_gradient(model, X, y, loss, ps))
+            flats.append(cost_gradient(model, each.inputs[chosen], each.targets[chosen], loss, ps))
         return len(chosen), flats
 
-    work = sum(
-        work_per_example(model, each, loss) for model, each in zip(models, data, strict=True)
-    )
-    return in_good_time(gradients, _BACKWARD * work)
+    return within_a_second(gradients, _work(models, data, loss))
+
+
+def _work(models: Sequence[Any], data: list[Examples], loss: Any) -> int:
+    """In one example's gradient for every model. A backward pass costs two forward ones."""
+    return 3 * sum(map(work_per_example, models, data, repeat(loss)))
 
 
 def _sample(count: int, size: int) -> Any:

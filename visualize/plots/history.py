@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd_core import Value
 from autograd_core.support.validation import check_bool, check_choice, is_number
 from nn import History
+from nn.training.task import numbers_of
 from visualize import palette
 from visualize.plots.canvas import MAX_SERIES, Canvas, Entry, grid_lines, legend_key, series, short
 from visualize.plots.inputs import labelled, run_labels
@@ -146,13 +148,13 @@ def _is_run(given: Any) -> bool:
     if isinstance(given, History):
         return True
     listed = isinstance(given, (list, tuple)) or getattr(given, "ndim", 0) == 1
-    return listed and len(given) > 0 and all(is_number(x) or hasattr(x, "_apply_op") for x in given)
+    return listed and len(given) > 0 and all(is_number(x) or isinstance(x, Value) for x in given)
 
 
 def _curve(run: Any, show: str) -> Any:
     if isinstance(run, History):
         return np.array(getattr(run, show), dtype=float)
-    return np.array([x if is_number(x) else x.data for x in run], dtype=float)
+    return np.array(numbers_of(run))
 
 
 def _usual(panel: _Curves, runs: list[Any]) -> Any:

@@ -11,7 +11,7 @@ from autograd_core.support.validation import check_bool, check_int, is_number
 from nn.arrays import as_array
 from nn.data import check_rows
 from visualize import palette
-from visualize.plots.canvas import AS_TYPED, Canvas, colour_map, short
+from visualize.plots.canvas import AS_TYPED, Canvas, colour_map, even_columns, short
 from visualize.plots.classes import Classes, own_labels
 from visualize.text import number
 
@@ -101,7 +101,7 @@ def plot_images(
     chosen = chosen[:most]
 
     count = max(1, len(chosen))
-    columns = math.ceil(count / math.ceil(count / (8 if count <= 48 else 10)))
+    columns = even_columns(count, 8 if count <= 48 else 10)
     width = max(1.15, 4.5 / columns) if title else 1.15
     canvas = Canvas(count, ax, size=(width, 1.3 + 0.2 * len(known)), columns=columns)
     low, high = images.min(), images.max()

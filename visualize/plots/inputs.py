@@ -67,16 +67,6 @@ def one_example(model: Any, x: Any) -> Examples:
     return Examples(x if is_table else [x], names=("x", "y"), model=model)
 
 
-def inputs_of(data: Examples) -> Any:
-    """The inputs as an array, each example in its own shape."""
-    return data.rows[:, : data.n_in].reshape(-1, *data.x_shape)
-
-
-def targets_of(data: Examples) -> Any:
-    """The targets as an array, each in its own shape."""
-    return data.rows[:, data.n_in :].reshape(-1, *data.y_shape)
-
-
 def input_names(data: Examples) -> list[str]:
     """The names of a DataFrame's columns, or else x₁, x₂…"""
     if data.columns and not all(name.isdecimal() for name in data.columns):

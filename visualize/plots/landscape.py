@@ -15,7 +15,7 @@ from nn.data import Examples
 from nn.training.surface import cost_surface
 from visualize import palette
 from visualize.plots.canvas import MAX_SERIES, Canvas, Entry, legend_key, series, short
-from visualize.plots.evaluation import any_engine, in_good_time, work_per_example
+from visualize.plots.evaluation import any_engine, within_a_second, work_per_example
 from visualize.plots.functions import argument_names, replayed
 from visualize.plots.inputs import listed_names
 from visualize.plots.paths import Trail, Trajectory, inside, near, read_paths
@@ -88,7 +88,7 @@ def plot_landscape(
         us, vs = grid(xlim, ylim, resolution or int(np.clip(affordable**0.5, *_RESOLUTIONS)))
         return us, vs, cost(us, vs)
 
-    us, vs, costs = in_good_time(on_grid, work)
+    us, vs, costs = within_a_second(on_grid, work)
     if len(us) < _COARSE and not resolution:
         note += f"\non a grid of {len(us)} × {len(us)}; resolution= makes it finer"
     costs = np.ma.masked_where(~(np.abs(costs) <= LARGEST), costs)

@@ -11,7 +11,7 @@ from nn.data import Examples
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, grid_lines
 from visualize.plots.evaluation import outputs_of
-from visualize.plots.inputs import examples, input_names, inputs_of, listed_names, models_in
+from visualize.plots.inputs import examples, input_names, listed_names, models_in
 from visualize.plots.scales import LARGEST, around
 from visualize.text import number
 
@@ -53,7 +53,7 @@ def plot_fit(
     names = names if labels is None else listed_names("labels", labels, 2)
     all_inputs, all_targets = (np.vstack(part) for part in zip(*sets.values(), strict=True))
     xs = np.linspace(*around(all_inputs if width == 1 else all_targets, 0.05), 400)
-    predicted = [[_predict(m, inputs_of(s)) for s in _sets(given, m).values()] for _, m in models]
+    predicted = [[_predict(m, s.inputs) for s in _sets(given, m).values()] for _, m in models]
     lines = [
         _predict(m, xs.reshape(-1, *training.x_shape)) if width == 1 else xs for _, m in models
     ]

@@ -109,7 +109,7 @@ def _derivatives(model: Any, example: Examples, k: Any) -> tuple[int, list[float
                     picked[index] += list(vector)
     wanted = [vector or [x] for x, vector in picked.items()]
     if not all(v.requires_grad for vector in wanted for v in vector):
-        raise ValueError("The Embedding is frozen, so no gradient reaches it. Thaw it first.")
+        raise ValueError("The Embedding is frozen, so no gradient reaches it. Unfreeze it first.")
     flat = grad(outputs[k], [v for vector in wanted for v in vector])
     parts = np.split(np.array(flat), np.cumsum([len(vector) for vector in wanted])[:-1])
     if not (np.abs([*flat, numbers[k]]) <= LARGEST).all():

@@ -21,8 +21,8 @@ from autograd_core.replay.origins import Origin, is_ours, origin
 from autograd_core.replay.purity import state
 from autograd_core.replay.purity.bytecode import Line, names_in, names_of_class
 from autograd_core.replay.purity.hazards import IMPLICIT, describe, is_opaque, reads_outside
-from autograd_core.replay.purity.references import Edge, References
-from autograd_core.replay.purity.state import State
+from autograd_core.replay.purity.references import Reference, References
+from autograd_core.replay.purity.state import Mutable
 from autograd_core.replay.watching import DRAW
 from autograd_core.value import Value
 
@@ -48,7 +48,7 @@ class Reach(References):
         super().__init__()
         self.codes: list[CodeType] = []
         self.lines: dict[str, list[Line]] = {}
-        self.states: list[State] = []
+        self.states: list[Mutable] = []
         self.hazards: list[tuple[Any, str]] = []
         self.seeds = self.has_caches = False
         self._our_names: set[str] = set()  # those that this project's classes use
@@ -56,7 +56,7 @@ class Reach(References):
         self._classes: dict[type, dict[str, Any]] = {}  # with their slots
         self._resolved: dict[str, list[Line]] = {}  # where a name is known not to be an attribute
         self._installed = 0
-        self._add(f, Edge())
+        self._add(f, Reference())
         for thing in self.objects:  # the list grows as it is walked
             self._visit(thing)
         if not _CHANGES_VALUES.isdisjoint(self.lines):
@@ -86,7 +86,7 @@ class Reach(References):
         every = not _ANY_ATTRIBUTE.isdisjoint(self.lines) and not isinstance(holder, _SHARED)
         for name, thing in attributes:
             if every or name in self.lines or name in self._our_names:
-                self._add(thing, Edge(holder, name))
+                self._add(thing, Reference(holder, name))
             else:
                 self._unnamed.setdefault(name, []).append((holder, thing))
 
@@ -138,7 +138,7 @@ class Reach(References):
             return
         for default in defaults:
             for number in {number for _, _, number in code.co_lines() if number}:
-                self._add(default, Edge(f, "a default argument", (code, number)))
+                self._add(default, Reference(f, "a default argument", (code, number)))
         names = names_in(code)
         if is_new := code not in self.codes:
             self.codes += names.codes
@@ -152,7 +152,7 @@ class Reach(References):
         for use in names.uses:
             name, *attributes = use.names
             if use.kind == "import" and name not in sys.modules:
-                self._add(builtins.__import__, Edge(f, name, use.line))
+                self._add(builtins.__import__, Reference(f, name, use.line))
             space = {"global": f.__globals__, "free": closure, "import": sys.modules}[use.kind]
             thing = space.get(name, vars(builtins).get(name))
             while attributes and isinstance(thing, ModuleType):
@@ -163,7 +163,7 @@ class Reach(References):
             if name == "__class__" and isinstance(thing, type):  # it is there for super()
                 self._visit_class(thing)
             else:
-                self._add(thing, Edge(f, name, use.line))
+                self._add(thing, Reference(f, name, use.line))
 
     def _visit_module(self, module: ModuleType) -> None:
         source = origin(module.__name__)
@@ -190,7 +190,7 @@ class Reach(References):
             slots = {n: x for n, x in vars(kind).items() if type(x) is MemberDescriptorType}
             self._classes[kind] = slots = slots if "__slots__" in vars(kind) else {}
             for base in kind.__bases__:
-                self._link(base, Edge(kind))
+                self._link(base, Reference(kind))
                 slots |= self._visit_class(base)
             if source is Origin.OURS:
                 self._our_names |= names_of_class(kind)
@@ -207,11 +207,11 @@ class Reach(References):
         """A method with its object, or a function that is not written in Python."""
         owner = getattr(f, "__self__", None)
         if owner is not None and not isinstance(owner, ModuleType):
-            self._add(owner, Edge(f))
+            self._add(owner, Reference(f))
             if isinstance(owner, _SEEDED):
                 return
         if type(f) is MethodType:
-            self._add(f.__func__, Edge(f))
+            self._add(f.__func__, Reference(f))
             return
         defined_in = getattr(f, "__objclass__", owner if isinstance(owner, type) else type(owner))
         module = getattr(f, "__module__", None) or (
@@ -231,7 +231,7 @@ class Reach(References):
             self.hazards.append((thing, DRAW))  # other threads may draw too, so it is not put back
             return
         if kind is np.random.Generator:
-            self._add(thing.bit_generator, Edge(thing))
+            self._add(thing.bit_generator, Reference(thing))
             return
         if contents := state.of_contents(thing):
             self.states.append(contents)
@@ -254,7 +254,7 @@ class Reach(References):
             parts = [getattr(thing, "__dict__", None), *gc.get_referents(thing)]
             self._add_items(thing, [wrapped] if wrapped else parts)
         if sources.keys() - {Origin.PURE}:
-            self._link(kind, Edge(thing))
+            self._link(kind, Reference(thing))
             if slots := self._visit_class(kind):
                 fields = state.of_fields(thing, {name: (x, thing) for name, x in slots.items()})
                 self.states.append(fields)

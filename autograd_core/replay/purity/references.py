@@ -13,7 +13,7 @@ from autograd_core.value import Value
 _ATOMS = {Value, float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64}
 
 
-class Edge(NamedTuple):
+class Reference(NamedTuple):
     """How an object is reached: by a variable on a line, as an attribute, or inside its holder."""
 
     holder: Any = None
@@ -27,7 +27,7 @@ class References:
     def __init__(self) -> None:
         self.objects: list[Any] = []
         self._seen: set[int] = set()
-        self._edges: dict[int, list[Edge]] = {}
+        self._edges: dict[int, list[Reference]] = {}
         self._holders_of_values: list[tuple[Any, tuple[Any, ...]]] = []
 
     def of_kind(self, kind: type) -> list[Any]:
@@ -42,7 +42,7 @@ class References:
         start = thing if id(thing) in self._edges else next(holders, None)
         return next((edge.name for edge in self.named_edges(start)), "")
 
-    def named_edges(self, thing: Any) -> Iterator[Edge]:
+    def named_edges(self, thing: Any) -> Iterator[Reference]:
         """The last named step on each way to `thing`. `f` itself has one with no name."""
         found, seen = [thing], {id(thing)}
         for inner in found:
@@ -53,8 +53,8 @@ class References:
                     seen.add(id(edge.holder))
                     found.append(edge.holder)
 
-    def is_in_hand(self, thing: Any, lines_run: set[Line]) -> bool:
-        """Whether code that has run only these lines could have got hold of `thing`."""
+    def could_be_reached(self, thing: Any, lines_run: set[Line]) -> bool:
+        """Whether code that has run only these lines could have reached `thing`."""
         found, seen = [thing], {id(thing)}
         for inner in found:
             for holder, _, line in self._edges.get(id(inner), ()):
@@ -65,7 +65,7 @@ class References:
                     found.append(holder)
         return False
 
-    def _add(self, thing: Any, edge: Edge) -> None:
+    def _add(self, thing: Any, edge: Reference) -> None:
         if type(thing) in _ATOMS and not (type(thing) is Value and edge.name):
             return
         if id(thing) not in self._seen:
@@ -73,7 +73,7 @@ class References:
             self.objects.append(thing)
         self._link(thing, edge)
 
-    def _link(self, thing: Any, edge: Edge) -> None:
+    def _link(self, thing: Any, edge: Reference) -> None:
         self._edges.setdefault(id(thing), []).append(edge)
 
     def _add_items(self, holder: Any, items: Iterable[Any]) -> None:
@@ -83,4 +83,4 @@ class References:
             self._holders_of_values.append((holder, items))
         if not kinds <= _ATOMS:
             for item in items:
-                self._add(item, Edge(holder))
+                self._add(item, Reference(holder))

@@ -23,8 +23,8 @@ UNSET = object()
 _IMMUTABLE = float, int, bool, str, bytes, np.generic
 
 
-class State(NamedTuple):
-    """The state of `owner`. `read` gives it as a flat tuple, which `write` takes."""
+class Mutable(NamedTuple):
+    """What can change in `owner`. `read` gives it as a flat tuple, which `write` takes."""
 
     owner: Any
     read: Callable[[], tuple[Any, ...]]
@@ -41,17 +41,17 @@ def _equal(a: Any, b: Any) -> bool:
     return a is b or (type(a) is type(b) and isinstance(a, _IMMUTABLE) and bool(a == b))
 
 
-def of_contents(thing: Any) -> State | None:
+def of_contents(thing: Any) -> Mutable | None:
     """The state of a container, an array or a random generator; None for anything else."""
     kind = next((base for base in _CONTAINERS if issubclass(type(thing), base)), None)
     if kind is not None:  # a subclass's own methods are the user's code, and are not run
-        return State(thing, lambda: _items(kind, thing), partial(_refill, kind, thing))
+        return Mutable(thing, lambda: _items(kind, thing), partial(_refill, kind, thing))
     if isinstance(thing, np.ndarray):
         return _of_array(thing) if thing.flags.writeable else None
     if isinstance(thing, random.Random):
-        return State(thing, lambda: (pickle.dumps(thing.getstate()),), _loads(thing.setstate))
+        return Mutable(thing, lambda: (pickle.dumps(thing.getstate()),), _loads(thing.setstate))
     if issubclass(type(thing), GENERATORS):
-        return State(
+        return Mutable(
             thing, lambda: (pickle.dumps(thing.__getstate__()),), _loads(thing.__setstate__)
         )
     if type(thing).__module__.startswith("pandas") and hasattr(thing, "iloc"):
@@ -89,7 +89,7 @@ def _loads(setstate: Callable[[Any], Any]) -> Callable[[tuple[Any, ...]], None]:
     return lambda state: setstate(pickle.loads(state[0]))
 
 
-def _of_array(thing: Any) -> State:
+def _of_array(thing: Any) -> Mutable:
     def write(state: tuple[Any, ...]) -> None:
         if thing.dtype.hasobject:
             for i, item in enumerate(state):
@@ -98,14 +98,14 @@ def _of_array(thing: Any) -> State:
             thing[...] = np.frombuffer(state[0], thing.dtype).reshape(thing.shape)
 
     plain = np.asarray(thing)
-    return State(
+    return Mutable(
         thing, lambda: (*plain.flat,) if plain.dtype.hasobject else (plain.tobytes(),), write
     )
 
 
-def _of_frame(thing: Any) -> State:
+def _of_frame(thing: Any) -> Mutable:
     kept = thing.copy()
-    return State(
+    return Mutable(
         thing,
         lambda: (thing.equals(kept),),
         lambda _: thing.__setstate__(kept.copy().__getstate__()),
@@ -114,7 +114,7 @@ def _of_frame(thing: Any) -> State:
 
 def of_variables(
     owner: Any, read: Callable[[], Mapping[str, Any]], put: Callable[[str, Any], None]
-) -> State:
+) -> Mutable:
     """The state of named variables. `put(name, UNSET)` deletes one."""
 
     def names(old: tuple[Any, ...], new: tuple[Any, ...]) -> list[str]:
@@ -128,10 +128,10 @@ def of_variables(
         for name in names(old, flat()):
             put(name, _pairs(old).get(name, UNSET))
 
-    return State(owner, flat, write, names)
+    return Mutable(owner, flat, write, names)
 
 
-def of_namespace(owner: Any, space: dict[str, Any], only: Iterable[str] | None = None) -> State:
+def of_namespace(owner: Any, space: dict[str, Any], only: Iterable[str] | None = None) -> Mutable:
     """The variables of an object or a module, or `only` some of them."""
 
     def put(name: str, thing: Any) -> None:
@@ -144,7 +144,7 @@ def of_namespace(owner: Any, space: dict[str, Any], only: Iterable[str] | None =
     return of_variables(owner, lambda: {name: space[name] for name in only if name in space}, put)
 
 
-def of_class(kind: type) -> State:
+def of_class(kind: type) -> Mutable:
     def read() -> dict[str, Any]:
         return {name: thing for name, thing in vars(kind).items() if not name.startswith("__")}
 
@@ -153,7 +153,7 @@ def of_class(kind: type) -> State:
     )
 
 
-def of_fields(owner: Any, fields: Mapping[str, tuple[Any, Any]]) -> State:
+def of_fields(owner: Any, fields: Mapping[str, tuple[Any, Any]]) -> Mutable:
     """Slots, or the cells of a closure: for each name, a descriptor and the object that has it."""
 
     def read() -> dict[str, Any]:
@@ -173,7 +173,7 @@ def of_fields(owner: Any, fields: Mapping[str, tuple[Any, Any]]) -> State:
 CELL_CONTENTS = vars(CellType)["cell_contents"]
 
 
-def of_values(values: list[Value]) -> State:
+def of_values(values: list[Value]) -> Mutable:
     """The numbers in Values. Their gradients are read past the watch of a recording."""
     data, flags = attrgetter("_data"), attrgetter("requires_grad")
 
@@ -181,7 +181,7 @@ def of_values(values: list[Value]) -> State:
         for i, v in enumerate(values):
             v._data, v.grad, v.requires_grad = old[i :: len(values)]
 
-    return State(
+    return Mutable(
         None,
         lambda: (*map(data, values), *map(_GRAD.__get__, values), *map(flags, values)),
         write,

@@ -22,8 +22,8 @@ from typing import Any, TypeVar
 
 from autograd_core.replay.purity.bytecode import Line
 from autograd_core.replay.purity.reach import Reach
-from autograd_core.replay.purity.state import GENERATORS, State, same
-from autograd_core.replay.watching import DRAW, RecordError, complaint
+from autograd_core.replay.purity.state import GENERATORS, Mutable, same
+from autograd_core.replay.watching import DRAW, RecordError, error_at
 
 T = TypeVar("T")
 Tracer = Callable[[FrameType, str, Any], Any]
@@ -68,10 +68,10 @@ class Trial:
     def has_users_code(self) -> bool:
         return bool(self.reach.codes)
 
-    def changed(self) -> list[tuple[State, tuple[Any, ...]]]:
+    def changed(self) -> list[tuple[Mutable, tuple[Any, ...]]]:
         return [(state, old) for state, old in self._start if not same(old, state.read())]
 
-    def put_back(self) -> list[tuple[State, tuple[Any, ...], list[str]]]:
+    def put_back(self) -> list[tuple[Mutable, tuple[Any, ...], list[str]]]:
         """Undo each change. Gives the states that had changed, and the variables' names."""
         found = [(state, old, state.names(old, state.read())) for state, old in self.changed()]
         for state, old, _ in found:
@@ -89,7 +89,7 @@ class Trial:
         finally:
             changes = self.put_back() if self.has_users_code else []
         if changes and pure:
-            raise self._blame(call, *min(changes, key=lambda change: len(change[1])))
+            raise self._error_for_change(call, *min(changes, key=lambda change: len(change[1])))
         return result
 
     def _guarded(self, call: Callable[[], T]) -> T:
@@ -106,8 +106,8 @@ class Trial:
             lines_run.add(line := (frame.f_code, frame.f_lineno))
             if line in self._hazards and cleared.get(line) != len(lines_run):
                 for holder, what in self._hazards[line]:
-                    if holder is None or self.reach.is_in_hand(holder, lines_run):
-                        errors.append(complaint(*line, what))
+                    if holder is None or self.reach.could_be_reached(holder, lines_run):
+                        errors.append(error_at(*line, what))
                         raise _Stop
                 cleared[line] = len(lines_run)
             return on_line
@@ -116,7 +116,7 @@ class Trial:
             if frame is not None and _takes_entropy(frame):
                 while frame.f_back is not None and frame.f_code not in self.reach.codes:
                     frame = frame.f_back
-                errors.append(complaint(frame.f_code, frame.f_lineno, DRAW))
+                errors.append(error_at(frame.f_code, frame.f_lineno, DRAW))
                 raise _Stop
             return on_line if frame is not None and frame.f_code in watched else None
 
@@ -126,8 +126,8 @@ class Trial:
             raise errors[0]
         return result
 
-    def _blame(
-        self, call: Callable[[], Any], state: State, old: tuple[Any, ...], names: list[str]
+    def _error_for_change(
+        self, call: Callable[[], Any], state: Mutable, old: tuple[Any, ...], names: list[str]
     ) -> RecordError:
         """Run again, a line at a time, to name the line that makes this change."""
         name = ", ".join(names[:3]) or self.reach.name_of(state.owner) or "an object"
@@ -150,7 +150,7 @@ class Trial:
                 call()
         finally:
             self.put_back()
-        return complaint(*lines[0], what) if lines else RecordError(f"Cannot record: it {what}")
+        return error_at(*lines[0], what) if lines else RecordError(f"Cannot record: it {what}")
 
     def compare_paths(self, on_numbers: Callable[[], Any], on_values: Callable[[], Any]) -> None:
         """Refuse code that only plain numbers reach, if it chooses: no recording has seen it."""
@@ -164,7 +164,7 @@ class Trial:
                 )
                 if chooses and (code, step.offset) in only_numbers:
                     line = step.positions and step.positions.lineno
-                    raise complaint(code, line or code.co_firstlineno, _TYPES)
+                    raise error_at(code, line or code.co_firstlineno, _TYPES)
 
     def _path(self, call: Callable[[], Any]) -> set[tuple[CodeType, int]]:
         """The instructions of the user's code that `call` runs."""

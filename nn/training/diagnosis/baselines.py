@@ -1,20 +1,19 @@
-"""What the simplest models would cost on the data: yardsticks for a run."""
+"""What the simplest models would cost on the data, to compare a run with."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from autograd_core import Value
 from nn.arrays import Floats
-from nn.losses import bce, cross_entropy, mse
+from nn.layers.shapes import each
+from nn.losses import Loss, bce, cross_entropy, mse
 from nn.sequences import SequenceLoss
+from nn.training.task import numbers_of
 from nn.whole import as_cell
-
-Loss = Callable[[Any, Any], Any]
 
 MAX_TARGETS = 40  # different ones, on which a loss is evaluated
 MAX_CLASSES = 200  # the same, for targets that repeat
@@ -39,13 +38,13 @@ def constant_costs(
     if loss is mse:
         return float(rows.var(axis=0).mean()), 0.0
     chosen, shares = _representatives(rows)
-    ys = [_nested(targets[i], as_cell, alone=rows.shape[1] == 1) for i in chosen]
+    ys = [each(as_cell, rows[i].item() if rows.shape[1] == 1 else targets[i]) for i in chosen]
 
     def cost_of(predictions: list[Floats]) -> float:
-        given = [_nested(p.reshape(output.shape), Value) for p in predictions]
+        given = [each(Value, p.reshape(output.shape)) for p in predictions]
         try:
             losses = list(map(loss, given * (len(ys) // len(given)), ys))
-            found = float(shares @ [v.data if isinstance(v, Value) else v for v in losses])
+            found = float(shares @ numbers_of(losses))
         except Exception:  # a user's loss may refuse a prediction in any way
             return math.inf
         return found if math.isfinite(found) else math.inf
@@ -106,9 +105,3 @@ def _representatives(rows: Floats) -> tuple[Any, Floats]:
     # Slices of the sorted targets, thinner at the ends, where the losses are largest.
     ends = np.unique(np.round(len(rows) * np.sin(np.linspace(0, np.pi / 2, MAX_TARGETS)) ** 2))
     return keys.argsort()[((ends[:-1] + ends[1:]) // 2).astype(int)], np.diff(ends) / len(rows)
-
-
-def _nested(array: Floats, make: Callable[[float], Any], alone: bool = False) -> Any:
-    if alone or not array.ndim:
-        return make(array.item())
-    return [_nested(part, make) for part in array]

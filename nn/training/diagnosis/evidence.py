@@ -11,7 +11,7 @@ from autograd_core.support.display import plural
 from nn.arrays import Floats
 
 
-class Fault(NamedTuple):
+class TrainingFault(NamedTuple):
     """A likely cause of a poor run, in a word or two and with its evidence."""
 
     cause: str
@@ -36,8 +36,8 @@ class Findings:
     constant_cost: float | None = None
     perfect_cost: float = 0.0
     linear_cost: float | None = None
-    inputs: Fault | None = None
-    layers: Fault | None = None
+    inputs: TrainingFault | None = None
+    layers: TrainingFault | None = None
     deep: bool = False
     at_minimum: bool = False
     random: bool = False

@@ -8,21 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from autograd_core import Value, total
-from autograd_core.graph import gradients, topological_order
+from autograd_core.graph import gradients, local_slopes, topological_order
 from autograd_core.support.display import plural
 from nn.arrays import Floats
 from nn.data import Examples
-from nn.training.diagnosis.evidence import Fault
+from nn.training.diagnosis.evidence import TrainingFault
 
 SQUASHING = ("sigmoid", "tanh")
 ACTIVATIONS = ("relu", "leaky_relu", "softplus", "gelu", *SQUASHING)
 SAMPLED_ROWS = 256
 
 
-def input_fault(examples: Examples) -> Fault | None:
+def input_fault(examples: Examples) -> TrainingFault | None:
     """The column that is furthest from the size, about 1, that initial weights and rates expect."""
     inputs = examples.rows[:, : examples.n_in]
-    sample = inputs[spread(len(inputs), SAMPLED_ROWS)]
+    sample = inputs[sample_rows(len(inputs), SAMPLED_ROWS)]
     size, width = abs(sample).mean(axis=0), np.ptp(sample, axis=0)
     dense = (sample != 0).mean(axis=0) > 0.5  # a pixel at an image's edge is small, and no fault
     large = np.where(width > 0, np.maximum(size / 10, size / width / 3), size / 10)
@@ -33,10 +33,10 @@ def input_fault(examples: Examples) -> Fault | None:
     name = repr(examples.columns[k]) if examples.columns and len(examples.columns) > k else k
     ends = f"{inputs[:, k].min():.5g} to {inputs[:, k].max():.5g}"
     evidence = f"the inputs are unscaled (column {name} runs from {ends})"
-    return Fault("unscaled inputs", evidence, large=bool(large.max() > 1))
+    return TrainingFault("unscaled inputs", evidence, large=bool(large.max() > 1))
 
 
-def spread(n: int, count: int) -> list[int]:
+def sample_rows(n: int, count: int) -> list[int]:
     """Up to `count` of n rows, from all over the data, and in step with no period in it."""
     if n <= count:
         return list(range(n))
@@ -93,7 +93,7 @@ def read_layers(outputs: list[Value], with_gradient: bool) -> list[Reading]:
         Reading(
             layer.kind,
             layer.hidden,
-            np.array([_slope(node) for node in layer.nodes]),
+            np.array([local_slopes(node)[0] for node in layer.nodes]),
             all_equal(layer),
             float(np.square([grads.get(node, 0.0) for node in layer.nodes]).sum()),
         )
@@ -101,7 +101,7 @@ def read_layers(outputs: list[Value], with_gradient: bool) -> list[Reading]:
     ]
 
 
-def layer_fault(passes: list[list[Reading]]) -> Fault | None:
+def layer_fault(passes: list[list[Reading]]) -> TrainingFault | None:
     """The first layer that passes nothing on, judged by several examples."""
     if len({tuple((layer.kind, len(layer.slopes)) for layer in one) for one in passes}) > 1:
         return None  # the model branches on its data
@@ -113,24 +113,24 @@ def layer_fault(passes: list[list[Reading]]) -> Fault | None:
         slopes = np.array([layer.slopes for layer in layers])
         squares += [sum(layer.square for layer in layers)] * hidden
         if all(layer.all_equal for layer in layers):
-            return Fault("equal neurons", f"the {count:,} neurons of {name} are all equal")
+            return TrainingFault("equal neurons", f"the {count:,} neurons of {name} are all equal")
         dead = int((slopes == 0).all(axis=0).sum())
         if kind == "relu" and dead >= 0.8 * count:
             evidence = f"in {name}, {dead:,} of {plural(count, 'ReLU')} are dead: 0 {tried}"
-            return Fault("dead neurons", evidence)
+            return TrainingFault("dead neurons", evidence)
         flat = (slopes < 0.01).mean()
         if kind in SQUASHING and flat >= 0.8:
             evidence = f"the {kind} of {name} is saturated: {flat:.0%} of its slopes are near 0"
-            return Fault("saturated neurons", evidence)
+            return TrainingFault("saturated neurons", evidence)
     return _vanishing(squares) if len(squares) >= 3 else None
 
 
-def _vanishing(squares: list[float]) -> Fault | None:
+def _vanishing(squares: list[float]) -> TrainingFault | None:
     ratio = np.sqrt(np.divide(squares[0], squares[-1]))
     if not 0 < ratio < 0.1:
         return None
     share = f"{1 / ratio:.3g} times smaller at the first hidden layer than at the last"
-    return Fault("vanishing gradients", f"the gradient is vanishing: it is {share}")
+    return TrainingFault("vanishing gradients", f"the gradient is vanishing: it is {share}")
 
 
 def _is_sum(node: Value) -> bool:
@@ -139,7 +139,3 @@ def _is_sum(node: Value) -> bool:
 
 def _z(node: Value) -> float:
     return node.out if _is_sum(node) else node.args[0]
-
-
-def _slope(node: Value) -> float:
-    return float(node.op.slopes_at(node.args, node.out)[0]) if node.op else 0.0

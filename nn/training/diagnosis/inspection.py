@@ -10,24 +10,17 @@ from typing import Any
 import numpy as np
 
 from autograd_core import RecordError, Value, hessian, total
-from autograd_core.graph import topological_order
 from autograd_core.replay.purity import Trial
 from autograd_core.support.garbage import gc_paused
 from nn.data import Examples
 from nn.layers import Dropout, Embedding
-from nn.losses import bce, cross_entropy, mse
+from nn.losses import Loss, bce, cross_entropy, mse
 from nn.module import in_mode
 from nn.optimizers import Optimizer
-from nn.training.diagnosis.baselines import Loss, constant_costs, linear_cost
+from nn.training.diagnosis import faults
+from nn.training.diagnosis.baselines import constant_costs, linear_cost
 from nn.training.diagnosis.evidence import Findings, Record
-from nn.training.diagnosis.faults import (
-    all_equal,
-    input_fault,
-    layer_fault,
-    layers_of,
-    read_layers,
-    spread,
-)
+from nn.training.task import graph_of, numbers_of
 
 MAX_OPERANDS = 300_000  # in the graphs that are built to look at the layers
 LARGE_MODEL = 10_000  # parameters; its graph is read only if it is not far ahead of a constant
@@ -54,7 +47,7 @@ def inspect_run(
     with np.errstate(all="ignore"), suppress(Exception), gc_paused():
         trial = Trial((model, loss))
         if not trial.reach.of_kind(Embedding):  # whose inputs are indices, of any size
-            history.findings = Findings(inputs=input_fault(examples))
+            history.findings = Findings(inputs=faults.input_fault(examples))
         drops = any(dropout.p for dropout in trial.reach.of_kind(Dropout))
         history.findings = replace(
             history.findings, random=drops, weight_decay=optimizer.weight_decay
@@ -85,32 +78,33 @@ def _inspect(
 
     n, cost = len(examples), history.cost[-1]
     first = forward(n // 2)
-    output = np.reshape([v.data if isinstance(v, Value) else v for v in first.flat], first.shape)
-    targets = examples.rows[:, examples.n_in :].reshape(n, *examples.y_shape)
-    costs = constant_costs(loss, targets, output.astype(float), cost)
+    output = np.reshape(numbers_of([*first.flat]), first.shape)
+    costs = constant_costs(loss, examples.targets, output, cost)
     if costs is None:
         return
     found = replace(history.findings, constant_cost=costs[0], perfect_cost=costs[1])
     if found.share_left(cost) > (0.05 if size < LARGE_MODEL else 0.6):
         outputs = _values(first)
-        layers = layers_of(outputs)
+        layers = faults.layers_of(outputs)
         found = replace(found, deep=any(layer.hidden for layer in layers))
         falling = history.cost[-2] - cost > 0.2 * abs(cost)
-        if (found.learnt_nothing(cost) and not falling) or any(map(all_equal, layers)):
+        if (found.learnt_nothing(cost) and not falling) or any(map(faults.all_equal, layers)):
             operands = _operands(outputs)
             affordable = min(MAX_OPERANDS // len(operands), len(history.cost) * n // 200)
-            rows = spread(n, min(24, max(4, affordable)))
+            rows = faults.sample_rows(n, min(24, max(4, affordable)))
             passes, varies = [], False
             for k, i in enumerate(rows):
                 outputs = _values(forward(i))
                 varies = varies or _operands(outputs) != operands
-                passes.append(read_layers(outputs, with_gradient=k < 4))
+                passes.append(faults.read_layers(outputs, with_gradient=k < 4))
             if not varies:
                 return  # it ignores its inputs, and is meant to find a constant
-            found = replace(found, layers=layer_fault(passes))
+            found = replace(found, layers=faults.layer_fault(passes))
         if found.inputs:
             inputs = examples.rows[:, : examples.n_in]
-            found = replace(found, linear_cost=linear_cost(loss, inputs, targets, output.size))
+            found = replace(
+                found, linear_cost=linear_cost(loss, inputs, examples.targets, output.size)
+            )
     history.findings = found
 
 
@@ -119,7 +113,7 @@ def _values(output: Any) -> list[Value]:
 
 
 def _operands(outputs: list[Value]) -> list[float]:
-    return [x for node in topological_order(total(outputs)) for x in node.args]
+    return [x for node in graph_of([total(outputs)]) for x in node.args]
 
 
 def inspect_point(history: Record, f: Callable[..., Any]) -> None:

@@ -9,27 +9,25 @@ from typing import Any
 from autograd_core import Value, softmax, total
 from autograd_core.graph import softmax_of, topological_order
 from autograd_core.op import ListOp
-from nn.loss_operations import cross_entropy_of_softmax
+from nn.loss_operations import cross_entropy_of_softmax, split
 from nn.losses import cross_entropy
 
 
-def halves(operands: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
-    """The logits, and the targets."""
-    return operands[: len(operands) // 2], operands[len(operands) // 2 :]
+def _value(operands: Sequence[float]) -> Any:
+    zs, ys = split(operands, 2)
+    return cross_entropy(zs, ys, from_logits=True)
 
 
 def _slopes(operands: Sequence[float], out: float) -> list[float]:
     """a − y. For the likeliest class it is minus the sum of the others, which keeps its digits."""
-    zs, ys = halves(operands)
+    zs, ys = split(operands, 2)
     slopes = [a * total(ys) - y for a, y in zip(softmax(zs), ys, strict=True)]
     top = max(range(len(zs)), key=zs.__getitem__)
     slopes[top] = -total(slopes[:top] + slopes[top + 1 :])
     return slopes + [0.0] * len(ys)
 
 
-softmax_loss = ListOp(
-    "softmax_cross_entropy", lambda xs: cross_entropy(*halves(xs), from_logits=True), _slopes
-)
+softmax_loss = ListOp("softmax_cross_entropy", _value, _slopes)
 
 
 def fuse(root: Value) -> Value:
@@ -54,11 +52,10 @@ def _logits_and_targets(
     loss: Value, uses: Counter[Value | None]
 ) -> tuple[list[Value | None], list[float]] | None:
     """The parents and the numbers of a `softmax_loss` that can stand for this loss."""
-    n = len(loss.args) // 3
-    outputs, shifted, targets = (loss.parents[i * n : (i + 1) * n] for i in range(3))
+    outputs, shifted, targets = split(loss.parents, 3)
     parts = None if outputs[0] is None else softmax_of(outputs[0])
     if parts is None or list(shifted) != parts.shifted or any(uses[a] > 1 for a in outputs):
         return None
     if any(y is not None and y.requires_grad for y in targets):
         return None
-    return [*parts.logits, *[None] * n], [*parts.largest.args, *loss.args[2 * n : 3 * n]]
+    return [*parts.logits, *[None] * len(targets)], [*parts.largest.args, *split(loss.args, 3)[2]]

@@ -6,9 +6,9 @@ from autograd_core import Value, softmax
 from autograd_core.graph import local_slopes
 from autograd_core.numerics import chain
 from nn.labels import name_of, notation
+from nn.loss_operations import split
 from visualize.formulas.equations import equals, equation, rounded, with_numbers
 from visualize.formulas.tree import Formula, negative, numeral, product_of, sum_of, symbol
-from visualize.pages.stepper.fusing import halves
 from visualize.text import number
 
 MAX_LISTED = 12  # classes
@@ -24,8 +24,8 @@ class SoftmaxWords:
 
     def __init__(self, node: Value, name: str) -> None:
         self.node, self.name = node, name
-        self.logits = halves(node.parents)[0]
-        self.zs, self.targets = halves(node.args)
+        self.logits = split(node.parents, 2)[0]
+        self.zs, self.targets = split(node.args, 2)
         self.outputs, self._slopes = softmax(self.zs), local_slopes(node)
         self.names = [_output_name(z, i) for i, z in enumerate(self.logits, start=1)]
 
