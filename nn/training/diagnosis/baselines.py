@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from autograd_core import Value
+from autograd_core import Value, as_values
 from nn.arrays import Floats
 from nn.layers.shapes import each
 from nn.losses import Loss, bce, cross_entropy, mse
@@ -21,17 +22,18 @@ MAX_LINEAR_WORK = 3e7  # rows × columns², which a least-squares fit takes abou
 
 
 def constant_costs(
-    loss: Loss, targets: Floats, output: Floats, cost: float
+    loss: Loss, targets: Floats, output: Floats, cost: float, as_array: bool = False
 ) -> tuple[float, float] | None:
     """The cost of the best constant prediction that can be found, and of a perfect prediction.
 
-    `output` is any one output of the model. The search is thorough only where the run's own `cost`
-    is close enough for it to matter. None if every target is the same, or no constant has a cost.
+    `output` is any one output of the model, which the loss takes as lists or `as_array`. The search
+    is thorough only where the run's own `cost` is close enough for it to matter. None if every
+    target is the same, or no constant has a cost.
     """
     if isinstance(loss, SequenceLoss):
         steps = targets.reshape(-1, *targets.shape[2:] or (1,))
         real = (steps != loss.padding).reshape(len(steps), -1).any(axis=1)
-        return constant_costs(loss.loss, steps[real], output[0], cost)
+        return constant_costs(loss.loss, steps[real], output[0], cost, as_array)
     rows = targets.reshape(len(targets), -1)
     if (rows == rows[0]).all():
         return None
@@ -39,9 +41,10 @@ def constant_costs(
         return float(rows.var(axis=0).mean()), 0.0
     chosen, shares = _representatives(rows)
     ys = [each(as_cell, rows[i].item() if rows.shape[1] == 1 else targets[i]) for i in chosen]
+    make = as_values if as_array and output.ndim else partial(each, Value)
 
     def cost_of(predictions: list[Floats]) -> float:
-        given = [each(Value, p.reshape(output.shape)) for p in predictions]
+        given = [make(p.reshape(output.shape)) for p in predictions]
         try:
             losses = list(map(loss, given * (len(ys) // len(given)), ys))
             found = float(shares @ numbers_of(losses))

@@ -74,12 +74,13 @@ def _inspect(
     history: Record, model: Callable[[Any], Any], loss: Loss, examples: Examples, size: int
 ) -> None:
     def forward(i: int) -> Any:
-        return np.array(model(examples.split(examples.numbers(i))[0]), dtype=object)
+        return model(examples.split(examples.numbers(i))[0])
 
     n, cost = len(examples), history.cost[-1]
-    first = forward(n // 2)
+    given = forward(n // 2)
+    first = np.array(given, dtype=object)
     output = np.reshape(numbers_of([*first.flat]), first.shape)
-    costs = constant_costs(loss, examples.targets, output, cost)
+    costs = constant_costs(loss, examples.targets, output, cost, isinstance(given, np.ndarray))
     if costs is None:
         return
     found = replace(history.findings, constant_cost=costs[0], perfect_cost=costs[1])
@@ -109,7 +110,7 @@ def _inspect(
 
 
 def _values(output: Any) -> list[Value]:
-    return [v for v in output.flat if isinstance(v, Value)]
+    return [v for v in np.array(output, dtype=object).flat if isinstance(v, Value)]
 
 
 def _operands(outputs: list[Value]) -> list[float]:

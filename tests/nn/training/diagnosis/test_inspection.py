@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from sklearn.datasets import load_breast_cancer, load_diabetes
 
 import nn
-from autograd_core import Value, exp, maximum, sigmoid
+from autograd_core import Value, as_values, exp, maximum, sigmoid
 from nn.data import Examples
 from nn.training.diagnosis import Findings, inspect_run
 
@@ -212,3 +212,16 @@ def test_the_noise_of_dropout_is_not_blamed_on_the_rate(lr, verdict):
 def test_a_cost_that_weight_decay_pulls_up_is_not_blamed_on_the_rate():
     found = wave(lr=0.005, weight_decay=1.0, epochs=2000)
     assert (found.verdict, found.cause) == ("plateau", "weight decay")
+
+
+def test_a_model_written_with_arrays_is_compared_with_a_constant():
+    W, y = as_values([[0.1, 0.2], [0.3, 0.4]]), np.array([[0, 1], [2, 5], [4, 0]])
+    history = nn.fit(
+        lambda x: W @ x,
+        [[1, 0], [0, 1], [1, 1]],
+        y,
+        loss=lambda a, t: ((a - t) ** 2).sum(),
+        optimizer=nn.SGD(W.flat, lr=0.01),
+        epochs=3,
+    )
+    assert history.findings.constant_cost == pytest.approx(y.var(axis=0).sum())
