@@ -61,7 +61,7 @@ class Module(Part):
             p.grad = 0.0
 
     def summary(self) -> Summary:
-        """A table of the weights W, the biases B and their total T, layer by layer."""
+        """A table of the numbers of weights and biases, and their total, layer by layer."""
         self._number_layers()
         return summarise(self)
 

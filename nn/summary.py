@@ -44,7 +44,7 @@ class Summary(Shown):
         return sum(row.total for row in self.rows)
 
     def table(self) -> Table:
-        headers = ["layer", "inputs", "neurons", "activation", "weights W", "biases B", "total T"]
+        headers = ["layer", "inputs", "neurons", "activation", "weights", "biases", "total"]
         last = Count("total", weights=self.weights, biases=self.biases, total=self.total)
         rows = [[_cell(entry) for entry in row] for row in (*self.rows, last)]
         others = self.total - self.weights - self.biases
