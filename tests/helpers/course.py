@@ -14,6 +14,7 @@ from PIL import Image
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+FRAME = r"(?s)<style>iframe.*?</iframe>|, or trust the notebook,"
 FIRST_USE = r"Compiling the replay kernel.*\n"  # said by whichever cell meets an empty cache
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -34,6 +35,7 @@ def solutions(path):
 def execute(notebook, folder):
     """Run every cell in a fresh kernel, with no progress bars and no file name for a cell."""
     environment = os.environ | {"TQDM_DISABLE": "1", "IPYKERNEL_CELL_NAME": "this cell"}
+    environment["OPENBLAS_NUM_THREADS"] = "1"  # on a busy machine, more threads are much slower
     environment.pop("MPLBACKEND", None)
     client = NotebookClient(notebook, timeout=300, record_timing=False, coalesce_streams=True)
     client.execute(cwd=str(folder), env=environment)
@@ -41,6 +43,8 @@ def execute(notebook, folder):
         for output in list(cell.get("outputs", [])):
             if output.get("name") == "stderr" and re.fullmatch(FIRST_USE, output.text):
                 cell.outputs.remove(output)
+            if "text/html" in output.get("data", {}):
+                output.data.pop("image/png", None)  # a second, much larger copy of a graph
 
 
 def regenerate(path):
@@ -51,6 +55,9 @@ def regenerate(path):
     for cell in notebook.cells:
         cell.metadata = {}
         for output in cell.get("outputs", []):
+            if "text/html" in output.get("data", {}):
+                # A copy that is not trusted shows only a page's still, so the page is left out.
+                output.data["text/html"] = re.sub(FRAME, "", output.data["text/html"])
             if "image/png" in output.get("data", {}):
                 output.data["image/png"] = _smaller(output.data["image/png"])
     path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")

@@ -1,122 +1,172 @@
-"""The markers for notebooks 1 to 4. They ask the engine, so no solution is written here."""
+"""The markers for notebooks 1 to 4. The expected answers come from the engine."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import product
+from math import exp, log
 from typing import Any
 
 import numpy as np
 
 import nn
-from autograd_core import Value, dot, grad, relu, sigmoid
-from visualize.exercises.marking import Wrong, agrees, exercise, filled, require
+from autograd_core import Value, check_by_hand, check_engine, dot, grad, relu, sigmoid
+from visualize.exercises.marking import (
+    Wrong,
+    agrees,
+    compare,
+    exercise,
+    hints_from,
+    numbers,
+    pair,
+    require,
+)
 
 CORNERS = list(product([0, 1], repeat=2))
 
 
 @exercise("1.1")
 def _slope(slope: Any) -> None:
-    for x in map(Value, [1.0, 0.4, 2.5]):
-        (expected,) = grad(x**3 * x.log() + (2 * x).exp(), [x])
+    for x in [2.5, 0.4, 1.0]:
+        at = Value(x)
+        (expected,) = grad(at**3 * at.log() + (2 * at).exp(), [at])
+        slips = {
+            "exp(2x) is a chain of two operations. The slope of 2x is missing.": expected
+            - exp(2 * x),
+            "A product has two paths. The one through log(x) is missing.": expected - x**2,
+            "A product has two paths. The one through x³ is missing.": expected - 3 * x**2 * log(x),
+            "The slope of a product is not the product of the slopes.": 3 * x + 2 * exp(2 * x),
+        }
         hint = "A product has two paths, and exp(2x) is a chain of two operations."
-        require(agrees(slope(x.data), expected), f"It is wrong at x = {x.data:g}. {hint}")
+        compare(slope(x), expected, f"It is wrong at x = {x:g}. {hint}", slips)
 
 
 @exercise("1.2")
-def _fork(root: Value, gradients: dict[str, float]) -> None:
+def _fork(root: Value, gradients: dict[str, Any]) -> None:
     _worksheet(root, gradients, ["n", "m", "v", "u"])
 
 
 @exercise("3.1")
-def _neuron(root: Value, gradients: dict[str, float]) -> None:
+def _neuron(root: Value, gradients: dict[str, Any]) -> None:
     _worksheet(root, gradients, ["a", "z", "w1", "w2", "b"])
 
 
-def _worksheet(root: Value, gradients: dict[str, float], labels: list[str]) -> None:
-    from autograd_core import GradientError, check_by_hand
+@exercise("4.4")
+def _network(root: Value, gradients: dict[str, Any]) -> None:
+    _worksheet(root, gradients, ["z⁽²⁾₁", "z⁽¹⁾₁", "z⁽¹⁾₂", "w⁽²⁾₁₁", "w⁽¹⁾₁₂"])
 
-    require(set(gradients) >= set(labels), f"Give a gradient for each of {', '.join(labels)}.")
+
+def _worksheet(root: Value, gradients: dict[str, Any], labels: list[str]) -> None:
+    def wrong_ones(report: Any) -> str:
+        wrong = [label for label, mark in report.marks.items() if mark == "wrong"]
+        return "\n".join(f"{label}: {report.hints[label]}" for label in wrong)
+
+    answers = {label: numbers(answer).item() for label, answer in gradients.items()}
     try:
-        check_by_hand(root, gradients)
-    except GradientError as error:
-        wrong = [label for label, mark in error.report.marks.items() if mark == "wrong"]
-        raise Wrong(
-            f"Look again at {', '.join(wrong)}. A gradient is upstream × local slope, added up "
-            "over the arrows that leave the node."
-        ) from None
+        with hints_from(wrong_ones):
+            report = check_by_hand(root, answers)
+    except ValueError as error:  # a label that is not in the graph
+        raise Wrong(str(error)) from None
+    answered = {node.label for node in report.nodes.values()}
+    missing = [label for label in labels if label not in answered]
+    require(not missing, f"Also give the gradient of {', '.join(missing)}.")
 
 
 @exercise("1.3")
 def _engine(value_class: Any) -> None:
-    formulas: dict[str, Callable[[Any, Any], Any]] = {
-        "a + b": lambda a, b: a + b,
-        "a * b": lambda a, b: a * b,
-        "a**3 + b**-2": lambda a, b: a**3 + b**-2,
-        "a.exp() + b": lambda a, b: a.exp() + b,
-        "a * a + b": lambda a, b: a * a + b,
-        "h * h.exp() + h, with h = a * b": lambda a, b: (h := a * b) * h.exp() + h,
-    }
-    for text, formula in formulas.items():
-        theirs, ours = [value_class(0.7), value_class(-1.3)], [Value(0.7), Value(-1.3)]
-        result, expected = filled(formula(*theirs)), formula(*ours)
-        require(agrees(result.data, expected.data), f"The value of {text} differs from ours.")
-        result.backward()
-        same = agrees([leaf.grad for leaf in theirs], grad(expected, ours))
-        require(same, f"The value of {text} is right, but its gradients differ from ours.")
+    with hints_from(lambda report: "\n".join(fault.text for fault in report.faults)):
+        report = check_engine(value_class)
+    missing = [
+        name for name in ("__add__", "__mul__", "__pow__", "exp") if name not in report.right
+    ]
+    require(not missing, f"It still needs {', '.join(missing)}.")
 
 
 @exercise("2.1")
 def _descent(descend: Any) -> None:
+    def after(steps: int, lr: float) -> float:
+        return nn.minimize(lambda t: t**4 + t, [1.2], lr=lr, steps=steps).path[-1][0]
+
     for lr, steps in [(0.1, 1), (0.05, 7), (0.3, 0)]:
-        (expected,) = nn.minimize(lambda t: t**4 + t, [1.2], lr=lr, steps=steps).path[-1]
+        move = after(1, lr) - 1.2
+        slips = {
+            "It moves uphill. Subtract the step.": 1.2 - move,
+            "The learning rate is not used.": 1.2 + move / lr,
+            "It takes one step too many.": after(steps + 1, lr),
+            "It takes one step too few.": after(max(steps - 1, 0), lr),
+            "It takes only one step. Is the return inside the loop?": 1.2 + move,
+            "It uses the first slope for every step. Compute it at each new θ.": 1.2 + steps * move,
+        }
         found = descend(lambda t: 4 * t**3 + 1, 1.2, lr, steps)
-        hint = "Each step takes the slope afresh, and moves against it."
-        require(agrees(found, expected), f"It is wrong after {steps} step(s). {hint}")
+        hint = "Each step computes the slope again, and moves against it."
+        compare(found, after(steps, lr), f"It is wrong after {steps} step(s). {hint}", slips)
 
 
 @exercise("2.2")
 def _rates(one_step: float, for_ever: float) -> None:
-    def factor(lr: float) -> float:
-        return nn.minimize(lambda t: 4 * (t - 2) ** 2, [3], lr=lr, steps=1).path[1][0] - 2
-
-    for lr, wanted, aim in [(one_step, 0, "arrive at once"), (for_ever, -1, "hop for ever")]:
-        hint = f"At α = {lr:g} the error does not {'flip exactly' if wanted else 'vanish'}"
-        require(agrees(factor(lr), wanted), f"{hint}, so θ will not {aim}. Write out one update.")
+    for lr, wanted, aim in zip(
+        numbers([one_step, for_ever]), [0, -1], ["arrive", "jump"], strict=True
+    ):
+        theta = Value(3.0)
+        factor = 1 - lr * grad(4 * (theta - 2) ** 2, [theta])[0]
+        hint = f"At α = {lr:g} each step multiplies the error by {factor:g}."
+        require(agrees(factor, wanted), f"{hint} Which factor makes θ {aim} as asked?")
 
 
 @exercise("2.3")
 def _update(update: Any) -> None:
-    for point, lr in [((2.0, 3.0), 0.01), ((-0.5, 1.5), 0.2)]:
-        expected = nn.minimize(lambda u, v: (u * v - 1) ** 2, point, lr=lr, steps=1).path[1]
-        found = filled(update(*point, lr))
-        require(np.shape(found) == (2,), "Return a pair: the new u and the new v.")
-        require(agrees(found[0], expected[0]), "The new u is wrong. Use the chain rule on uv − 1.")
-        require(agrees(found, expected), "u is right, and v is not. Did its slope use the new u?")
+    for (u, v), lr in [((2.0, 3.0), 0.01), ((-0.5, 1.5), 0.2)]:
+        start = np.array([u, v])
+        expected = nn.minimize(lambda u, v: (u * v - 1) ** 2, start, lr=lr, steps=1).path[1]
+        move, new_u = expected - start, expected[0]
+        slips = {
+            "It moves uphill. Subtract the step.": start - move,
+            "The slope of a square has a factor 2.": start + move / 2,
+            "In a product, each factor's slope is the other factor.": start + move[::-1],
+            "The slope of uv is missing from the chain.": start + move / start[::-1],
+            "The slope for v uses the new u. Compute both slopes before you move.": [
+                new_u,
+                v - lr * 2 * (new_u * v - 1) * new_u,
+            ],
+        }
+        found = pair(update(u, v, lr), "the new u and the new v")
+        hint = "u is right, and v is not." if agrees(found[0], new_u) else "The new u is wrong."
+        compare(found, expected, f"{hint} Use the chain rule, with the old u and v.", slips)
 
 
 @exercise("3.2")
 def _squared_error(slope: Any) -> None:
-    for z, y in product(map(Value, [-2.0, 0.7]), [0, 1]):
-        a = sigmoid(z)
-        right = agrees(slope(a.data, y), grad(nn.mse(a, y), [z])[0])
-        require(right, "There are two links, from L to a and from a to z. Nothing cancels here.")
+    for z, y in product(map(Value, [-2.0, 0.7]), [1, 0]):
+        out = sigmoid(z)
+        a, (expected,) = out.data, grad(nn.mse(out, y), [z])
+        slips = {
+            "That is ∂L/∂a. Multiply it by the sigmoid's slope.": 2 * (a - y),
+            "That is the sigmoid's slope. Multiply it by ∂L/∂a.": a * (1 - a),
+            "The slope of a square has a factor 2.": expected / 2,
+            "That is the result for cross-entropy. Nothing cancels here.": a - y,
+            "a is already σ(z), so do not apply σ again.": 2 * (a - y) * sigmoid(a) * sigmoid(-a),
+        }
+        compare(slope(a, y), expected, "There are two links: from L to a, and from a to z.", slips)
 
 
 @exercise("3.3")
 def _nand(w1: float, w2: float, b: float) -> None:
     for x1, x2 in CORNERS:
-        a = sigmoid(w1 * x1 + w2 * x2 + b)
-        share = 1 - a if x1 and x2 else a
+        a = sigmoid(numbers([w1, w2, b]) @ [x1, x2, 1])
+        share = round(1 - a if x1 and x2 else a, 3)  # as the hint shows it
         require(share >= 0.9, f"For ({x1}, {x2}) it gives the right answer only {share:.1%}.")
 
 
 @exercise("4.1")
 def _count(count: Any) -> None:
-    for sizes in [[3, 1], [2, 4, 4, 1], [5, 7, 2, 6, 3]]:
-        expected = len(nn.MLP(sizes[0], sizes[1:], seed=0).parameters())
-        hint = "Each neuron has a bias, but an input is no neuron."
-        require(agrees(count(list(sizes)), expected), f"It is wrong for {sizes}. {hint}")
+    for sizes in [[5, 7, 2, 6, 3], [2, 4, 4, 1], [3, 1]]:
+        expected, biases = len(nn.MLP(sizes[0], sizes[1:], seed=0).parameters()), sum(sizes[1:])
+        slips = {
+            "That counts only the weights. Each neuron also has a bias.": expected - biases,
+            "An input is not a neuron, so it has no bias.": expected + sizes[0],
+            "Each neuron has its own bias, not each layer.": expected - biases + len(sizes) - 1,
+            "The outputs have biases, and the inputs do not.": expected + sizes[0] - sizes[-1],
+        }
+        compare(count(list(sizes)), expected, f"It is wrong for {sizes}.", slips)
 
 
 @exercise("4.2")
@@ -125,13 +175,20 @@ def _deltas(deltas: Any) -> None:
     for n_next in [4, 3]:
         z, weights = np.array([0.5, -1.0, 2.0, -0.2]), rng.normal(size=(n_next, 4))
         after, zs = rng.normal(size=n_next), [Value(x) for x in z]
-        cost = dot(after, [dot(row, [relu(v) for v in zs]) for row in weights])
+        expected = np.array(grad(dot(after, [dot(row, map(relu, zs)) for row in weights]), zs))
+        slips = {
+            "The slope of the ReLU is missing.": after @ weights,
+            "Multiply by the ReLU's slope, and not by its value.": expected * z,
+        }
+        if n_next == len(z):
+            slips["Going back needs the transpose of the matrix."] = (z > 0) * (weights @ after)
         hint = "Send the δs back along the weights, and then through the slope of each ReLU."
-        require(agrees(deltas(z, weights, after), grad(cost, zs)), hint)
+        compare(deltas(z, weights, after), expected, hint, slips)
 
 
 @exercise("4.3")
 def _xor(c1: float, c2: float, v1: float, v2: float) -> None:
     for x1, x2 in CORNERS:
         out = v1 * relu(x1 + x2 + c1) + v2 * relu(x1 + x2 + c2)
-        require(abs(out - (x1 != x2)) < 0.01, f"For ({x1}, {x2}) it gives {out:g}, unlike XOR.")
+        hint = f"For ({x1}, {x2}) it gives {out:g}, and XOR gives {x1 ^ x2}."
+        require(abs(out - (x1 ^ x2)) < 0.01, hint)

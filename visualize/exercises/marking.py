@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+import linecache
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from autograd_core import Value
+from autograd_core import GradientError, Value
 from autograd_core.support.console import for_console
-from autograd_core.support.validation import check_choice
+from autograd_core.support.validation import check_choice, is_number
 from visualize import palette
 from visualize.text import html_text
 
 Marker = Callable[..., None]
 EXERCISES: dict[str, Marker] = {}
+
+_LIBRARIES = {"autograd_core", "nn", "visualize", "numpy"}
 
 _LOOKS = {
     "not done yet": ("○", palette.MUTED, palette.GREY_FILL),
@@ -26,7 +31,7 @@ _LOOKS = {
 
 
 class Wrong(Exception):
-    """The answer is wrong. The message is a hint, and never holds the right answer."""
+    """The answer is wrong. The message is a hint, which does not give the right answer."""
 
 
 class Blank(Exception):
@@ -54,7 +59,8 @@ class Verdict:
         sign, edge, fill = _LOOKS[self.status]
         style = f"color:{palette.INK};background-color:{fill};border-left:4px solid {edge}"
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore" style="{style};padding:6px 10px">'
+            f'<div class="tex2jax_ignore mathjax_ignore" style="{style};padding:6px 10px;'
+            f'white-space:pre-wrap">'
             f"{sign} {html_text(self._text())}</div>"
         )
 
@@ -68,20 +74,36 @@ def check(exercise: str, *answers: Any) -> Verdict:
     'not right yet'
     """
     marker = EXERCISES[check_choice("The exercise", exercise, EXERCISES)]
-    needed = list(inspect.signature(marker).parameters)
+    needed = inspect.getargs(marker.__code__).args
     if len(answers) != len(needed):
         raise TypeError(f"Call it as check({exercise!r}, {', '.join(needed)}).")
     try:
         with np.errstate(all="ignore"):
             marker(*filled(answers))
-    except Wrong as hint:
-        return Verdict(exercise, "not right yet", str(hint))
     except Exception as error:
-        if isinstance(error, Blank) or "ellipsis" in str(error).lower():  # arithmetic on a `...`
+        if isinstance(error, Blank) or any(map(_code_has_blank, answers)):
             return Verdict(exercise, "not done yet", "Replace each ... with your answer.")
-        hint_text = f"Trying it raised {type(error).__name__}: {error}"
-        return Verdict(exercise, "not right yet", hint_text)
+        raised = f"Trying it raised {type(error).__name__}: {error}{_own_line(error)}"
+        return Verdict(
+            exercise, "not right yet", str(error) if isinstance(error, Wrong) else raised
+        )
     return Verdict(exercise, "right")
+
+
+def _code_has_blank(answer: Any) -> bool:
+    """Whether a function, or a method of a class, still has a `...` in its code."""
+    functions = vars(answer).values() if isinstance(answer, type) else [answer]
+    return any(... in f.__code__.co_consts for f in functions if inspect.isfunction(f))
+
+
+def _own_line(error: Exception) -> str:
+    """The student's line at which an error was raised, if its text can be found."""
+    lines = [
+        linecache.getline(frame.f_code.co_filename, number).strip()
+        for frame, number in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES
+    ]
+    return f"\nThe line is: {lines[-1]}" if lines and lines[-1] else ""
 
 
 def exercise(number: str) -> Callable[[Marker], Marker]:
@@ -105,9 +127,44 @@ def require(condition: Any, hint: str) -> None:
         raise Wrong(hint)
 
 
+def numbers(answer: Any) -> Any:
+    """An answer as an array of floats. It may be written with Values, lists or arrays."""
+    parts = np.array(filled(answer), dtype=object)
+    for part in parts.flat:
+        require(part is not None, "It gives None. Is a return missing?")
+        require(is_number(part) or isinstance(part, Value), f"It gives {part!r:.60}, not a number.")
+    plain = [part.data if isinstance(part, Value) else part for part in parts.flat]
+    return np.array(plain, dtype=float).reshape(parts.shape)
+
+
 def agrees(given: Any, expected: Any) -> bool:
     """Whether an answer has the expected shape and, but for rounding, the expected numbers."""
-    require(filled(given) is not None, "It gives None. Is a return missing?")
-    parts = np.asarray(given, dtype=object).flat
-    require(not any(isinstance(x, Value) for x in parts), "Use plain numbers here, not Values.")
-    return np.shape(given) == np.shape(expected) and np.allclose(given, expected, 1e-7, 1e-10)
+    given = numbers(given)
+    return given.shape == np.shape(expected) and np.allclose(given, expected, 1e-5, 1e-8)
+
+
+def compare(given: Any, expected: Any, hint: str, slips: Mapping[str, Any] | None = None) -> None:
+    """Require the expected numbers. `slips` maps the hint for each known slip to what it gives."""
+    if agrees(given, expected):
+        return
+    for named, result in {**(slips or {}), "The sign is wrong.": np.negative(expected)}.items():
+        require(not agrees(given, result), named)
+    found, wanted = (f"shape {x}" if x else "one number" for x in map(np.shape, (given, expected)))
+    require(found == wanted, f"It gives {found}, where {wanted} is needed. {hint}")
+    raise Wrong(hint)
+
+
+def pair(answer: Any, what: str) -> Any:
+    """The two parts of an answer."""
+    require(filled(answer) is not None, "It gives None. Is a return missing?")
+    require(np.iterable(answer) and len(answer) == 2, f"Return a pair: {what}.")
+    return answer
+
+
+@contextmanager
+def hints_from(describe: Callable[[Any], str]) -> Iterator[None]:
+    """Turn the report of one of the library's checks, if it fails, into a hint."""
+    try:
+        yield
+    except GradientError as error:
+        raise Wrong(describe(error.report)) from None

@@ -9,8 +9,26 @@ from typing import Any
 import numpy as np
 
 import nn
-from autograd_core import Value, define_op, grad, softmax
-from visualize.exercises.marking import Wrong, agrees, exercise, filled, require
+from autograd_core import (
+    GradientError,
+    RecordError,
+    Value,
+    define_op,
+    grad,
+    gradcheck,
+    record,
+    softmax,
+)
+from visualize.exercises.marking import (
+    Wrong,
+    agrees,
+    compare,
+    exercise,
+    filled,
+    numbers,
+    pair,
+    require,
+)
 
 
 @exercise("5.1")
@@ -19,11 +37,17 @@ def _momentum(step: Any) -> None:
         path = nn.minimize(lambda t: t**2, [3], lr=lr, momentum=beta, steps=4).path
         theta, velocity = 3.0, 0.0
         for count, (expected,) in enumerate(path[1:], start=1):
-            found = filled(step(theta, velocity, 2 * theta, lr, beta))
-            require(np.shape(found) == (2,), "Return a pair: the new θ and the new velocity.")
-            theta, velocity = found
-            hint = "Update the velocity first, and move θ with the new one."
-            require(agrees(theta, expected), f"It parts from nn.SGD at step {count}. {hint}")
+            gradient = 2 * theta
+            slips = {
+                "θ moves with the old velocity. Update that first.": theta - lr * beta * velocity,
+                "The old velocity is lost. Keep a share β of it.": theta - lr * gradient,
+                "Add the whole gradient, with no factor 1 − β.": theta
+                - lr * (beta * velocity + (1 - beta) * gradient),
+                "θ moves uphill. Check the sign.": 2 * theta - expected,
+            }
+            found = step(theta, velocity, gradient, lr, beta)
+            theta, velocity = numbers(pair(found, "the new θ and the new velocity"))
+            compare(theta, expected, f"It differs from nn.SGD at step {count}.", slips)
 
 
 @exercise("5.2")
@@ -31,7 +55,14 @@ def _updates(updates: Any) -> None:
     for n, size, epochs in [(64, 16, 3), (100, 32, 5), (7, 1, 2), (10, 50, 4)]:
         expected = sum(1 for _ in range(epochs) for _ in range(0, n, size))
         hint = f"It is wrong for {n} examples in batches of {size}, over {epochs} epochs."
-        require(agrees(updates(n, size, epochs), expected), hint)
+        slips = {
+            "The short batch at the end is an update too.": n // size * epochs,
+            "Each batch is one whole update, so round up.": n / size * epochs,
+            "Round up for each epoch, and not once for the run.": -(-n * epochs // size),
+            "That is one epoch only.": expected / epochs,
+            "If the examples divide evenly, there is no short batch.": (n // size + 1) * epochs,
+        }
+        compare(updates(n, size, epochs), expected, hint, slips)
 
 
 @exercise("5.3")
@@ -42,7 +73,7 @@ def _rosenbrock(settings: dict[str, Any]) -> None:
     require("steps" not in settings, "The number of steps is fixed at 500.")
     with warnings.catch_warnings(action="ignore", category=nn.DivergenceWarning):
         run = nn.minimize(cost, [-1.2, 1], steps=500, **settings)
-    require(run.stop_reason != "diverged", "It diverged. Try a smaller learning rate.")
+    require(not run.diverged, "It diverged. Try a smaller learning rate.")
     end = cost(*map(Value, run.path[-1])).data
     require(end < 0.001, f"The cost ends at {end:.3g}. What helps in a ravine?")
 
@@ -50,12 +81,21 @@ def _rosenbrock(settings: dict[str, Any]) -> None:
 @exercise("6.1")
 def _scale(scale: Any) -> None:
     training = np.array([[20.0, 1e4], [60.0, 9e4], [35.0, 3e4]])
-    scaler = nn.MinMaxScaler((-1, 1)).fit(training)
-    for new, hint in [
-        (training, "Each column of the training data should run from −1 to 1."),
-        (np.array([[70.0, 2e4], [30.0, 5e3]]), "Whose minimum and maximum did you use?"),
-    ]:
-        require(agrees(scale(training.copy(), new.copy()), scaler.transform(new)), hint)
+    new = np.array([[70.0, 2e4], [30.0, 5e3], [45.0, 6e4]])
+
+    def scaled(by: Any, low: float = -1) -> Any:
+        return nn.MinMaxScaler((low, 1)).fit(by).transform(new)
+
+    slips = {
+        "Take the minimum and the maximum from the training data.": scaled(new),
+        "The new data must not change the limits.": scaled(np.vstack([training, new])),
+        "This is the range from 0 to 1. Stretch it to start at −1.": scaled(training, 0),
+        "Each column needs its own minimum and maximum: use axis=0.": scaled(
+            [[training.min()] * 2, [training.max()] * 2]
+        ),
+    }
+    hint = "Each column of the training data should run from −1 to 1."
+    compare(scale(training.copy(), new.copy()), scaled(training), hint, slips)
 
 
 @exercise("6.2")
@@ -65,20 +105,33 @@ def _decay(step: Any) -> None:
         p.grad = gradient
         nn.SGD([p], lr, weight_decay=decay).step()
         hint = "The decay joins the gradient before the step." if decay else "Start with no decay."
-        require(agrees(step(theta, gradient, lr, decay), p.data), f"It parts from nn.SGD. {hint}")
+        plain = theta - lr * gradient
+        slips = {
+            "θ moves uphill. Check the sign.": theta + lr * gradient,
+            "The decay is not used.": plain,
+            "The decay pushes θ away from 0. Check its sign.": plain + lr * decay * theta,
+            "The learning rate multiplies the decay too.": plain - decay * theta,
+            "The decay adds λθ to the gradient, and not λ.": plain - lr * decay,
+        }
+        compare(step(theta, gradient, lr, decay), p.data, f"It differs from nn.SGD. {hint}", slips)
 
 
 @exercise("6.3")
 def _early_stopping(keep: Any) -> None:
     for costs, patience, expected in [
-        ([5, 4, 3, 2], 2, 3),
+        ([9, 8, 7, 6], 2, 3),
         ([5, 3, 4, 4, 1], 2, 1),
         ([5, 3, 4, 4, 1], 3, 4),
         ([5, 6, 4, 5, 3, 4, 5, 1], 2, 4),
         ([2, 5, 4, 3, 1], 3, 0),
     ]:
         hint = f"It is wrong for the costs {costs} with a patience of {patience}."
-        require(agrees(keep(list(costs), patience), expected), hint)
+        slips = {
+            f"{hint} It stops too late, and sees a later, lower cost.": np.argmin(costs),
+            "Return the index of the best epoch, and not its cost.": costs[expected],
+            "Count the epochs from 0.": expected + 1,
+        }
+        compare(keep(list(costs), patience), expected, hint, slips)
 
 
 @exercise("7.1")
@@ -89,16 +142,19 @@ def _softmax(theirs: Any) -> None:
         ([-2000.0, -2001.0], "It fails on very negative logits, where each exp is 0."),
         ([9000.0, -9000.0, 8999.0], "It fails on logits that are far apart. Keep each exp small."),
     ]:
-        require(agrees(theirs(np.array(z)), softmax(z)), hint)
+        compare(theirs(np.array(z)), softmax(z), hint)
 
 
 @exercise("7.2")
 def _confusion(confusion: Any) -> None:
     truth, answers = np.array([0, 0, 0, 1, 2, 2, 2]), np.array([0, 1, 1, 1, 0, 2, 2])
     expected = np.array([[1, 2, 0, 0], [0, 1, 0, 0], [1, 0, 2, 0], [0, 0, 0, 0]])
-    found = confusion(truth, answers, 4)
-    require(not agrees(found, expected.T), "Rows are for the truth, and columns for the answers.")
-    require(agrees(found, expected), "Start from a square of zeros, and add 1 for each example.")
+    slips = {
+        "Rows are for the truth, and columns for the answers.": expected.T,
+        "An entry can count several examples. Add to it, one example at a time.": expected > 0,
+    }
+    hint = "Start from a square of zeros, and add 1 for each example."
+    compare(confusion(truth, answers, 4), expected, hint, slips)
 
 
 @exercise("7.3")
@@ -113,7 +169,6 @@ def _tiny(model: Any, X: Any, y: Any) -> None:
 
 
 def _passes(f: Any, *at: float) -> bool:
-    from autograd_core import GradientError, gradcheck
 
     try:
         gradcheck(f, *at)
@@ -128,8 +183,16 @@ def _distance(distance: Any) -> None:
         x, y = map(Value, at)
         out = distance(x, y)
         require(agrees(out.data, np.hypot(*at)), "Its value is not the distance.")
-        filled(distance.slopes(*at, out.data))
-        require(_passes(distance, *at), f"gradcheck fails at {at}. Chain the root and the square.")
+        exact = np.array(grad((x**2 + y**2).sqrt(), [x, y]))
+        slips = {
+            "The two slopes are in the wrong order.": exact[::-1],
+            "The slope of a square root has a factor ½.": 2 * exact,
+            "The slope of a square has a factor 2.": exact / 2,
+            "The slope of the square root is missing.": 2 * np.array(at),
+            "A slope is negative where its input is negative.": abs(exact),
+        }
+        found = pair(distance.slopes(*at, out.data), "the slopes for x and for y")
+        compare(found, exact, f"It is wrong at {at}. Chain the root and the square.", slips)
 
 
 @exercise("8.2")
@@ -143,6 +206,7 @@ def _tester(points: list[float]) -> None:
         lambda e, _: abs(e) if abs(e) < 1 else np.sign(e),
         lambda e, _: e if -1 < e <= 0 else np.sign(e),
     ]
+    points = numbers(points).ravel().tolist()
     require(len(points) <= 4, "Use at most four points.")
     versions = [define_op("huber", huber, bug) for bug in bugs]
     caught = sum(not all(_passes(version, e) for e in points) for version in versions)
@@ -151,7 +215,6 @@ def _tester(points: list[float]) -> None:
 
 @exercise("8.3")
 def _recordable(squash: Any) -> None:
-    from autograd_core import RecordError, record
 
     filled(squash(Value(1.0)))
     try:
@@ -163,6 +226,8 @@ def _recordable(squash: Any) -> None:
         try:
             value, slopes = tape.value_and_grad(z.data)
         except ValueError:
-            raise Wrong(f"At z = {z.data:g} the unused branch fails. Guard its operand.") from None
+            raise Wrong(
+                f"At z = {z.data:g} the unused branch fails. Give it a safe input."
+            ) from None
         same = agrees([value, *slopes], [expected.data, *grad(expected, [z])])
         require(same, f"Its value or its slope differs at z = {z.data:g}.")

@@ -1,4 +1,4 @@
-"""One sitting of a notebook, shared by all the tests: run it, then try the worked answers."""
+"""One run of a notebook, which all the tests share."""
 
 import pickle
 import tempfile
@@ -23,8 +23,10 @@ pathlib.Path("variables").write_bytes(pickle.dumps(_kept))
 """
 
 
-class Sitting:
-    """`cells` are as a student first runs them, and `solved` are the worked answers.
+class Executed:
+    """A notebook's cells, run three ways in one kernel.
+
+    `cells` are run in order, `again` from the last to the first, and `solved` are the solutions.
 
     Any other attribute is the notebook's variable of that name, as its last cell left it.
     """
@@ -33,8 +35,9 @@ class Sitting:
         notebook = course.read(path)
         self.cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
         self.solved = [new_code_cell(code) for code in course.solutions(path)]
+        self.again = [new_code_cell(cell.source) for cell in self.cells]
         first, keep = new_code_cell(NO_TORCH), new_code_cell(KEEP_VARIABLES)
-        notebook.cells = [first, *self.cells, keep, *self.solved]
+        notebook.cells = [first, *self.cells, keep, *reversed(self.again), *self.solved]
         with tempfile.TemporaryDirectory() as folder:
             course.execute(notebook, folder)
             self._variables = pickle.loads(Path(folder, "variables").read_bytes())
@@ -54,12 +57,12 @@ def text_of(cell):
     return "".join(out.get("text") or out.data["text/plain"] for out in cell.outputs)
 
 
-_sittings = {}
+_executed = {}
 
 
-def sitting(number):
+def executed(number):
     """The notebook is run for the first test that asks. If it fails, it is not tried again."""
-    if number not in _sittings:
-        _sittings[number] = None
-        _sittings[number] = Sitting(course.NOTEBOOKS[number - 1])
-    return _sittings[number] or pytest.fail(f"Notebook {number} does not run: see above.")
+    if number not in _executed:
+        _executed[number] = None
+        _executed[number] = Executed(course.NOTEBOOKS[number - 1])
+    return _executed[number] or pytest.fail(f"Notebook {number} does not run: see above.")
