@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 from typing import TypeVar
 
@@ -13,12 +13,21 @@ from autograd_core.numerics import chain, total
 from autograd_core.support.console import for_console
 from visualize.explanation.links import Links
 from visualize.explanation.symbols import Symbols
-from visualize.formulas.equations import distinct, rounded, signed_sum, signs, with_numbers
+from visualize.formulas.equations import (
+    ZERO_TIMES_INFINITY,
+    distinct,
+    is_noise,
+    is_zero_times_infinity,
+    rounded,
+    signed_sum,
+    signs,
+    with_numbers,
+)
 from visualize.formulas.latex import as_typed, latex
 from visualize.formulas.simplifying import simplify
 from visualize.formulas.tree import Formula, evaluate, numeral, product_of, sum_of
 from visualize.formulas.writing import Writer, write
-from visualize.text import display
+from visualize.text import display, number
 
 MAX_PATHS = 8  # beyond these, the recursion is given in place of the paths
 LONGEST_PATH = 10
@@ -80,6 +89,8 @@ class _Author:
     root: Value
     wrt: Value
     value: float
+    remarks: dict[str, None] = field(default_factory=dict)
+    slopes: list[tuple[Formula, float]] = field(default_factory=list)  # the rules written so far
 
     def statements(self) -> Iterator[Statement]:
         if self.wrt is self.root or self.wrt not in self.links.users:
@@ -90,6 +101,7 @@ class _Author:
             yield from self._sum_over([list(pairwise(path)) for path in paths])
         else:
             yield from self._recursion()
+        yield from self.remarks
 
     def _sum_over(self, paths: list[list[tuple[Value, Value]]]) -> Iterator[Statement]:
         used = [link for path in paths for link in path]
@@ -105,8 +117,7 @@ class _Author:
         sides = [_side_by_side(terms)]
         if len(paths) > 1:
             sides.append(signed_sum([evaluate(product_of(factors)) for factors in terms]))
-        numbers = [with_numbers(side, self.value) for side in sides]
-        yield distinct([whole, symbols, *numbers, rounded(self.value)])
+        yield self._worked([whole, symbols], sides)
         depth = {link: i for path in paths for i, link in enumerate(path)}
         rules = [self._local(names[k], *k) for k in sorted(depth, key=lambda k: depth[k])]
         yield from self._where(list(self.links.users), rules)
@@ -140,25 +151,50 @@ class _Author:
 
         shown, rest = _some(users, lambda u: chain(links.gradient[u], links.slope(u, stop)))
         factors = [[numeral(links.gradient[u]), numeral(links.slope(u, stop))] for u in shown]
-        numbers = with_numbers(_side_by_side(factors, rest), value)
-        return distinct([left, sum_of([*map(term, shown), *rest]), numbers, rounded(value)])
+        return self._worked(
+            [left, sum_of([*map(term, shown), *rest])], [_side_by_side(factors, rest)]
+        )
+
+    def _worked(self, in_symbols: list[Formula], steps: list[Formula]) -> list[Formula]:
+        """A derivative in symbols, then its `steps` in numbers, and its value."""
+        numbers, value = self.symbols.numbers, in_symbols[0].value
+        for product in (part for part in steps[0].walk() if part.kind == "product"):
+            self._check_product([factor.value for factor in product.parts])
+        sides = [with_numbers(numbers.put_into(step), value) for step in steps]
+        return distinct([*in_symbols, *sides, self._result(steps[0], value)])
+
+    def _result(self, formula: Formula, value: float) -> Formula:
+        if not is_noise(formula, value):
+            return self.symbols.numbers.result(value)
+        self.remarks[
+            f"Where terms cancel, rounding error leaves {number(value)} in place of 0."
+        ] = None
+        return rounded(0)
+
+    def _check_product(self, factors: list[float]) -> None:
+        if is_zero_times_infinity(factors):
+            self.remarks[ZERO_TIMES_INFINITY] = None
 
     def _rule(self, user: Value, stop: Value) -> Formula:
         shown, rest = _some(self.links.users[stop][user], lambda route: route.slope)
         rules = [self.symbols.rule(route) for route in shown]
-        if rest:
-            return sum_of([*map(simplify, rules), *rest])
-        return simplify(sum_of(rules))
+        for route in shown:
+            self._check_product([edge.slope for edge in route.edges()])
+        rule = sum_of([*map(simplify, rules), *rest]) if rest else simplify(sum_of(rules))
+        self.slopes.append((rule, self.links.slope(user, stop)))
+        return rule
 
     def _local(self, left: Formula, user: Value, stop: Value) -> list[Formula]:
-        return distinct([left, self._rule(user, stop), rounded(self.links.slope(user, stop))])
+        shares = signed_sum([route.slope for route in self.links.users[stop][user]])
+        result = self._result(shares, self.links.slope(user, stop))
+        return distinct([left, self._rule(user, stop), result])
 
     def _where(self, stops: list[Value], rules: Sequence[Statement] = ()) -> list[Statement]:
         """What each name that the user did not give stands for, and then the `rules`."""
-        invented = [v for v in stops if v in self.symbols.invented and v.op is not None]
-        meanings = [
-            [self.symbols.name(v), self.symbols.meaning(v), rounded(v.out)] for v in invented
-        ]
+        symbols = self.symbols
+        invented = {v: symbols.meaning(v) for v in stops[::-1] if v in symbols.invented and v.op}
+        symbols.numbers.refine([*self.slopes, *((x, v.out) for v, x in invented.items())])
+        meanings = [[symbols.name(v), x, self._result(x, v.out)] for v, x in invented.items()]
         return ["where", *meanings, *rules] if meanings or rules else []
 
 

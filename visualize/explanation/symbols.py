@@ -8,11 +8,12 @@ from itertools import count
 
 from autograd_core import Value
 from autograd_core.functions import softmax_output
-from autograd_core.graph import local_slopes, operands
+from autograd_core.graph import Softmax, local_slopes, operands
 from nn.labels import Name, notation
 from nn.loss_operations import shortcuts
 from visualize.explanation.links import Edge, Route, softmax_behind
-from visualize.formulas.rules import definition, is_plumbing, slope_rule, truest
+from visualize.formulas.numbers import Numbers
+from visualize.formulas.rules import definition, is_plumbing, saturated, slope_rule, truest
 from visualize.formulas.tree import (
     Formula,
     constant,
@@ -47,10 +48,13 @@ class Symbols:
         for stop in reversed(stops):
             if stop not in self._names:
                 self._names[stop] = next(unused)
+        self._saturated = saturated(order)
         self._outputs = {v.inputs[0]: v for v in order if v.op is softmax_output}
+        pairs = (pair for node in order if node.op for pair in operands(node))
+        self.numbers = Numbers(x for v, x in pairs if v is None or v.op is None)
 
     def name(self, value: Value) -> Formula:
-        return symbol(self._names[value], value.out)
+        return self._written(value, value.out)
 
     def derivative(self, top: Value, bottom: Value, value: float, direct: bool = False) -> Formula:
         """`direct` tells one link apart from the whole derivative, which has other paths too."""
@@ -76,9 +80,7 @@ class Symbols:
             inner_nodes = (v for v, _ in inputs if v is not None and v.op and not is_plumbing(v))
             found += [v for v in inner_nodes if v not in self._names]
         if node.op is softmax_output and (softmax := softmax_behind(node)):
-            logits = tuple(self._written(*pair) for pair in _shown_operands(node))
-            j = notation("", None, softmax.shifted.index(node.inputs[0]) + 1)
-            return Formula("item", (Formula("opaque", logits, "softmax"),), j, node.out)
+            return self._softmax_item(softmax, softmax.shifted.index(node.inputs[0]), node.out)
         return definition(node.op, len(node.args), partial(self._operand, node), node.out)
 
     def rule(self, route: Route) -> Formula:
@@ -97,25 +99,37 @@ class Symbols:
     def _softmax_rule(self, edge: Edge) -> Formula | None:
         node, j, softmax = edge.node, edge.position, softmax_behind(edge.node)
         assert softmax is not None
-        outputs = zip(softmax.shifted, local_slopes(softmax.log_total), strict=True)
-        others = [self._written(self._outputs.get(z), a) for z, a in outputs]
+        others = [self._output(softmax, *x) for x in enumerate(local_slopes(softmax.log_total))]
         a_j = others.pop(j)
+        rest = Formula("sum", tuple(others))  # near a = 1, only the others tell 1 − a
         if node.op is not softmax_output:
             y_j = self._operand(node, 2 * len(softmax.logits) + j)
-            forms = [sum_of([a_j, negative(y_j)]), negative(Formula("sum", tuple(others)))]
-        elif node.inputs[0] is softmax.shifted[j]:  # near a = 1, only the others tell 1 − a
-            rests = sum_of([constant(1), negative(a_j)]), Formula("sum", tuple(others))
-            forms = [product_of([a_j, rest]) for rest in rests]
-        else:
-            forms = [negative(product_of([self._written(node, node.out), a_j]))]
-        return truest(forms, edge.slope)
+            return truest([sum_of([a_j, negative(y_j)]), negative(rest)], edge.slope)
+        if node.inputs[0] is not softmax.shifted[j]:
+            return negative(product_of([self._written(node, node.out), a_j]))
+        usual = product_of([a_j, sum_of([constant(1), negative(a_j)])])
+        are_named = all(other.kind == "symbol" for other in others)
+        return (are_named and truest([usual, product_of([a_j, rest])], edge.slope)) or usual
+
+    def _output(self, softmax: Softmax, j: int, value: float) -> Formula:
+        """A softmax's output, which the graph need not use."""
+        node = self._outputs.get(softmax.shifted[j])
+        return self.name(node) if node in self._names else self._softmax_item(softmax, j, value)
+
+    def _softmax_item(self, softmax: Softmax, j: int, value: float) -> Formula:
+        logits = operands(softmax.largest)
+        parts = [Formula("words", text="…")]
+        if len(logits) <= MAX_OPERANDS:
+            parts = [self._written(*pair) for pair in logits]
+        whole = Formula("opaque", tuple(parts), "softmax")
+        return Formula("item", (whole,), notation("", None, j + 1), value)
 
     def _operand(self, node: Value, position: int) -> Formula:
         return self._written(node.parents[position], node.args[position])
 
     def _written(self, value: Value | None, seen: float) -> Formula:
         if value in self._names:
-            return symbol(self._names[value], seen)
+            return symbol(self._names[value], seen)._replace(is_inexact=value in self._saturated)
         if value is None or value.op is None or is_plumbing(value):
             return constant(seen)
         return self.definition(value) or numeral(seen)

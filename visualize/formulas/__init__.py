@@ -7,4 +7,5 @@ rules         the formula of a node, and of each of its slopes
 writing       a formula as text
 latex         a formula as LaTeX
 equations     formulas with their numbers, joined by = or ≈, whichever is true
+numbers       how many figures each number of a picture gets
 """

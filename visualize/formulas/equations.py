@@ -7,38 +7,58 @@ calculator gives nearly the same result, since operands get more figures where t
 ('−2 × 0.25 = −0.5', '−3.12 × 0.218 ≈ −0.679')
 >>> summed([1 / 3, -0.3332], 1 / 3 - 0.3332)
 '0.333333 − 0.3332 = 0.000133'
+>>> summed([0.1 + 0.2, -0.3], 0.1 + 0.2 - 0.3)
+'0.3 − 0.3 = 0 (rounding error leaves 5.55e−17)'
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
-from math import isclose, isinf, isnan
+from math import inf, isclose, isinf, isnan
 
 from autograd_core.numerics import chain
 from visualize.formulas.tree import Formula, evaluate, negative, numeral, product_of, sum_of
 from visualize.formulas.writing import write
-from visualize.text import EXACT, finer, number, parse_number
+from visualize.text import EXACT, LONGEST_TYPED, finer, number, parse_number
 
 NEAR = 0.015  # as far as a few numbers of three figures can be off
-_SATURATING = ("σ", "tanh", "softplus", "gelu", "Φ", "erfc", "exp", "expm1", "logsumexp")
+NOISE = 1e-14  # a sum that is so much smaller than its terms has no figure that can be trusted
+ZERO_TIMES_INFINITY = "0 × ∞ is taken as 0 by convention: the derivative may not exist here."
+_MORE_FIGURES = (*range(4, 16), 19)  # 16 or 17 identify a float, but misstate its distance from 1
+SATURATING = ("σ", "tanh", "softplus", "gelu", "Φ", "erfc", "exp", "expm1", "logsumexp")
 
 
-def rounded(x: float) -> Formula:
+def rounded(x: float, text: str = "") -> Formula:
     """A result as it is written, with the value that a reader takes from that."""
-    return _as_written(number(x))
+    text = text or number(x)
+    read = parse_number(text)
+    return Formula("number", text=text, value=read, is_inexact=not _is_in_full(text, x))
 
 
 def with_numbers(formula: Formula, result: float) -> Formula | None:
     """The formula with numbers for its symbols, or None if no figures would give `result`."""
-    for figures in (None, *range(4, 13)):
-        numbers = substituted(formula, figures)
-        if is_near(evaluate(numbers), result, NEAR):
-            return numbers
-    numbers = substituted(formula)
-    scale = max((abs(part.value) for part in numbers.walk() if part.kind == "number"), default=0)
-    is_noise = formula.kind == "sum" and abs(result) < 1e-9 * scale  # the terms cancel completely
-    return numbers if is_noise and abs(evaluate(numbers)) <= NEAR * scale else None
+    if cancels(formula, result):
+        return substituted(formula)
+    tries = (substituted(formula, figures) for figures in (None, *_MORE_FIGURES))
+    return next((x for x in tries if is_near(evaluate(x), result, NEAR)), None)
+
+
+def cancels(formula: Formula, result: float) -> bool:
+    """Whether the formula is a sum that comes to 0, but for the rounding of floats."""
+    if formula.kind != "sum" or (result and any(part.is_inexact for part in formula.walk())):
+        return False  # what is left of tanh(18) − 1 is no accident
+    noise = NOISE * max(abs(evaluate(term)) for term in formula.parts)
+    return abs(result) < noise < inf and abs(evaluate(formula)) < noise
+
+
+def is_noise(formula: Formula, result: float) -> bool:
+    """Whether `result` is only what the rounding of floats leaves of terms that cancel."""
+    return result != 0 and cancels(formula, result)
+
+
+def is_zero_times_infinity(factors: Collection[float]) -> bool:
+    return 0 in factors and any(map(isinf, factors))
 
 
 def substituted(formula: Formula, figures: int | None = None) -> Formula:
@@ -48,7 +68,7 @@ def substituted(formula: Formula, figures: int | None = None) -> Formula:
         times = formula.kind == "product" and formula.text != "()"
         return formula._replace(parts=parts, text=" × " if times else formula.text)
     usual = formula.text if formula.kind == "number" else number(formula.value)
-    return _as_written(finer(formula.value, usual, figures) if figures else usual)
+    return rounded(formula.value, finer(formula.value, usual, figures) if figures else usual)
 
 
 def signs(sides: Sequence[Formula]) -> list[str]:
@@ -75,7 +95,16 @@ def equals(x: float) -> str:
 
 def worked(formula: Formula, result: float) -> str:
     """The formula in numbers, and its result."""
-    return equation(with_numbers(formula, result), rounded(result))
+    return concluded([with_numbers(formula, result)], formula, numeral(result))
+
+
+def concluded(sides: Sequence[Formula | None], formula: Formula, result: Formula) -> str:
+    """The `sides`, and then the `result` of the `formula`, with a remark if it needs one."""
+    if is_noise(formula, result.value):
+        return f"{equation(*sides, rounded(0))} (rounding error leaves {result.text})"
+    factors = list(map(evaluate, formula.parts)) if formula.kind == "product" else []
+    remark = " (by convention)" * is_zero_times_infinity(factors)
+    return equation(*sides, rounded(result.value, result.text)) + remark
 
 
 def multiplied(a: float, b: float) -> str:
@@ -86,7 +115,7 @@ def summed(terms: Sequence[float], total: float) -> str:
     return worked(signed_sum(terms), total)
 
 
-def signed_sum(terms: Sequence[float]) -> Formula:
+def signed_sum(terms: Sequence[float], numeral: Callable[[float], Formula] = numeral) -> Formula:
     """Numbers to be added, written 1 − 3 and not 1 + (−3)."""
     return sum_of([negative(numeral(-x)) if x < 0 else numeral(x) for x in terms])
 
@@ -98,24 +127,40 @@ def is_near(a: float, b: float, tolerance: float) -> bool:
 def is_rounded(formula: Formula) -> bool:
     """Whether a number in it is written to fewer figures than it has."""
     numbers = (part for part in formula.walk() if part.kind == "number")
-    return not all(is_near(parse_number(x.text), x.value, EXACT) for x in numbers)
+    return not all(_is_in_full(x.text, x.value) for x in numbers)
 
 
-def _as_written(text: str) -> Formula:
-    return Formula("number", text=text, value=parse_number(text))
+def _is_in_full(text: str, x: float) -> bool:
+    """Among the many figures of 0.9999999999484, even the rounding of floats shows."""
+    return (
+        is_near(parse_number(text), x, EXACT)
+        and len(text.partition("e")[0].strip("−0.")) <= LONGEST_TYPED + 1
+    )
 
 
 def _are_equal(left: Formula, right: Formula) -> bool:
     if is_rounded(left) or is_rounded(right) or (right.kind == "number" and isinf(right.value)):
         return False
-    if any(part.kind in ("symbol", "derivative") for part in right.walk()):
+    if _has_symbols(right):
         return True
+    on_left, on_right = (any(part.is_inexact for part in side.walk()) for side in (left, right))
+    if _has_symbols(left) and (on_left or on_right):
+        return False  # even if the roundings happen to cancel, or are multiplied by 0
+    if on_left and not on_right and evaluate(right):
+        return False  # −1.00 × 1.00 is only about −1
     if right.kind == "number" and any(map(_is_saturated, left.walk())):
         return False
-    return is_near(evaluate(left), evaluate(right), EXACT)
+    pairs = [(left, right)]
+    if left.kind == right.kind == "sum" and not _has_symbols(left):
+        pairs += zip(left.parts, right.parts, strict=False)
+    return all(is_near(evaluate(a), evaluate(b), EXACT) for a, b in pairs)
+
+
+def _has_symbols(formula: Formula) -> bool:
+    return any(part.kind in ("symbol", "derivative") for part in formula.walk())
 
 
 def _is_saturated(formula: Formula) -> bool:
     """σ(40) is 1 to every digit of a float, and yet it is not 1."""
-    may = formula.kind == "call" and formula.text in _SATURATING
+    may = formula.kind == "call" and formula.text in SATURATING
     return may and any(abs(evaluate(part)) > 6 for part in formula.parts)

@@ -11,14 +11,15 @@ from typing import Any
 from autograd_core import Value
 from autograd_core import operations as ops
 from autograd_core.custom import CustomOp
+from autograd_core.graph import downstream
 from autograd_core.op import Op
 from autograd_core.primitives import COMPARISONS, scaled_power, where
 from nn.loss_operations import bce_of_logit, bce_of_sigmoid, cross_entropy_of_softmax, shortcuts
-from visualize.formulas.equations import is_near, substituted
+from visualize.formulas.equations import SATURATING, is_near, substituted
 from visualize.formulas.simplifying import simplify
 from visualize.formulas.templates import fill, slots
 from visualize.formulas.tree import Formula, evaluate
-from visualize.text import LONGEST_LABEL, printable, shorten
+from visualize.text import LONGEST_LABEL, is_short, printable, shorten
 
 Operands = Callable[[int], Formula]  # what to write for the operand at each position
 
@@ -108,6 +109,14 @@ def bypassed(node: Value, slopes: Sequence[float]) -> set[int]:
     unused = {i for i in hidden if not slopes[i]}
     n = hidden[0] if hidden else 0  # probability i has its logit at n + i
     return unused | {i for i in range(n) if slopes[n + i]}
+
+
+def saturated(order: list[Value]) -> set[Value]:
+    """The nodes that only look exact, as tanh(20) is 1 in floats, and all that follow from them."""
+    names = {*SATURATING, "sigmoid", "softmax_output"}
+    flat = [v for v in order if v.op and v.op.name in names and is_short(v.out)]
+    seeds = [v for v in flat if max(map(abs, v.args)) > 6 or (v.out == 1 and len(v.args) > 1)]
+    return downstream(order, seeds) if seeds else set()
 
 
 def is_plumbing(node: Value) -> bool:

@@ -34,6 +34,7 @@ class Formula(NamedTuple):
     parts: tuple[Formula, ...] = ()
     text: str = ""
     value: float = math.nan
+    is_inexact: bool = False  # its `value` is rounded: for writing, or by a saturated float
 
     def walk(self) -> Iterator[Formula]:
         yield self

@@ -125,7 +125,9 @@ def _may_touch(left: Formula, right: Formula) -> bool:
     """Whether a product is clear without its dot: 2x, 2σ(z), 3(x + 1)² and a(1 − a)."""
     base = right.parts[0] if right.kind == "power" else right
     if left.kind == "number" and "e" not in left.text:
-        return base.kind in ("sum", "call") or (_is_letter(base) and base.text[0] != "e")
+        return base.kind in ("sum", "negative", "call") or (
+            _is_letter(base) and base.text[0] != "e"
+        )
     return _is_letter(left) and right.kind == "sum"
 
 

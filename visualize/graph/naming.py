@@ -2,38 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 
 from autograd_core import Value
 from autograd_core import operations as ops
 from autograd_core.functions import softmax_output
-from autograd_core.graph import operands
-from autograd_core.support.display import plural
 from nn.labels import notation
-from visualize.formulas.equations import (
-    equation,
-    is_near,
-    is_rounded,
-    rounded,
-    substituted,
-    with_numbers,
-)
-from visualize.formulas.rules import definition, slope_rule
-from visualize.formulas.tree import Formula, constant, evaluate, negative, numeral, sum_of, symbol
+from visualize.formulas.equations import concluded, equation, is_rounded, with_numbers
+from visualize.formulas.numbers import Numbers
+from visualize.formulas.rules import definition, saturated, slope_rule
+from visualize.formulas.tree import Formula, constant, negative, numeral, product_of, sum_of, symbol
 from visualize.formulas.writing import write
-from visualize.graph.groups import Block, Group, neuron_of
+from visualize.graph.groups import Group
 from visualize.graph.reading import Link
 from visualize.graph.scene import Box, Scene, Wire
-from visualize.text import FIGURES, LONGEST_LABEL, display, finer, number, shorten, typed
+from visualize.graph.titles import extra_heading, group_heading, group_name
+from visualize.text import LONGEST_LABEL, display, shorten
 
 LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
 LONGEST_FORMULA = 70  # in a caption
 SHORT_RULE = 16  # on an arrow
 MAX_OPERANDS = 2000  # in a formula that is written out
+MAX_CHECKED = 12  # operands of a box that a reader might check on a calculator
+MAX_TERMS = 4  # of a gradient that is written out as a sum
 UNNAMED = "…"
-VERBS = {"mul": "multiply", "sub": "subtract", "div": "divide", "pow": "power", "largest": "max"}
+_STAND_IN = "\0"  # starts the name of an inline formula, as it starts no label that is shown
 
 
 class Naming:
@@ -46,45 +41,67 @@ class Naming:
         self.names: dict[Box, str] = {}
         self.headings: dict[Box, str] = {}
         self.inline: dict[Box, Formula] = {}  # a short formula stands for itself, with no name
-        links = [link for wire in scene.wires for _, link in wire.links]
-        self._typed = {abs(k.seen) for k in links if k.source is None or k.source.op is None}
         self._sources = {id(link): wire.source for wire in scene.wires for _, link in wire.links}
         self._rules: dict[Wire, Formula | None] = {}
-        taken = {display(unit.label) for unit in scene.box_of if isinstance(unit, Value)}
-        unused = (name for i in count(1) if (name := notation("v", None, i)) not in taken)
-        for box in scene.boxes:
-            self.names[box], self.headings[box] = self._name_and_heading(box, unused)
+        self._saturated = saturated([b.unit for b in scene.boxes if isinstance(b.unit, Value)])
+        self._name_boxes(LONGEST_INLINE)
+        if self._skips_a_number():
+            self.inline.clear()
+            self._name_boxes(longest_inline=0)
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        """With the figures that each box, slope and gradient needs to follow from the others."""
+        links = (link for wire in self.scene.wires for _, link in wire.links)
+        given = (k.seen for k in links if k.source is None or k.source.op is None)
+        numbers = Numbers(given, self.graph.figures)
+        numbers.refine([pair for box in self.scene.boxes for pair in self._equations(box)])
+        return numbers
 
     def number(self, x: float) -> str:
         """`x` as it is written everywhere in this picture."""
-        usual = typed(x) if abs(x) in self._typed else number(x)
-        return usual if self.graph.figures == FIGURES else finer(x, usual, self.graph.figures)
+        return self.numbers.text(x)
 
-    @cached_property
-    def finely(self) -> dict[float, str]:
-        """The values that nearly cancel in a sum, with the figures that tell them apart."""
-        found: dict[float, str] = {}
-        for node in self.scene.box_of:
-            if isinstance(node, Value) and node.op in (ops.add, ops.sub, ops.total):
-                links = self.graph.links(node)
-                terms = self.formula(node, [self._numeral(link.seen) for link in links])
-                if not is_near(evaluate(substituted(terms)), node.out, 0.1):
-                    numbers = with_numbers(terms, node.out) or terms
-                    pairs = zip(terms.walk(), numbers.walk(), strict=True)
-                    found |= {x.value: y.text for x, y in pairs if x.kind == "number"}
-        return found
+    def terms(self, box: Box) -> list[float] | None:
+        """The shares that add up to a Value's gradient, if every one has a wire of its own."""
+        shares = [wire.share for wire in box.wires_out if wire.share is not None]
+        whole = isinstance(box.unit, Value) and len(shares) == self.graph.shares[box.unit]
+        return shares if whole else None
+
+    def in_numbers(self, node: Value) -> Formula:
+        links = self.graph.links(node)
+        return self.formula(
+            node, [numeral(k.seen)._replace(is_inexact=k.source in self._saturated) for k in links]
+        )
+
+    def _equations(self, box: Box) -> Iterator[tuple[Formula, float]]:
+        """What a reader may work out at a box, each with its result."""
+        node = box.unit
+        if not isinstance(node, Value):
+            return
+        if 1 < len(self.terms(box) or ()) <= MAX_TERMS:
+            pairs = (wire.factors for wire in box.wires_out if wire.factors)
+            yield sum_of([product_of(list(map(numeral, x))) for x in pairs]), self.graph.grads[node]
+        if node.op is None or not self.is_written_out(node):
+            return
+        yield self.in_numbers(node), self.graph.value(node)
+        if len(box.wires_in) <= MAX_CHECKED:
+            for wire in box.wires_in:
+                if wire.factors and (rule := self._rule(*wire.links[0])):
+                    yield rule, wire.factors[1]
 
     def computed(self, box: Box) -> str:
         """How an operation's box gets its value: "a = σ(z) = σ(−0.75) ≈ 0.321"."""
         node = box.unit
         assert isinstance(node, Value)
         value = self.graph.value(node)
-        sides: list[Formula | None] = [Formula("words", text=self._summary(node), value=value)]
+        formula = Formula("words", text=self._summary(node), value=value)
+        sides: list[Formula | None] = [formula]
         if self.is_written_out(node):
-            numbers = [self._numeral(link.seen) for link in self.graph.links(node)]
-            sides = [self.formula(node), with_numbers(self.formula(node, numbers), value)]
+            formula = self.numbers.put_into(self.in_numbers(node))
+            sides = [self.formula(node), with_numbers(formula, value)]
         short = [side for side in sides if side and len(write(side)) <= LONGEST_FORMULA]
-        return equation(self._symbol(box, value), *short, rounded(value))
+        return concluded([self._symbol(box, value), *short], formula, self._numeral(value))
 
     def slope(self, wire: Wire) -> str:
         """A wire's local slope, in symbols if it has any: "a(1 − a) ≈ 0.218"."""
@@ -117,6 +134,22 @@ class Naming:
 
         return definition(node.op, len(node.args), operand, self.graph.value(node))
 
+    def heading_on_sheet(self, node: Value, names: Mapping[Value, str]) -> str:
+        """The node's heading with these `names`, in which no formula stands for a box."""
+
+        def named(v: Value, x: float) -> Formula:
+            return symbol(shorten(display(names[v]), LONGEST_LABEL), x)
+
+        name = named(node, node.out).text
+        if node.op is None or not self.is_written_out(node):
+            return f"{name} = {self._summary(node)}" if node.op else name
+        operands = [
+            named(k.source, k.seen) if k.source in self.scene.box_of else self._operand(k)
+            for k in self.graph.links(node)
+        ]
+        formula = self.formula(node, operands)
+        return f"{name} {equals_sign(formula)} {write(formula)}"
+
     def is_written_out(self, node: Value) -> bool:
         """Not if it has too many operands, or a row of them that have no names."""
         outline, links = self.scene.outline, self.graph.links(node)
@@ -133,25 +166,42 @@ class Naming:
     def _slope_formula(
         self, node: Value, link: Link, given: Sequence[float] = ()
     ) -> Formula | None:
+        """Simplified before the operands' own formulas are put in: 2(−x), and not −2x."""
+        stands_for = {_STAND_IN + self.names[box]: x for box, x in self.inline.items()}
+
+        def opened(part: Formula) -> Formula:
+            found = stands_for.get(part.text)
+            return found or part._replace(parts=tuple(map(opened, part.parts)))
+
+        rule = self._rule(node, link, given)
+        if rule is None or any(part.text == UNNAMED for part in rule.walk()):
+            return None
+        rule = opened(rule)
+        return rule if len(write(rule)) <= LONGEST_FORMULA else None
+
+    def _rule(self, node: Value, link: Link, given: Sequence[float] = ()) -> Formula | None:
         if node in self.graph.runs or not self.is_written_out(node):
             return None
         at = {k.position: k for k in self.graph.links(node)}
+
+        def closed(v: Value | None, x: float) -> Formula | None:
+            box = self.scene.box_of.get(v) if v is not None else None
+            return symbol(_STAND_IN + self.names[box], x) if box in self.inline else None
 
         def operand(i: int) -> Formula:
             parent = node.parents[i]
             if parent is not None and not parent.requires_grad and node.args[i] in given:
                 return constant(node.args[i])
-            return self._operand(at[i]) if i in at else self._unlinked(node, i)
+            if i not in at:
+                return self._unlinked(node, i)
+            return closed(at[i].source, at[i].seen) or self._operand(at[i])
 
-        out = self._named(node, self.graph.value(node))
-        rule = slope_rule(node, link.position, link.slope, operand, out)
-        if rule is None or any(part.text == UNNAMED for part in rule.walk()):
-            return None
-        return rule if len(write(rule)) <= LONGEST_FORMULA else None
+        value = self.graph.value(node)
+        out = closed(node, value) or self._named(node, value)
+        return slope_rule(node, link.position, link.slope, operand, out)
 
     def _numeral(self, x: float, as_read: bool = False) -> Formula:
-        found = numeral(x)._replace(text=self.number(x))
-        return rounded(x) if as_read and found.text == number(x) else found
+        return self.numbers.result(x) if as_read else self.numbers.numeral(x)
 
     def _operand(self, link: Link) -> Formula:
         if link.source is not None:
@@ -173,14 +223,31 @@ class Naming:
         return self._symbol(box, value) if box else symbol(short_label(node) or UNNAMED, value)
 
     def _symbol(self, box: Box, value: float) -> Formula:
-        return self.inline.get(box) or symbol(self.names[box], value)
+        found = self.inline.get(box) or symbol(self.names[box], value)
+        return found._replace(is_inexact=box.unit in self._saturated)
 
-    def _name_and_heading(self, box: Box, unused: Iterator[str]) -> tuple[str, str]:
+    def _name_boxes(self, longest_inline: int) -> None:
+        taken = {display(unit.label) for unit in self.scene.box_of if isinstance(unit, Value)}
+        unused = (name for i in count(1) if (name := notation("v", None, i)) not in taken)
+        for box in self.scene.boxes:
+            self.names[box], self.headings[box] = self._name_and_heading(
+                box, unused, longest_inline
+            )
+
+    def _skips_a_number(self) -> bool:
+        """Whether a box goes without the worksheet's v₁ while a later one is called v₂."""
+        numbered = (v for v in self.given if not v.label and v is not self.graph.root)
+        unnamed = [box in self.inline for v in numbered if (box := self.scene.box_of.get(v))]
+        return unnamed != sorted(unnamed)
+
+    def _name_and_heading(
+        self, box: Box, unused: Iterator[str], longest_inline: int
+    ) -> tuple[str, str]:
         unit = box.unit
         if isinstance(unit, Group):
-            return _group_name(unit), _group_heading(unit)
+            return group_name(unit), group_heading(unit)
         if unit is None:
-            heading = _extra_heading(box)
+            heading = extra_heading(box)
             return heading if box.input_number else "what is not drawn", heading
         name = short_label(unit)
         if unit.op is None:
@@ -188,7 +255,7 @@ class Naming:
             return name, name
         formula = self.formula(unit) if self.is_written_out(unit) else None
         written = write(formula) if formula else self._summary(unit)
-        is_short = len(written) <= LONGEST_INLINE and unit.op is not softmax_output
+        is_short = len(written) <= longest_inline and unit.op is not softmax_output
         if formula and not name and is_short and len(box.wires_out) == 1:
             self.inline[box] = formula
             return written, written
@@ -203,47 +270,3 @@ def equals_sign(formula: Formula | None) -> str:
 
 def short_label(node: Value) -> str:
     return shorten(display(node.label), LONGEST_LABEL)
-
-
-def _extra_heading(box: Box) -> str:
-    n = len(box.links)
-    if box.kind == "repeats":
-        return f"{n:,} more like it"
-    if box.kind == "gap":
-        return "… left out …" if box.wires_in or n == 1 else f"… {n:,} operands …"
-    if box.kind == "data":
-        return notation("x", None, box.input_number) if box.input_number else plural(n, "input")
-    return ""
-
-
-def _bundle_name(bundle: Group) -> str:
-    """Such as "36 × max", or for dropout "16 × multiply by 0 or 2"."""
-    op = bundle.members[0].op
-    assert op is not None
-    pairs = (pair for node in bundle.members for pair in operands(node))
-    numbers = sorted({x for v, x in pairs if v is None or not v.requires_grad})
-    verb = VERBS.get(op.name) or op.name.partition("_of_")[0]
-    name = f"{len(bundle.members):,} × {shorten(verb, LONGEST_LABEL)}"
-    is_scaling = op is ops.mul and 0 < len(numbers) <= 2
-    return f"{name} by {' or '.join(map(number, numbers))}" if is_scaling else name
-
-
-def _group_name(group: Group) -> str:
-    if isinstance(group, Block) and group.place.layer is None:
-        return _bundle_name(group)
-    layer, index = group.place.layer, group.place.index
-    of_layer = f"layer {layer.number}" if layer and layer.number else ""
-    if group.is_layer:
-        return of_layer or "layer"
-    return " of ".join(filter(None, [f"neuron {index or ''}".strip(), of_layer]))
-
-
-def _group_heading(group: Group) -> str:
-    layer = group.place.layer
-    if not group.is_layer or layer is None:
-        return _group_name(group)
-    activation = shorten(layer.activation, LONGEST_LABEL)
-    if isinstance(group, Block):
-        return f"{_group_name(group)}: {layer.kind}" + f", {activation}" * (activation != "linear")
-    calls = sum(neuron_of(z) is group.place for z in group.zs)
-    return f"{_group_name(group)}: {layer.size} × {activation}" + f", {calls} times" * (calls > 1)

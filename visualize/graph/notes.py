@@ -1,6 +1,7 @@
 """What is written below a picture: how to read it, what it leaves out, and what has gone wrong."""
 
 from autograd_core.support.display import plural
+from visualize.formulas.equations import ZERO_TIMES_INFINITY, is_zero_times_infinity
 from visualize.graph.groups import Group
 from visualize.graph.naming import short_label
 from visualize.graph.scene import Scene
@@ -34,6 +35,8 @@ def notes(words: Wording, view: str) -> list[str]:
     found += omissions(scene)
     if view == "backward" and any(map(words.is_stale, scene.boxes)):
         found.append("A stored .grad differs from this pass's. Was zero_grad() forgotten?")
+    if view == "backward" and any(is_zero_times_infinity(w.factors or ()) for w in scene.wires):
+        found.append(ZERO_TIMES_INFINITY)
     if words.report is not None:
         hints = [f"{display(label)}: {hint}" for label, hint in words.report.hints.items() if hint]
         found += hints[:MAX_HINTS]

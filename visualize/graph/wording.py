@@ -9,18 +9,17 @@ from typing import Any, NamedTuple
 from autograd_core import Value
 from autograd_core.support.display import plural
 from visualize import palette
-from visualize.formulas.equations import rounded, signed_sum, signs, with_numbers
+from visualize.formulas.equations import is_noise, rounded, signed_sum, signs, with_numbers
 from visualize.formulas.writing import POWER, write
 from visualize.graph.groups import Block, Group
-from visualize.graph.naming import Naming, equals_sign
+from visualize.graph.naming import MAX_TERMS, Naming
 from visualize.graph.scene import Box, Scene, Wire, ends
 from visualize.graph.titles import wrap_title
-from visualize.text import LONGEST_LABEL, Line, display, finer, number, shorten, typed
+from visualize.text import Line, finer, number, typed
 
 VIEWS = ("forward", "backward", "worksheet")
 ARROWS = ("numbers", "symbols", "both")
 LONGEST_RULE = 32  # on an arrow
-MAX_TERMS = 4  # of a gradient that is written out as a sum
 
 MARKS = {  # the sign, its colour, and the fill of the box
     "right": ("✓", palette.GREEN, palette.GREEN_FILL),
@@ -43,6 +42,7 @@ class Style(NamedTuple):
 
 
 PLAIN = Style()
+ROUNDING_ERROR = Line("(0 but for rounding)", palette.MUTED)
 
 
 def gradient_line(text: str) -> Line:
@@ -103,11 +103,7 @@ class Wording(Naming):
         title, values, sheet = self.titles[box], self.values(box), self.graph.sheet
         node = box.unit if isinstance(box.unit, Value) else None
         if sheet and node is not None:
-            name, heading = shorten(display(sheet.names[node]), LONGEST_LABEL), self.headings[box]
-            rest = heading.removeprefix(self.names[box])
-            if box in self.inline:
-                rest = f" {equals_sign(self.inline[box])} {heading}"
-            title = self._title(box, name + rest)
+            title = self._title(box, self.heading_on_sheet(node, sheet.names))
         if sheet and values and (len(box.links) == 1 if box.unit is None else node is not None):
             x = box.links[0].seen if node is None else self.value(box)
             values[0] = Line(finer(x, values[0].text, sheet.figures_of(x)))
@@ -126,7 +122,9 @@ class Wording(Naming):
         unit = box.unit
         if isinstance(unit, Value):
             seen, now = self.value(box), self.graph.value(unit)
-            lines = [Line(self.finely.get(seen) or self.number(seen))]
+            lines = [Line(self.number(seen))]
+            if unit.op and self.is_written_out(unit) and is_noise(self.in_numbers(unit), seen):
+                lines.append(ROUNDING_ERROR)
             if seen != now and not isnan(seen):
                 lines.append(muted(f".data is now {typed(now)}"))
         elif isinstance(unit, Block):
@@ -150,12 +148,6 @@ class Wording(Naming):
         if box is self.scene.holding(bad := self.graph.first_bad_value) and bad is not None:
             lines.append(Line(f"first {trouble(self.graph.value(bad))}", bold=True))
         return lines
-
-    def terms(self, box: Box) -> list[float] | None:
-        """The shares that add up to a Value's gradient, if every one has a wire of its own."""
-        shares = [wire.share for wire in box.wires_out if wire.share is not None]
-        whole = isinstance(box.unit, Value) and len(shares) == self.graph.shares[box.unit]
-        return shares if whole else None
 
     def gradients(self, box: Box, blank: bool = False) -> list[Line]:
         unit, grads = box.unit, self.graph.grads
@@ -194,6 +186,7 @@ class Wording(Naming):
         shares, terms = self.graph.shares[unit], self.terms(box)
         if 1 < shares <= MAX_TERMS and terms is not None and not blank:
             lines += map(gradient_line, paired(shares_written(terms, gradient), 18))
+            lines += [ROUNDING_ERROR] * is_noise(signed_sum(terms), gradient)
         elif shares > 1:
             lines.append(gradient_line(f"sum of {shares:,} shares"))
         return lines

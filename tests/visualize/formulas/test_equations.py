@@ -59,7 +59,7 @@ def test_the_equations_of_explain_hold(seed):
     for root, leaves, known in map(random_graph, range(seed, seed + 30)):
         for leaf in leaves:
             names, found = dict(known), explained(root, leaf)
-            for line in reversed(found):  # each definition needs only those below it
+            for line in found:  # each definition needs only those above it
                 if re.match(r"(u[₀-₉]+|L) [=≈] ", line):
                     name, _, formula, *_, result = sides(line)
                     with mpmath.workdps(400):
