@@ -36,12 +36,20 @@ def rounded(x: float, text: str = "") -> Formula:
     return Formula("number", text=text, value=read, is_inexact=not _is_in_full(text, x))
 
 
-def with_numbers(formula: Formula, result: float) -> Formula | None:
-    """The formula with numbers for its symbols, or None if no figures would give `result`."""
+def with_numbers(formula: Formula, result: float, text: str = "") -> Formula | None:
+    """The formula with numbers for its symbols, or None if no figures would give `result`.
+
+    Where the result's `text` shows its distance from 1, as 0.999541 does, that must follow too.
+    """
     if cancels(formula, result):
         return substituted(formula)
-    tries = (substituted(formula, figures) for figures in (None, *_MORE_FIGURES))
-    return next((x for x in tries if is_near(evaluate(x), result, NEAR)), None)
+    gap = 1 - abs(parse_number(text or number(result)))
+    for figures in (None, *_MORE_FIGURES):
+        numbers = substituted(formula, figures)
+        found = evaluate(numbers)
+        if is_near(found, result, NEAR) and not (0 < gap < 0.01 and abs(found - result) > gap / 10):
+            return numbers
+    return None
 
 
 def cancels(formula: Formula, result: float) -> bool:

@@ -63,7 +63,7 @@ class Numbers:
             before = dict(self._finer)
             for formula, result in equations:
                 usual = self.put_into(formula)
-                enough = with_numbers(usual, result) or usual
+                enough = with_numbers(usual, result, self.text(result)) or usual
                 for old, new in zip(usual.walk(), enough.walk(), strict=True):
                     if old.kind == "number" and len(new.text) > len(self.text(old.value)):
                         self._finer[abs(old.value)] = new.text.removeprefix("−")

@@ -99,7 +99,7 @@ class Naming:
         sides: list[Formula | None] = [formula]
         if self.is_written_out(node):
             formula = self.numbers.put_into(self.in_numbers(node))
-            sides = [self.formula(node), with_numbers(formula, value)]
+            sides = [self.formula(node), with_numbers(formula, value, self.number(value))]
         short = [side for side in sides if side and len(write(side)) <= LONGEST_FORMULA]
         return concluded([self._symbol(box, value), *short], formula, self._numeral(value))
 

@@ -73,10 +73,10 @@ def test_a_softmax_has_the_textbook_rules():
 
 def test_a_saturated_loss_goes_straight_to_its_logit():
     z = Value(800.0, "z")
-    assert lines(nn.bce(sigmoid(z).named("a"), 0), z)[0] == "∂L/∂z = a = 1"
-    assert "∂L/∂a = −1/a = −1" in lines(nn.bce(sigmoid(z).named("a"), 1), z)
+    assert lines(nn.bce(sigmoid(z).named("a"), 0), z)[0] == "∂L/∂z = a ≈ 1"
+    assert "∂L/∂a = −1/a ≈ −1" in lines(nn.bce(sigmoid(z).named("a"), 1), z)
     a = [p.named(name) for p, name in zip(softmax([z, Value(0.0)]), "ab", strict=True)]
-    assert lines(nn.cross_entropy(a, 1), z)[0] == "∂L/∂z = a = 1"
+    assert lines(nn.cross_entropy(a, 1), z)[0] == "∂L/∂z = a ≈ 1"
 
 
 def test_too_many_paths_give_the_recursion():

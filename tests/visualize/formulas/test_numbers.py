@@ -66,6 +66,15 @@ def test_a_caption_gives_the_figures_that_the_next_one_uses():
     assert second.startswith("y = a − 1 ≈ 0.999999775 − 1 ")
 
 
+def test_a_result_just_below_1_follows_to_its_last_figures():
+    for top in (9, 25):
+        words = wording(first_of_softmax(top)[0])
+        [box] = (box for box, name in words.names.items() if name == "p")
+        with mpmath.workdps(50):
+            worked, result = (1 - calculated(x) for x in words.computed(box).split(" ≈ ")[-2:])
+        assert abs(worked / result - 1) < 0.11
+
+
 def test_a_float_that_has_saturated_is_not_exact():
     x = Value(20, "x")
     y = (x.tanh().named("a") - 1).named("y")
@@ -135,7 +144,7 @@ def test_a_power_is_not_read_as_an_index():
 
 def test_a_slope_keeps_its_operand_whole():
     x = Value(-3, "x")
-    for root, slope in (((-x) ** 2, "2(−x) = 6"), ((x**2) ** 3, "3(x²)² = 243")):
+    for root, slope in (((-x) ** 2, "2(−x) = 6"), ((x**2) ** 3, "3 · (x²)² = 243")):
         words = wording(root)
         assert words.slope(words.scene.boxes[-1].wires_in[0]) == slope
 
