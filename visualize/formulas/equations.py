@@ -3,12 +3,8 @@
 "=" stands between two sides that are equal, and "≈" where a number has been rounded. Even then a
 calculator gives nearly the same result, since operands get more figures where they cancel.
 
->>> multiplied(-2, 0.25), multiplied(-3.1170001, 0.2178949)
-('−2 × 0.25 = −0.5', '−3.12 × 0.218 ≈ −0.679')
->>> summed([1 / 3, -0.3332], 1 / 3 - 0.3332)
-'0.333333 − 0.3332 = 0.000133'
->>> summed([0.1 + 0.2, -0.3], 0.1 + 0.2 - 0.3)
-'0.3 − 0.3 = 0 (rounding error leaves 5.55e−17)'
+>>> equals(0.1875), equals(1 / 3)
+('= 0.1875', '≈ 0.333')
 """
 
 from __future__ import annotations
@@ -17,8 +13,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 from math import inf, isclose, isinf, isnan
 
-from autograd_core.numerics import chain
-from visualize.formulas.tree import Formula, evaluate, negative, numeral, product_of, sum_of
+from visualize.formulas.tree import Formula, evaluate, negative, numeral, sum_of
 from visualize.formulas.writing import write
 from visualize.text import EXACT, LONGEST_TYPED, finer, number, parse_number
 
@@ -101,11 +96,6 @@ def equals(x: float) -> str:
     return f"{signs([numeral(x), rounded(x)])[0]} {number(x)}"
 
 
-def worked(formula: Formula, result: float) -> str:
-    """The formula in numbers, and its result."""
-    return concluded([with_numbers(formula, result)], formula, numeral(result))
-
-
 def concluded(sides: Sequence[Formula | None], formula: Formula, result: Formula) -> str:
     """The `sides`, and then the `result` of the `formula`, with a remark if it needs one."""
     if is_noise(formula, result.value):
@@ -113,14 +103,6 @@ def concluded(sides: Sequence[Formula | None], formula: Formula, result: Formula
     factors = list(map(evaluate, formula.parts)) if formula.kind == "product" else []
     remark = " (by convention)" * is_zero_times_infinity(factors)
     return equation(*sides, rounded(result.value, result.text)) + remark
-
-
-def multiplied(a: float, b: float) -> str:
-    return worked(product_of([numeral(a), numeral(b)]), chain(a, b))
-
-
-def summed(terms: Sequence[float], total: float) -> str:
-    return worked(signed_sum(terms), total)
 
 
 def signed_sum(terms: Sequence[float], numeral: Callable[[float], Formula] = numeral) -> Formula:

@@ -22,6 +22,10 @@ class Numbers:
     >>> numbers.refine([(Formula("call", (symbol("x", x),), "sin"), 0.3188)])
     >>> numbers.text(x)
     '333.33'
+    >>> numbers.multiplied(-2, 0.25), numbers.multiplied(-3.1170001, 0.2178949)
+    ('−2 × 0.25 = −0.5', '−3.12 × 0.218 ≈ −0.679')
+    >>> numbers.summed([0.1 + 0.2, -0.3], 0.1 + 0.2 - 0.3)
+    '0.3 − 0.3 = 0 (rounding error leaves 5.55e−17)'
     """
 
     def __init__(self, given: Iterable[float], figures: int = FIGURES) -> None:

@@ -11,12 +11,13 @@ from visualize.graph.painting import Diagram, label_halves
 from visualize.graph.scene import Box
 from visualize.graph.wording import VIEWS, Wording
 from visualize.paper import Page
-from visualize.text import TEXT_SIZE, Line
+from visualize.text import LINE_HEIGHT, TEXT_SIZE, Line
 
 # One row from left to right reads best. Another way has to give text that is larger by so much.
 TIGHT, WRAPPED, EACH_LANE = 1.05, 1.15, 1.05
 UPRIGHT, UPRIGHT_ON_PAPER = 1.3, 1.08
 WIDER = 1.1  # a browser sets text up to 6% wider than Graphviz measured it, all to the right
+BESIDE_A_BLANK = 8  # points, which keep a line to write on clear of a rounded corner
 
 
 def arrange(wording: Callable[[bool], Wording], page: Page) -> Diagram:
@@ -69,13 +70,14 @@ def _cost(layout: Layout, words: Wording, page: Page) -> float:
 def _box_size(
     box: Box, views: Sequence[Sequence[Line]], width: Mapping[Line, float], tight: bool
 ) -> Point:
-    text = WIDER * max(width[line] for lines in views for line in lines)
+    every = [line for lines in views for line in lines]
+    text = max(WIDER * width[x] + BESIDE_A_BLANK * (x.height > LINE_HEIGHT) for x in every)
     depth = 6 if box.kind in ("group", "bundle") else 0  # of the sides of a block
     padding = 0.15 * text + 20 if box.kind == "constant" else 16 + depth
     height = max(sum(line.height for line in lines) for lines in views) + 12 + depth
-    return (
-        (max(34, text + padding - 10), height - 4) if tight else (max(40, text + padding), height)
-    )
+    if tight:
+        return max(34, text + padding - 10), height - (7 if box.kind == "data" else 5)
+    return max(40, text + padding), height
 
 
 def _label_size(

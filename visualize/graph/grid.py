@@ -57,7 +57,7 @@ class Grid:
         self.column: dict[Slot, int] = dict(columns(scene).items())
         self.size: dict[Slot, Point] = {box: self.turned(*sizes[box]) for box in scene.boxes}
         routes = {wire: self._route(wire, label_sizes[wire]) for wire in scene.wires}
-        self.y = _heights(self.size, routes, space=8 if tight else 12)
+        self.y = _heights(self.size, routes, space=5 if tight else 12)
         self.levels = {wire: [self.y[slot] for slot in route] for wire, route in routes.items()}
         self.labelled = {wire: route[-2] for wire, route in routes.items()}
         if (

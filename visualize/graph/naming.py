@@ -236,6 +236,8 @@ class Naming:
 
     def _skips_a_number(self) -> bool:
         """Whether a box goes without the worksheet's v₁ while a later one is called v₂."""
+        if self.scene.left_out or self.scene.outline.skipped:
+            return False  # a part of a graph skips numbers anyway
         numbered = (v for v in self.given if not v.label and v is not self.graph.root)
         unnamed = [box in self.inline for v in numbered if (box := self.scene.box_of.get(v))]
         return unnamed != sorted(unnamed)

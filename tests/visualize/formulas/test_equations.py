@@ -9,7 +9,8 @@ from calculator import calculated, check, random_graph, sides
 import nn
 from autograd_core import Value, maximum, softmax
 from visualize import draw, explain
-from visualize.formulas.equations import equals, multiplied, summed
+from visualize.formulas.equations import equals
+from visualize.formulas.numbers import Numbers
 from visualize.graph.outline import Outline
 from visualize.graph.reading import Graph
 from visualize.graph.scene import Scene
@@ -127,6 +128,7 @@ def test_typed_numbers_stay_as_typed():
 
 
 def test_the_sign_says_whether_a_number_was_rounded():
+    multiplied, summed = Numbers([]).multiplied, Numbers([]).summed
     assert [equals(0.1875), equals(1 / 3)] == ["= 0.1875", "≈ 0.333"]
     assert multiplied(1 / 3, -1) == "0.333 × (−1) = −0.333"
     assert multiplied(1 / 3, 3) == "0.333 × 3 ≈ 1"

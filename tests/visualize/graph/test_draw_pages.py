@@ -49,7 +49,8 @@ def test_a_logistic_neuron_has_16_points_on_a_slide(arrows):
     a = (Value(1.38, "w") * Value(-0.5, "x") + Value(0.3, "b")).named("z").sigmoid().named("a")
     with_a_target = nn.bce(a, Value(0, "y", requires_grad=False))
     assert "1/(1 − a)" in labels(draw(with_a_target, arrows="symbols"))
-    for loss in (lecture_neuron(), nn.bce(neuron([0.3, -1.2]), 0), with_a_target):
+    of_three = nn.bce(nn.Neuron(3, "sigmoid", seed=2)([0.3, -1.2, 2]), 1)
+    for loss in (lecture_neuron(), nn.bce(neuron([0.3, -1.2]), 0), with_a_target, of_three):
         assert text_size(draw(loss, page="slide", arrows=arrows)) >= 16
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from autograd_core import Value
 from autograd_core.support.display import plural
-from visualize.formulas.equations import equals, summed
+from visualize.formulas.equations import equals
 from visualize.graph.groups import Group
 from visualize.graph.painting import Diagram, Element
 from visualize.graph.scene import Box, Wire, ends
@@ -180,7 +180,7 @@ class Story:
         assert isinstance(box.unit, Value)
         count, shares = self.graph.shares[box.unit], self._so_far(box)
         if len(shares) == count <= MAX_WRITTEN:
-            return summed(shares, self._grad(box))
+            return self.words.numbers.summed(shares, self._grad(box))
         if count == 1:
             return number(self._grad(box))
         return f"the sum of {count:,} shares {equals(self._grad(box))}"

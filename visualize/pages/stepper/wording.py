@@ -8,7 +8,7 @@ from typing import Any
 
 from autograd_core import Value
 from autograd_core.numerics import chain
-from visualize.formulas.equations import equals, equation, multiplied
+from visualize.formulas.equations import equals, equation
 from visualize.formulas.tree import symbol
 from visualize.graph.groups import Block, Group
 from visualize.graph.naming import short_label
@@ -219,5 +219,5 @@ class StepperWording(Wording):
             return f"From {giver}, {taker} gets the share {number(chain(*wire.factors))}"
         return (
             f"From {giver} back to {taker}, the local slope is {self.slope(wire)}, "
-            f"so {taker} gets {multiplied(*wire.factors)}"
+            f"so {taker} gets {self.numbers.multiplied(*wire.factors)}"
         )
