@@ -18,7 +18,7 @@ from nn.module import in_mode
 from nn.optimizers import Optimizer, Snapshot
 from nn.training.eager import differentiate
 from nn.training.engine import Diverged, Job, Plan
-from nn.training.rule import Rule, check_replayable
+from nn.training.rule import TracedRule, check_replayable
 from nn.training.task import Task, numbers_of
 
 _ROWS_PLANNED = 2**17  # the most example numbers that a plan of several epochs holds
@@ -77,7 +77,9 @@ class CompiledEngine:
         optimizer, moving, home = self.job.optimizer, self._moving, self._home
         check_replayable(optimizer, self._recording.trial.reach, self._scheduled)
         self._read = optimizer.snapshot()
-        self._rule = rule = Rule(optimizer, np.array(self._read.counts)[moving], self._scheduled)
+        self._rule = rule = TracedRule(
+            optimizer, np.array(self._read.counts)[moving], self._scheduled
+        )
         arrays = self._descent.begin(rule, rule.n_state, rule.n_factors, self.job.clip_norm)
         table, state = arrays.table, arrays.table[self._descent.state_rows]
         table[kernel.WEIGHTS] = self._descent.weights.read(
@@ -97,7 +99,7 @@ class CompiledEngine:
         taken = state.steps_before + state.step
         self._state = _State(descent.State.at_start(state.arrays.table), taken, plan.epochs_before)
         self._start, self._epochs, self._plan = self._state.copy(), np.zeros((plan.epochs, 4)), plan
-        self._steps = descent.Plan(
+        self._steps = descent.Epochs(
             None if plan.orders is None else np.ascontiguousarray(plan.orders, np.int64),
             self._rule.factors(taken, plan.epochs * self.job.steps_per_epoch, plan.rates),
             self._epochs,
@@ -106,7 +108,7 @@ class CompiledEngine:
 
     def run(self, epochs: int, tick: Callable[[], None]) -> None:
         last = epochs * self.job.steps_per_epoch
-        if self._state.step:  # going back to stop sooner
+        if self._state.step:  # going back to stop earlier
             self._state = self._start.copy()
         safe = self._start
         while self._state.step < last:
@@ -114,7 +116,7 @@ class CompiledEngine:
             if outcome == kernel.PAUSED:
                 tick()
                 continue
-            # Go back to just before this step: it has left half a gradient, or a spoilt update.
+            # Go back to just before this step: it has left half a gradient, or a corrupted update.
             step, suspects = self._state.step, self._state.arrays.progress["bad_row"].tolist()
             self._state = state = safe.copy()
             while state.step < step:
@@ -127,7 +129,7 @@ class CompiledEngine:
         self.publish()
         job, state = self.job, self._state.copy()
         batch, key = self._plan.batch(state.step, job)
-        if suspects:  # this row alone may show an error or a divergence, and much sooner
+        if suspects:  # this row alone may show an error or a divergence, and much earlier
             differentiate(job, suspects, key, tick)
         sums = differentiate(job, batch, key, tick) * len(batch)
         gradient = np.array([p.grad for p in job.optimizer.params])[self._moving]
@@ -143,8 +145,8 @@ class CompiledEngine:
         return state.epochs_before, self._epochs[: state.step // self.job.steps_per_epoch]
 
     def _sound(self) -> _State:
-        """The current state, unless Ctrl-C came just as an update had spoilt it."""
-        return self._start if self._state.arrays.progress["spoilt"][0] else self._state
+        """The current state, unless Ctrl-C came just as an update had corrupted it."""
+        return self._start if self._state.arrays.progress["corrupted"][0] else self._state
 
     def _row(self, row: Any) -> Floats:
         """A row of the table, with a number for each parameter that moves."""

@@ -15,7 +15,7 @@ from nn.arrays import Floats
 MAX_GROUPS = 16
 
 
-class Rule:
+class TracedRule:
     """`rule(p, g, state, factors)` for parameters that have taken these `counts` of steps.
 
     Those with equal counts are a group, and share their factors. With several groups, a parameter

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,16 @@ from autograd_core.replay.ir import REDUCTIONS, SAME, equal_rows, ranges
 from autograd_core.replay.jit import products
 from autograd_core.replay.jit.kernel import CALL
 from autograd_core.replay.jit.loops import loop_for
-from autograd_core.replay.jit.native import NARROW, padded, registers
+from autograd_core.replay.jit.native import NARROW, padded
 from autograd_core.replay.jit.products import Operand, Shape
 from autograd_core.replay.jit.routine import Space
 from autograd_core.replay.jit.sparse import Sparse, sparse_product
+from autograd_core.replay.jit.tiling import BROADEST, Calls, gemm, gemm_nt, largest_divisor
 from autograd_core.replay.passes.matmul import Matrix, Product
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Ints
 from autograd_core.replay.weights import Weights
 
-L1 = 2560  # numbers that a product may keep in the processor's nearest cache
 COMMON = (0.0, 1.0, -1.0, 2.0, 0.5, math.inf)  # numbers that are written into a loop's code
 
 
@@ -71,10 +71,8 @@ class Assembly:
         code = self.program.code[instructions]
         places = ranges(code["start"], code["count"] * code["arity"])
         slots = self.program.operands[places].reshape(-1, code["arity"][0])
-        found = map(
-            self.program.numbers.get,
-            np.where((slots == slots[0]).all(axis=0), slots[0], -1).tolist(),
-        )
+        shared = np.where((slots == slots[0]).all(axis=0), slots[0], -1)
+        found = map(self.program.numbers.get, shared.tolist())
         return tuple(x if x in COMMON and str(x) != "-0.0" else None for x in found)
 
     def _table(self, entries: Any) -> int:
@@ -94,67 +92,52 @@ class Assembly:
     def _product(self, i: int) -> None:
         op, out, operands = self.program.instruction(i)
         start = int(self.program.code["start"][i])
-        if self.width == 1:
-            self._on_one_row(op, out, operands, start)
-        elif op.matrix in self._sparse and op.role != "matmul_t":
+        if op.matrix in self._sparse and op.role != "matmul_t":
             self._skipping_zeros(op, out, operands, start)
-        else:
-            self._on_rows(op, out, operands, start)
+            return
+        cover = self._on_one_row if self.width == 1 else self._on_rows
+        for routine, table in cover(op, out, operands, start):
+            self._call(routine, table)
 
-    def _on_rows(self, op: Product, out: int, operands: Ints, start: int) -> None:
+    def _on_rows(self, op: Product, out: int, operands: Ints, start: int) -> Calls:
         """A vector spans rows of data."""
         matrix, width, (positions, arity) = op.matrix, self.width, operands.shape
         at, strides = self.weights.start[matrix], self.weights.strides(matrix)
         nodes = Operand(Space.MEMORY, start, 1, position=arity)
-        if op.role == "outer" and positions == 1 and matrix in self.weights.transposed:
-            n, upstream = padded(matrix.n_out), self._padded(operands[:, matrix.n_in :])[0]
-            C, B = (
-                Operand(Space.GRADIENT, at, n),
-                Operand(Space.MEMORY, self._by_example(upstream), n),
-            )
-            self._gemm(C, nodes, B, Shape(matrix.n_in, n, self._rows), True, "A rows")
-        elif op.role == "outer":
-            sides = [
-                (nodes._replace(start=start + matrix.n_in), matrix.n_out),
-                (nodes, matrix.n_in),
-            ]
-            (A, m), (B, n) = sides[::-1] if matrix in self.weights.transposed else sides
-            C = Operand(Space.GRADIENT, at, max(strides))
-            self._gemm_nt(C, A, B, Shape(m, n, width, positions), accumulate=True)
-        else:
+        if op.role != "outer":
             A = Operand(Space.WEIGHTS, at, *(strides if op.role == "matmul" else strides[::-1]))
             C = Operand(Space.MEMORY, out * width, width, position=padded(op.n_results) * width)
-            self._gemm(C, A, nodes, Shape(op.n_results, width, arity, positions), False, "B rows")
+            return gemm(C, A, nodes, Shape(op.n_results, width, arity, positions), False, "B rows")
+        C, transposed = Operand(Space.GRADIENT, at, max(strides)), matrix in self.weights.transposed
+        if transposed and positions == 1:
+            upstream = self._padded(operands[:, matrix.n_in :])
+            B = Operand(Space.MEMORY, self._by_example(upstream), C.row)
+            return gemm(C, nodes, B, Shape(matrix.n_in, C.row, self._rows), True, "A rows")
+        xs, zs = (nodes, matrix.n_in), (nodes._replace(start=start + matrix.n_in), matrix.n_out)
+        (A, m), (B, n) = (xs, zs) if transposed else (zs, xs)
+        return gemm_nt(C, A, B, Shape(m, n, width, positions), accumulate=True)
 
-    def _on_one_row(self, op: Product, out: int, operands: Ints, start: int) -> None:
+    def _on_one_row(self, op: Product, out: int, operands: Ints, start: int) -> Calls:
         """A vector spans a matrix's outputs, and the positions take the place of rows."""
         matrix, (positions, arity) = op.matrix, operands.shape
         at, n = self.weights.start[matrix], padded(matrix.n_out)
         if op.role == "matmul":
             C, A = Operand(Space.MEMORY, out, n), Operand(Space.MEMORY, start, arity)
-            self._gemm(C, A, Operand(Space.WEIGHTS, at, n), Shape(positions, n, arity), False, "A")
-            return
-        upstream = self._side_by_side(self._padded(operands[:, -matrix.n_out :]).ravel())
+            return gemm(C, A, Operand(Space.WEIGHTS, at, n), Shape(positions, n, arity), False, "A")
+        upstream = self._side_by_side(self._padded(operands[:, -matrix.n_out :]))
         if op.role == "outer":
-            C, A = Operand(Space.GRADIENT, at, n), Operand(Space.MEMORY, start, 1, arity)
-            self._gemm(
-                C,
-                A,
-                Operand(Space.MEMORY, upstream, n),
-                Shape(matrix.n_in, n, positions),
-                True,
-                "A",
-            )
-        else:
-            A = Operand(Space.MEMORY, self._table(upstream + n * np.arange(positions)), 1)
-            B = Operand(Space.WEIGHTS, self._table(at + n * np.arange(op.n_results)), 1)
-            C = Operand(Space.MEMORY, out, padded(op.n_results))
-            self._gemm_nt(C, A, B, Shape(positions, op.n_results, n), accumulate=False)
+            A, B = Operand(Space.MEMORY, start, 1, arity), Operand(Space.MEMORY, upstream, n)
+            shape = Shape(matrix.n_in, n, positions)
+            return gemm(Operand(Space.GRADIENT, at, n), A, B, shape, True, "A")
+        A = Operand(Space.MEMORY, self._table(upstream + n * np.arange(positions)), 1)
+        B = Operand(Space.WEIGHTS, self._table(at + n * np.arange(op.n_results)), 1)
+        C = Operand(Space.MEMORY, out, padded(op.n_results))
+        return gemm_nt(C, A, B, Shape(positions, op.n_results, n), accumulate=False)
 
     def _padded(self, slots: Ints) -> Ints:
-        return np.column_stack(
-            [slots, np.full((len(slots), -slots.shape[1] % NARROW), self.program.zero)]
-        )
+        """The rows joined, each filled out to whole vectors with the slot of 0."""
+        zeros = np.full((len(slots), -slots.shape[1] % NARROW), self.program.zero)
+        return np.column_stack([slots, zeros]).ravel()
 
     def _side_by_side(self, slots: Ints) -> int:
         if (np.diff(slots) == 1).all():
@@ -169,71 +152,11 @@ class Assembly:
 
     def _skipping_zeros(self, op: Product, out: int, operands: Ints, start: int) -> None:
         matrix, n, backward = op.matrix, padded(op.matrix.n_out), op.role == "outer"
-        routine = sparse_product(next(_cover(n // NARROW, 8, divisor=True))[2], backward)
+        routine = sparse_product(largest_divisor(n // NARROW, BROADEST), backward)
         for position, slots in enumerate(operands):
             if backward:
-                self._by_example(self._padded(slots[None, matrix.n_in :])[0])
+                self._by_example(self._padded(slots[None, matrix.n_in :]))
             xs, at = start + position * len(slots), self.weights.start[matrix]
             self._call(routine, Sparse(xs, matrix.n_in, n, at, self._scratch))
             if not backward:
                 self._by_example(out + position * n + np.arange(n), inverse=True)
-
-    # ---- Tiles
-
-    def _gemm(
-        self, C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool, table: str
-    ) -> None:
-        lanes, sums = registers()
-        lanes = min(lanes, NARROW) if table[0] == "A" else lanes
-        for k, depth in _pieces(
-            shape.depth,
-            max(32, L1 // shape.n) if shape.m > 6 and table == "B rows" else shape.depth,
-        ):
-            for i, m, height in _cover(shape.m, 6):
-                for j, n, breadth in _cover(shape.n // lanes, min(8, sums // height)):
-                    routine = products.gemm(
-                        lanes, height, breadth, accumulate or k > 0, table, A.row == 1
-                    )
-                    c = _moved(C, i * C.row + j * lanes)
-                    a, b = _moved(A, i * A.row + k * A.column), _moved(B, k * B.row)
-                    b = (
-                        b._replace(column=j * lanes)
-                        if table == "B rows"
-                        else _moved(b, j * lanes)._replace(column=0)
-                    )
-                    self._call(routine, [*c, *a, *b, *Shape(m, n * lanes, depth, shape.positions)])
-
-    def _gemm_nt(self, C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool) -> None:
-        lanes, sums = registers()
-        lanes = math.gcd(lanes, shape.depth)
-        for p, positions in _pieces(shape.positions, max(1, 256 // shape.depth)):
-            for first, columns in _pieces(shape.n, max(16, L1 // (shape.depth * positions))):
-                for j, n, breadth in _cover(columns, min(4, lanes)):
-                    for i, m, height in _cover(shape.m, min(6, sums // breadth)):
-                        routine = products.gemm_nt(lanes, height, breadth, accumulate)
-                        c = _moved(C, i * C.row + first + j)
-                        a, b = _moved(A, p * A.position + i), _moved(B, p * B.position + first + j)
-                        self._call(routine, [*c, *a, *b, *Shape(m, n, shape.depth, positions)])
-
-
-def _moved(operand: Operand, by: int) -> Operand:
-    return operand._replace(start=operand.start + by)
-
-
-def _pieces(total: int, most: int) -> Iterator[tuple[int, int]]:
-    """(start, length) of even pieces. All but the last are whole tiles."""
-    size = math.ceil(total / math.ceil(total / most))
-    size = padded(size) if size > NARROW else size
-    return ((start, min(size, total - start)) for start in range(0, total, size))
-
-
-def _cover(total: int, most: int, divisor: bool = False) -> Iterator[tuple[int, int, int]]:
-    """(start, length, size) of one or two runs of tiles, each as near to `most` as can be."""
-    tiles = math.ceil(total / most)
-    exact = max(size for size in range(1, most + 1) if total % size == 0)
-    if divisor or (total // exact <= tiles + 1 and 3 * exact >= 2 * most):
-        tiles = total // exact
-    size, larger = divmod(total, tiles)
-    if larger:
-        yield 0, larger * (size + 1), size + 1
-    yield larger * (size + 1), (tiles - larger) * size, size

@@ -25,6 +25,7 @@ from autograd_core.replay.recording import Floats, Ints
 from autograd_core.replay.weights import Weights
 
 SHARD = 250_000  # the least `Program.work` that repays handing it to another core
+MORE_SHARDS = 1_000_000  # the same, beyond two: the machine may well have no more cores
 MAX_SHARDS = 8
 ACROSS_LANES = 10  # what summing a vector's lanes costs, in multiply-adds
 
@@ -49,18 +50,18 @@ class State(NamedTuple):
         return int(self.progress["step"][0])
 
 
-class Plan(NamedTuple):
+class Epochs(NamedTuple):
     """Some epochs.
 
     orders      for each, the order of the rows; or None
     factors     for each step, the numbers that the rule takes
-    epochs      gets a row for each: its cost, g·g, g·(the g before), the second output's mean
+    results     gets a row for each: its cost, g·g, g·(the g before), the second output's mean
     first_key   the program's last argument is this + epoch · rows + row; or None
     """
 
     orders: Ints | None
     factors: Floats
-    epochs: Floats
+    results: Floats
     first_key: int | None = None
 
 
@@ -104,30 +105,26 @@ class Descent:
         state.progress["step_cost"], state.progress["step_score"] = cost, score
         state.progress["done"] = self.batch_size
 
-    def run(self, state: State, plan: Plan, last_step: int) -> int:
+    def run(self, state: State, epochs: Epochs, last_step: int) -> int:
         """Go on towards the last step, for a moment. Gives the kernel's reason for stopping."""
-        numbers, signals = (
-            np.array(self._update.numbers),
-            np.zeros(kernel.CLAIMS + 16 * self.shards, np.int64),
-        )
+        numbers = np.array(self._update.numbers)
+        signals = np.zeros(kernel.CLAIMS + 16 * self.shards, np.int64)
         arrays = {
             "data": self.data,
-            "orders": plan.orders,
-            "factors": plan.factors,
-            "epochs": plan.epochs,
+            "orders": epochs.orders,
+            "factors": epochs.factors,
+            "epochs": epochs.results,
             "table": state.table,
             "copies": self.weights.copies,
             "numbers": numbers,
             "signals": signals,
         }
         fields = {
-            name: array.ctypes.data for name, array in arrays.items() if array is not None
-        } | {
             "n_rows": len(self.data),
             "n_columns": self.data.shape[1],
             "batch_size": self.batch_size,
-            "first_key": -1 if plan.first_key is None else plan.first_key,
-            "n_factors": plan.factors.shape[1],
+            "first_key": -1 if epochs.first_key is None else epochs.first_key,
+            "n_factors": epochs.factors.shape[1],
             "last_step": last_step,
             "rounds": self._rounds,
             "round_size": self._round_size,
@@ -139,40 +136,31 @@ class Descent:
             "give_way": give_way(),
             "clip_norm": self._clip_norm,
         }
-        record = np.array(
-            [tuple(fields.get(name, 0) for name in kernel.PLAN.names or ())], kernel.PLAN
-        )
-        frames = self._frames.records
+        fields |= {name: array.ctypes.data for name, array in arrays.items() if array is not None}
+        names, frames = kernel.PLAN.names or (), self._frames.records
+        plan = np.array([tuple(fields.get(name, 0) for name in names)], kernel.PLAN)
 
         def assist(own: int, keep_alive: object = signals) -> None:
-            kernel.assist(record, frames, own)
+            kernel.assist(plan, frames, own)
+
+        def dismiss() -> None:
+            signals[kernel.TICKET] = -1
 
         is_long = (last_step - state.step) * self._step_work > 2 * THREADED
         threads = min(self.shards, cores()) if is_long else 1
+        others = [functools.partial(assist, i * self.shards // threads) for i in range(1, threads)]
         return int(
-            helpers.run(
-                lambda: kernel.descend(record, frames, state.progress),
-                [
-                    functools.partial(assist, own * self.shards // threads)
-                    for own in range(1, threads)
-                ],
-                lambda: signals.__setitem__(kernel.TICKET, -1),
-            )
+            helpers.run(lambda: kernel.descend(plan, frames, state.progress), others, dismiss)
         )
 
 
 def _shards(program: Program, batch_size: int) -> int:
     """Each further shard has a gradient to clear and to add, which its rows must repay."""
-    shards, work = 1, program.work * batch_size
-    if batch_size > LANES and work >= 2 * SHARD:
-        shards = 2
-    while (
-        shards < MAX_SHARDS
-        and batch_size >= 64 * shards > 64
-        and work > shards * (8 * SHARD + 1024 * len(program.trained))
-    ):
-        shards *= 2
-    return shards
+    work = program.work * batch_size
+    if batch_size <= LANES or work < 2 * SHARD:
+        return 1
+    repaid = min(MAX_SHARDS, batch_size // 32, work // (MORE_SHARDS + 512 * len(program.trained)))
+    return max(2, 1 << repaid.bit_length() >> 1)  # a power of two shares evenly among cores
 
 
 def _is_better_transposed(matrix: Matrix, width: int) -> bool:
@@ -184,9 +172,8 @@ def _is_better_transposed(matrix: Matrix, width: int) -> bool:
 def _sparse_matrices(program: Program, data: Floats) -> list[Matrix]:
     """The matrices whose inputs are data that is mostly 0."""
     density = np.ones(program.n_slots)
-    density[kernel.ARGUMENT_SLOT :][: data.shape[1]] = (data[:: 1 + len(data) // 64] != 0).mean(
-        axis=0
-    )
+    sample = data[:: 1 + len(data) // 64]
+    density[kernel.ARGUMENT_SLOT :][: data.shape[1]] = (sample != 0).mean(axis=0)
     is_sparse: dict[Matrix, bool] = {}
     is_forward = np.array([isinstance(op, Product) and op.role == "matmul" for op in program.ops])
     for i in np.flatnonzero(is_forward[program.code["kind"]]).tolist():

@@ -39,7 +39,7 @@ FRAME = _record(  # one thread's means to run a program
     "memory weights gradient pool width calls n_calls transpose rows output score bad_row loaded",
     "loss total_score squares check",
 )
-PROGRESS = _record("step done bad_row", "cost score step_cost step_score spoilt")
+PROGRESS = _record("step done bad_row", "cost score step_cost step_score corrupted")
 PLAN = _record(
     "data n_rows n_columns orders batch_size first_key factors n_factors epochs last_step rounds "
     "round_size table stride n_trained first_gradient copies n_copies update numbers signals "
@@ -361,7 +361,7 @@ def take_steps(plan, frames, progress):
         run_phase(plan, frames, np.int64(UPDATE))
         for shard in range(len(frames)):
             if frames[shard].check != 0:
-                progress.spoilt = 1.0
+                progress.corrupted = 1.0
                 return NOT_FINITE
         progress.cost += progress.step_cost
         progress.score += progress.step_score

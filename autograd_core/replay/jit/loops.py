@@ -59,7 +59,7 @@ def formula_of(op: Any, constants: tuple[float | None, ...]) -> Formula:
     )
 
 
-class Sweep(Routine):
+class NodeLoop(Routine):
     """Goes through a call's nodes. A vector spans rows of one node or, with `one_row`, nodes."""
 
     def __init__(self, lanes: int, one_row: bool, arity: int | None = None) -> None:
@@ -113,7 +113,7 @@ class Sweep(Routine):
 
 @functools.cache
 def elementwise(formula: Formula, lanes: int, one_row: bool) -> int:
-    f = Sweep(lanes, one_row, formula.arity)
+    f = NodeLoop(lanes, one_row, formula.arity)
     b, stages = f.b, formula.stages if lanes > 1 else ()
     scratch = {step: f.scratch(MAX_ROWS) for stage in stages for step in stage}
     whole = b.and_(b.add(f.count, INT(NARROW - 1)), INT(-NARROW))
@@ -172,7 +172,7 @@ _REDUCTIONS: dict[Any, tuple[float, int, Callable[..., Any]]] = {  # start, oper
 @functools.cache
 def reduction(op: Any, lanes: int, one_row: bool) -> int:
     start, per_term, rule = _REDUCTIONS[op]
-    t, f = Trace(), Sweep(lanes, one_row)
+    t, f = Trace(), NodeLoop(lanes, one_row)
     result = rule(t, *(t.input(i) for i in range(1 + per_term))).index
 
     def reduce(load: Load, node: Any, row: Any) -> None:
@@ -189,7 +189,7 @@ def reduction(op: Any, lanes: int, one_row: bool) -> int:
 
 def loop_for(op: Any, constants: tuple[float | None, ...], width: int, few: bool) -> int:
     """The address of an instruction's routine. `few` nodes do not fill a vector."""
-    lanes = (1 if few else NARROW) if width == 1 else LANES
+    lanes = (1 if few else NARROW) if width == 1 else math.gcd(width, LANES)
     if op not in _REDUCTIONS:
         return elementwise(formula_of(op, constants), lanes, width == 1)
     # Each term waits for the last, so a reduction works on several vectors at once.

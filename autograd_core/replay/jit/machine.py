@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
 
 from autograd_core.replay.jit import kernel, products
 from autograd_core.replay.jit.assembly import Assembly
-from autograd_core.replay.jit.native import LANES, MAX_ROWS
+from autograd_core.replay.jit.native import LANES, MAX_ROWS, NARROW, registers
 from autograd_core.replay.jit.threads import cores, run_together
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints, Recording
@@ -33,7 +32,8 @@ def width_for(program: Program, rows: int, widest: int = WIDEST) -> int:
     weights = sum(matrix.weights.size for matrix in program.matrices)
     most = (CACHE + 2 * weights) // program.n_slots  # a large matrix wants many rows
     blocks = math.ceil(rows / max(LANES, min(widest, most // LANES * LANES)))
-    return math.ceil(rows / blocks / LANES) * LANES
+    unit = max(NARROW, registers().lanes) if blocks == 1 else LANES
+    return math.ceil(rows / blocks / unit) * unit
 
 
 class Frames:
@@ -136,7 +136,7 @@ class MeanGradient:
     def __call__(self, rows: Floats) -> tuple[float, Floats] | None:
         """None if the eager engine must do it."""
         machine = self._machine(len(rows) == 1)
-        layout: Any = machine.weights
+        layout = machine.weights
         numbers = np.array([v.data for v in self._values])
         gradient = aligned(len(layout.nodes))
         found = machine.evaluate(layout.read(self._recording, numbers), rows, gradient)

@@ -1,7 +1,7 @@
 """Matrix products, a tile of registers at a time.
 
 An operand that is a node is found through a table of slots, so that the windows of a convolution
-need not be copied. Each routine has one size of tile, and `assembly.py` covers a product with them.
+need not be copied. Each routine has one size of tile, and `tiling.py` covers a product with them.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ class Operand(NamedTuple):
     space: Any
     start: Any
     row: Any  # the step to the next row
-    column: Any = 1
+    column: Any = 1  # the step to A's next column; or the first of B's columns to use
     position: Any = 0  # the step to the next of several products
 
 
@@ -66,9 +66,8 @@ def gemm(
 
         def add(k: Any, *sums: Any) -> list[Any]:
             right = f.at(b, (p, B.position), (k, B.row))
-            right = (
-                f.at(f.memory, B.column, j, f.entry(right)) if table == "B rows" else f.at(right, j)
-            )
+            right = f.slot(right) if table == "B rows" else right
+            right = f.at(right, B.column, j)
             ys = [f.load(f.at(right, v * lanes)) for v in range(breadth)]
             found = []
             for u, left in enumerate(lefts):

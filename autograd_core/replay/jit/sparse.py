@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
-from autograd_core.replay.jit.native import INT, LANES, NARROW
+from autograd_core.replay.jit.native import INT, NARROW
 from autograd_core.replay.jit.routine import Routine, Space
 
 MAX_WIDTH = 64  # a bit for each row
@@ -34,10 +34,8 @@ def sparse_product(unroll: int, backward: bool) -> int:
         xs, row = f.slot(f.pool, p.xs, k), f.at(matrix, (k, p.n_out))
 
         def find(r: Any, found: Any) -> list[Any]:
-            for u in range(0, LANES, NARROW):
-                here = f.bits(b.fcmp_unordered("!=", f.load(f.at(xs, r, u)), f.number(0.0)))
-                found = b.or_(found, b.shl(b.zext(here, INT), b.add(r, INT(u))))
-            return [found]
+            here = f.bits(b.fcmp_unordered("!=", f.load(f.at(xs, r)), f.number(0.0)))
+            return [b.or_(found, b.shl(b.zext(here, INT), r))]
 
         def add(_: Any, left: Any) -> list[Any]:
             r = b.cttz(left, f.true)
@@ -52,7 +50,7 @@ def sparse_product(unroll: int, backward: bool) -> int:
             f.repeat(0, p.n_out, unroll * NARROW, some)
             return [b.and_(left, b.sub(left, INT(1)))]
 
-        [not_zero] = f.repeat(0, f.width, LANES, find, [INT(0)])
+        [not_zero] = f.repeat(0, f.width, NARROW, find, [INT(0)])
         f.loop(0, b.ctpop(not_zero), 1, add, [not_zero])
 
     if not backward:

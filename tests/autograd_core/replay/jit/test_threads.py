@@ -15,7 +15,7 @@ X, Y = RNG.normal(size=(150, 6, 6)), RNG.integers(0, 3, 150)
 
 @pytest.fixture(autouse=True)
 def _always_share(monkeypatch):
-    monkeypatch.setattr(descent, "SHARD", 1)
+    monkeypatch.setattr(descent, "_shards", lambda program, batch_size: 2 + 2 * (batch_size > 99))
     monkeypatch.setattr(descent, "THREADED", 0)
     monkeypatch.setattr(descent, "helpers", threads.Helpers())
     monkeypatch.setattr(threads, "FAIR_SHARE", 0.0)

@@ -1,0 +1,70 @@
+"""Covering a matrix product with pieces that fit the cache, and tiles that fit the registers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from autograd_core.replay.jit import products
+from autograd_core.replay.jit.native import NARROW, padded, registers
+from autograd_core.replay.jit.products import Operand, Shape
+
+L1 = 2560  # numbers that a product may keep in the processor's nearest cache
+TALLEST, BROADEST = 6, 8  # a tile's rows, and its vectors
+LONG_SUM = 256  # terms after which adding up a vector's lanes costs little
+
+Calls = Iterator[tuple[int, list[int]]]  # a routine's address, and its table
+
+
+def gemm(C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool, table: str) -> Calls:
+    lanes, sums = registers()
+    by_rows = table == "B rows"
+    lanes = math.gcd(lanes, shape.n if by_rows else NARROW)
+    deepest = max(32, L1 // shape.n) if by_rows and shape.m > TALLEST else shape.depth
+    for k, depth in _pieces(shape.depth, deepest):
+        for i, m, height in _cover(shape.m, TALLEST):
+            for j, n, breadth in _cover(shape.n // lanes, min(BROADEST, sums // height)):
+                adds, column = accumulate or k > 0, j * lanes
+                routine = products.gemm(lanes, height, breadth, adds, table, A.row == 1)
+                c, a = _moved(C, i * C.row + column), _moved(A, i * A.row + k * A.column)
+                b = _moved(B, k * B.row)._replace(column=column)
+                yield routine, [*c, *a, *b, *Shape(m, n * lanes, depth, shape.positions)]
+
+
+def gemm_nt(C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool) -> Calls:
+    lanes, sums = registers()
+    lanes = math.gcd(lanes, shape.depth)
+    for p, positions in _pieces(shape.positions, max(1, LONG_SUM // shape.depth)):
+        for first, columns in _pieces(shape.n, max(16, L1 // (shape.depth * positions))):
+            for j, n, breadth in _cover(columns, min(NARROW, lanes)):
+                for i, m, height in _cover(shape.m, min(TALLEST, sums // breadth)):
+                    routine = products.gemm_nt(lanes, height, breadth, accumulate)
+                    c = _moved(C, i * C.row + first + j)
+                    a, b = _moved(A, p * A.position + i), _moved(B, p * B.position + first + j)
+                    yield routine, [*c, *a, *b, *Shape(m, n, shape.depth, positions)]
+
+
+def largest_divisor(total: int, most: int) -> int:
+    return max(size for size in range(1, most + 1) if total % size == 0)
+
+
+def _moved(operand: Operand, by: int) -> Operand:
+    return operand._replace(start=operand.start + by)
+
+
+def _pieces(total: int, most: int) -> Iterator[tuple[int, int]]:
+    """(start, length) of even pieces. All but the last are whole tiles."""
+    size = math.ceil(total / math.ceil(total / most))
+    size = padded(size) if size > NARROW else size
+    return ((start, min(size, total - start)) for start in range(0, total, size))
+
+
+def _cover(total: int, most: int) -> Iterator[tuple[int, int, int]]:
+    """(start, length, size) of one or two runs of tiles, each as near to `most` as can be."""
+    tiles, exact = math.ceil(total / most), largest_divisor(total, most)
+    if total // exact <= tiles + 1 and 3 * exact >= 2 * most:  # one call is better than two
+        tiles = total // exact
+    size, larger = divmod(total, tiles)
+    if larger:
+        yield 0, larger * (size + 1), size + 1
+    yield larger * (size + 1), (tiles - larger) * size, size
