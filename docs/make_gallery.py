@@ -243,7 +243,7 @@ def attention():
     To reverse a word, each step learns to look at its mirror image.
     """
     letters, places = nn.Embedding(5, 8, seed=0), nn.Embedding(6, 8, seed=1)
-    attend, read = nn.Attention(8, 2, causal=False, seed=2), nn.Layer(8, 5, "softmax", seed=3)
+    attend, read = nn.Attention(8, 2, causal=False, seed=4), nn.Layer(8, 5, "softmax", seed=3)
 
     def model(x):
         return [read(h) for h in attend(np.add(letters(x), places(range(6))))]
