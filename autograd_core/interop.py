@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from autograd_core import functions, pickling, primitives
+from autograd_core import functions, operations, pickling, primitives
 from autograd_core.op import Op
 from autograd_core.support.console import for_console
 from autograd_core.support.validation import check_text, is_number
@@ -65,6 +65,7 @@ class Interop:
     log2, log10 = _method(functions.log2), _method(functions.log10)
     log1p, expm1 = _method(functions.log1p), _method(functions.expm1)
     softplus, gelu = _method(functions.softplus), _method(functions.gelu)
+    abs, neg = _method(operations.absolute), _method(operations.neg)
 
     def leaky_relu(self, slope: Value | float = 0.01) -> Value:
         return functions.leaky_relu(self, slope)  # type: ignore[no-any-return]

@@ -143,6 +143,16 @@ def by_name(data: Any, name: str, known: Names, source: str) -> tuple[Floats, Na
     raise ValueError(f"{source} the columns {known!r:.200}, but {name} {fault}. {advice}")
 
 
+def in_column_order(model: Any, x: Any) -> Any:
+    """One row of a DataFrame as a list, in the order that `model` was trained on. Else x itself."""
+    known, labels = columns_of(model), index_of(x)
+    if known is None or labels is None or x.ndim != 1:
+        return x
+    places = type(x)(range(len(x)), index=labels).to_frame().T
+    [order], _ = by_name(places, "x", known, "The model was trained on")
+    return x.iloc[order.astype(int)].tolist()
+
+
 def _without(names: list[str], others: list[str]) -> list[str]:
     unwanted = set(others)
     return [name for name in names if name not in unwanted]
@@ -179,7 +189,12 @@ def check_rows(X: Any, y: Any, lengths: tuple[int, int], names: tuple[str, str])
         return
     left, right, count = left.tolist(), right.tolist(), list(range(len(left)))
     reordered = set(left) == set(right)
-    if left == right or (count in (left, right) and not reordered):  # 0, 1, 2… labels nothing
+    # 0, 1, 2… may only count the rows. Beside rising labels among the same numbers, it may as well
+    # be what is left of the same index, after other rows were dropped.
+    other = right if left == count else left
+    filtered = all(type(i) is int for i in other) and other == sorted(set(other))
+    shifted = filtered and any(i != label and label < len(other) for i, label in enumerate(other))
+    if left == right or (count in (left, right) and not reordered and not shifted):
         return
     row = next(i for i in count if left[i] != right[i])
     x_name, y_name = (name.split()[-1] for name in names)

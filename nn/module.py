@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from autograd_core import Value
 from autograd_core.replay.purity import reachable
 from autograd_core.support.validation import check_bool
+from nn.data import in_column_order
 from nn.labels import LayerPlace, number_layers
 from nn.structure import KeyChain, Part, dotted, walk
 from nn.summary import Summary, summarise
@@ -37,6 +38,8 @@ class Module(Part):
         raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if args and type(args[0]) is not list:
+            args = (in_column_order(self, args[0]), *args[1:])
         output = self.forward(*args, **kwargs)
         if (log := _calls.get()) is not None:
             log.append(ModuleCall(self, args, kwargs, output))
@@ -45,10 +48,13 @@ class Module(Part):
     def parameters(self) -> list[Value]:
         """Each leaf Value, frozen or not, once, in the order of the attributes."""
         self._number_layers()  # a list of layers may have grown
-        held = list(walk(self, Value))
-        leaves = [p for _, p in held if p.op is None]
-        if len(leaves) < len(held):
-            _warn_of_lost_leaves(held, set(leaves))
+        found = list(walk(self, (Value, set, frozenset)))
+        leaves = [p for _, p in found if isinstance(p, Value) and p.op is None]
+        if len(leaves) < len(found):
+            _refuse_sets(found, set(leaves))
+            _warn_of_lost_leaves(
+                [pair for pair in found if isinstance(pair[1], Value)], set(leaves)
+            )
         return leaves
 
     def modules(self) -> list[Module]:
@@ -122,9 +128,20 @@ class Module(Part):
         return None
 
 
-def _warn_of_lost_leaves(held: list[tuple[KeyChain, Value]], leaves: set[Value]) -> None:
+def _refuse_sets(found: list[tuple[KeyChain, Any]], leaves: set[Value]) -> None:
+    """Parameters need an order, to be saved. A set may still name some that are held elsewhere."""
+    for path, items in found:
+        inside = () if isinstance(items, Value) else walk(list(items), Value)
+        if any(p.op is None and p.requires_grad and p not in leaves for _, p in inside):
+            raise TypeError(
+                f"{dotted(path)} is a set, which has no order, so the parameters in it would not "
+                "be trained or saved. Keep them in a list or a dict."
+            )
+
+
+def _warn_of_lost_leaves(found: list[tuple[KeyChain, Value]], leaves: set[Value]) -> None:
     """`self.w = Value(0.5) * 0.1` keeps the product, and loses the leaf that could be trained."""
-    for path, v in held:
+    for path, v in found:
         operands = [p for p in v.parents if p is not None]
         if v.op and v.requires_grad and all(p.op is None and p not in leaves for p in operands):
             warnings.warn(

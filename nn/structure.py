@@ -49,7 +49,7 @@ def walk(model: object, kind: Any, opens: Opens = is_part) -> Iterator[tuple[Key
                 yield (path, key), thing
             if isinstance(thing, Value):
                 continue
-            if skip_values and type(thing) is list and set(map(type, thing)) <= {Value, float}:
+            if skip_values and isinstance(thing, list) and set(map(type, thing)) <= {Value, float}:
                 continue  # most of a model is such lists
             if is_container(thing) or opens(thing):
                 seen.add(id(thing))

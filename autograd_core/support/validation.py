@@ -81,7 +81,7 @@ def check_choice(name: str, given: Any, choices: Collection[str]) -> str:
 
 def check_list(name: str, given: Iterable[Any]) -> list[Any]:
     """`given` as a list."""
-    if type(given) is list:
+    if isinstance(given, list):
         return given
     if isinstance(given, (set, frozenset)):
         raise TypeError(f"{name} takes a list, not a set, whose order is left to chance.")

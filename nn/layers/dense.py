@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from autograd_core import dot, softmax
+from autograd_core import Value, dot, softmax
 from autograd_core.support.garbage import gc_paused
 from autograd_core.support.validation import check_int
 from nn.init import Start, generator, starting_points
 from nn.labels import Place
 from nn.layers.activations import Activation, activation_name, activation_of, linear
 from nn.layers.base import BuiltIn, Weighted, check_size
-from nn.layers.parameters import OfNeurons, numbers_of, tensors_of
+from nn.layers.parameters import OfNeurons, Weights, numbers_of, tensors_of
 from nn.layers.shapes import vector
 from nn.structure import Tensor
 
@@ -40,7 +40,9 @@ class Neuron(BuiltIn):
         name = activation_name(self.activation)
         weights, bias = _start or next(starting_points(init, name, n_in, 1, generator(seed)))
         self.place = Place()
-        self.w = [self.place.parameter(w, "w", k) for k, w in enumerate(weights, start=1)]
+        self.w: list[Value] = Weights(
+            self.place.parameter(w, "w", k) for k, w in enumerate(weights, 1)
+        )
         self.b = self.place.parameter(bias, "b")
 
     def forward(self, x: Any) -> Any:

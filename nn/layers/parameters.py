@@ -8,7 +8,7 @@ import numpy as np
 
 from autograd_core import Value
 from autograd_core.support.interrupts import uninterrupted
-from autograd_core.support.validation import check_bool, check_number
+from autograd_core.support.validation import check_bool, check_list, check_number
 from nn.layers.shapes import size_in_words
 from nn.structure import Tensor, as_tensor
 
@@ -131,6 +131,27 @@ def assigned(name: str, values: Tensor, given: Any) -> Tensor:
     return array
 
 
+class Weights(list[Any]):
+    """A neuron's `w`. A number assigned to an item goes into its Value, which still learns."""
+
+    __slots__ = ()
+
+    def __setitem__(self, index: Any, given: Any) -> None:
+        if not isinstance(index, slice):
+            return super().__setitem__(index, _holding(self[index], given))
+        old, given = self[index], check_list("neuron.w[:]", given)
+        old = old if len(old) == len(given) else [None] * len(given)
+        return super().__setitem__(index, list(map(_holding, old, given)))
+
+
+def _holding(old: Any, given: Any) -> Value:
+    if isinstance(given, Value):
+        return given
+    weight = old if isinstance(old, Value) and old.op is None else Value(0.0)
+    weight.data = check_number("A weight", given)
+    return weight
+
+
 class Stored:
     """An attribute that holds an array of parameters, saved under PyTorch's `key`."""
 
@@ -172,15 +193,17 @@ class OfNeurons:
     def __set__(self, layer: Any, given: Any) -> None:
         values = assigned(f"{layer!r}.{self.key}", self.__get__(layer), given)
         for neuron, held in zip(getattr(layer, "neurons", [layer]), values.tolist(), strict=True):
-            vars(neuron)[self.field] = held
+            vars(neuron)[self.field] = Weights(held) if self.field == "w" else held
 
     @staticmethod
     def replacement(neuron: Any, field: str, given: Any) -> Any:
         """What `neuron.w` or `neuron.b` becomes. A list of Values may have another length."""
-        values = field == "w" and type(given) is list and set(map(type, given)) == {Value}
+        values = field == "w" and isinstance(given, list) and set(map(type, given)) == {Value}
         old = np.array(given if values else vars(neuron)[field], dtype=object)
         new = assigned(f"{neuron!r}.{field}", old, given)
-        return given if values else new.tolist()
+        if field == "b":
+            return new.item()
+        return given if type(given) is Weights else Weights(new.tolist())
 
 
 def numbers_of(name: str) -> Any:

@@ -16,8 +16,9 @@ from nn.structure import Tensor, built_in_layers, joined, parts, tensors
 def tensors_in(model: Module, arrays: Arrays) -> dict[str, Tensor]:
     """The model's tensors as format 1 has them.
 
-    It did not look inside helper objects. And where `neuron.b = 0` had put a number in place of a
-    Value, it kept what was left of that layer neuron by neuron.
+    It did not look inside helper objects. And where `neuron.b = 0` or `neuron.w[k] = 0` had put a
+    number in place of a Value, it kept what was left of that layer neuron by neuron: the weights
+    one by one after a gap, and otherwise as a shorter list.
     """
     found = tensors(model)
     for name, layer in built_in_layers(model).items():
@@ -27,6 +28,9 @@ def tensors_in(model: Module, arrays: Arrays) -> dict[str, Tensor]:
             for inside, neuron in parts(layer, Neuron).items()
             for field in ("w", "b")
         }
+        for key, ws in [pair for pair in fields.items() if isinstance(pair[1], list)]:
+            fields |= {f"{key}.{k}": w for k, w in enumerate(ws)}
+            fields[key] = ws[: np.size(arrays.get(key, ws))]
         if arrays.keys().isdisjoint(keys) and (kept := arrays.keys() & fields.keys()):
             found = {key: tensor for key, tensor in found.items() if key not in keys}
             found |= {key: np.array(fields[key], dtype=object) for key in sorted(kept)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from autograd_core.support.display import plural
 from nn.training.history import History
 
 
@@ -20,6 +21,7 @@ class Interrupted(KeyboardInterrupt):
 
     def __str__(self) -> str:
         if self.sweep is not None:
-            return f"Stopped after {len(self.sweep)} run(s), which this exception has as .sweep."
-        epochs = len(self.history.cost) if self.history else 0
-        return f"Stopped after {epochs:,} epoch(s). The model keeps the steps that it has taken."
+            runs = plural(len(self.sweep), "run")
+            return f"Stopped after {runs}, which this exception has as .sweep."
+        epochs = plural(len(self.history.cost) if self.history else 0, "epoch")
+        return f"Stopped after {epochs}. The model keeps the steps that it has taken."

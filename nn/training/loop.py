@@ -13,6 +13,7 @@ import numpy as np
 from autograd_core import Value
 from autograd_core.op import NO_ANSWER
 from autograd_core.replay.watching import RecordError
+from autograd_core.support.display import plural
 from autograd_core.support.validation import check_bool, check_call, check_int, check_non_negative
 from nn.arrays import Floats
 from nn.training.eager import EagerEngine
@@ -116,8 +117,9 @@ class Loop:
             optimizer.restore(optimizer.snapshot()._replace(numbers=self._best()))
         if history.stop_reason == "diverged":
             warnings.warn(
-                f"The run diverged after {len(history.cost)} epoch(s): {trouble}. The parameters "
-                f"are still finite. Try a learning rate below {optimizer.lr:g}, or scaled inputs.",
+                f"The run diverged after {plural(len(history.cost), 'epoch')}: {trouble}. The "
+                f"parameters are still finite. Try a learning rate below {optimizer.lr:g}, or "
+                "scaled inputs.",
                 DivergenceWarning,
                 stacklevel=3,
             )

@@ -65,7 +65,8 @@ def test_writing_data_leaves_the_node_what_it_was():
 
 def test_each_public_function_of_one_number_is_a_method_and_no_helper_is():
     public = {name for name, op in table().items() if op.arity == 1 and name in ag.__all__}
-    assert {name for name in table() if hasattr(Value, name)} == public | {"leaky_relu"}
+    methods = {name for name in table() if hasattr(Value, name)}
+    assert methods == public | {"leaky_relu", "abs", "neg"}
     for name in public:
         assert getattr(Value(0.3), name)().op is getattr(ag, name)
 
@@ -232,3 +233,10 @@ def test_faults_in_an_operation_of_ones_own_are_named_and_change_nothing():
 def test_imports_are_light_and_run_one_way(package, absent):
     code = f"import sys, {package}; print([name for name in {absent} if name in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_abs_and_neg_are_methods_too():
+    x = Value(-3.0)
+    y = 2 * x.abs() + x.neg()
+    y.backward()
+    assert (y.data, x.grad) == (9, -3)

@@ -186,3 +186,21 @@ def test_a_whole_number_can_still_index():
     assert (list(range(y)), {2: "two"}[y], np.arange(5)[y], f"{y:d}") == ([0, 1], "two", 2, "2")
     with pytest.raises(TypeError):
         "abc"[y + half]
+
+
+def test_a_model_that_is_called_on_a_named_row_matches_it_by_name():
+    frame, model = pd.DataFrame({"a": [1.0, 2.0], "b": [30.0, 40.0]}), nn.Neuron(2, "linear")
+    nn.fit(model, frame, [0, 1], loss=nn.mse, optimizer=nn.SGD(model.parameters()), epochs=1)
+    model.weights, model.biases = [1, 10], 0
+    for row in (frame.iloc[1], frame[["b", "a"]].iloc[1], pd.Series([2, 40]), np.array([2, 40])):
+        assert model(row).data == nn.Sequential(model, abs)(row).data == 402
+    with pytest.raises(ValueError, match=r"x lacks \['b'\] and has \['c'\]"):
+        model(pd.Series({"a": 2, "c": 40}))
+
+
+def test_rows_that_were_dropped_from_x_and_y_apart_are_refused():
+    frame = pd.DataFrame({"a": [0.0, 1, 2, None], "y": [None, 1, 2, 3]})
+    for X, y in [(frame[["a"]], frame.y), (frame[["y"]], frame.a)]:
+        with pytest.raises(ValueError, match="different indexes: row 0"):
+            Examples(X.dropna(), y.dropna())
+    assert len(Examples(FRAME, pd.Series(B, index=[80, 81, 82]))) == 3

@@ -12,7 +12,7 @@ from autograd_core.operations import sigmoid
 from autograd_core.support.display import plural
 from autograd_core.support.validation import check_list, check_number, check_one_or_many
 from nn import bce, cross_entropy, mse, sequence_loss
-from nn.data import Examples, columns_of
+from nn.data import in_column_order
 from nn.layers.shapes import is_nested, shape_of
 from nn.losses import Loss
 from nn.whole import as_cell
@@ -42,9 +42,7 @@ class OutputNotes:
 
 def example_for(model: object, x: Any) -> list[Any]:
     """`x` as the model takes it. A row of a pandas DataFrame is matched to its columns by name."""
-    if columns_of(model) and hasattr(x, "to_frame") and hasattr(x, "index"):
-        x = Examples(x.to_frame().T, names=("x", "y"), model=model).numbers(0)
-    return nested_numbers("x", x)
+    return nested_numbers("x", in_column_order(model, x))
 
 
 def nested_numbers(name: str, given: Any) -> list[Any]:

@@ -244,3 +244,23 @@ def test_a_subclass_that_skips_super_init_as_in_micrograd(tmp_path):
     nn.save(made(2.0), tmp_path / "model")
     model = nn.load(tmp_path / "model", into=made(0.0))
     assert (model([3]).data, model.summary().total) == (15, 4)
+
+
+@pytest.mark.parametrize("before", ["", "layer.weights = 1", "neuron.w = list(neuron.w)"])
+@pytest.mark.parametrize("code", ["neuron.w[0] = 5", "neuron.w[-2] = 5", "neuron.w[:] = 5, 1"])
+def test_a_number_put_into_a_neurons_weights_goes_into_the_parameter(before, code):
+    first = []
+    model = run(f"{before}\n{code}", first.extend)
+    assert model.parameters() == first
+    assert numbers(model) == [5] + [1] * 8
+
+
+@pytest.mark.parametrize("kept", [{Value(1.0)}, [frozenset([nn.Neuron(1)])], {(Value(1.0), 2)}])
+def test_parameters_in_a_set_are_refused_unless_they_are_also_held_in_order(kept):
+    model = nn.Module()
+    model.w = Value(2.0)
+    model.tagged = {model.w, "a word"}
+    assert model.parameters() == [model.w]
+    model.kept = kept
+    with pytest.raises(TypeError, match=r"kept(\.0)? is a set"):
+        model.parameters()

@@ -21,7 +21,7 @@ def test_a_built_in_model_is_rebuilt(name):
     assert_allclose(nn.predict(model, KINDS["X"]), OUTPUTS[name], rtol=1e-13)
 
 
-@pytest.mark.filterwarnings("ignore:.*without_biases.* lacks 2 ")
+@pytest.mark.filterwarnings("ignore:.*(without_biases|pruned).* lacks 2 ")
 @pytest.mark.parametrize("name", MAKERS)
 def test_every_kind_loads_into_a_model_like_it_and_can_be_saved_again(name, tmp_path):
     model = nn.load(FOLDER / f"{name}.safetensors", into=MAKERS[name](1))
