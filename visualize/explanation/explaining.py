@@ -76,7 +76,7 @@ def explain(root: Value, wrt: Value) -> Explanation:
         raise ValueError(f"{name:.60} has requires_grad=False, so it has no gradient to explain.")
     order = topological_order(root)
     links = Links(order, wrt)
-    symbols = Symbols(order, list(links.users), wrt)
+    symbols = Symbols(order, links, wrt)
     [value] = grad(root, [wrt])
     statements = list(_Author(links, symbols, root, wrt, value).statements())
     return Explanation(_as_text(statements), _as_latex(statements), value)

@@ -64,6 +64,7 @@ class Links:
         root, on_the_way = order[-1], downstream(order, [wrt])
         between = on_the_way - {root, wrt}
         most = MAX_FACTORS if len(between) > SMALL or any(v.label for v in between) else 1
+        self.on_the_way = on_the_way
         self.users: dict[Value, dict[Value, list[Route]]] = {}
         self.gradient = {root: 1.0}
         arriving: dict[Value, list[Route]] = defaultdict(list, {root: []})

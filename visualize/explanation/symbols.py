@@ -11,7 +11,7 @@ from autograd_core.functions import softmax_output
 from autograd_core.graph import Softmax, local_slopes, operands
 from nn.labels import Name, notation
 from nn.loss_operations import shortcuts
-from visualize.explanation.links import Edge, Route, softmax_behind
+from visualize.explanation.links import Edge, Links, Route, softmax_behind
 from visualize.formulas.numbers import Numbers
 from visualize.formulas.rules import definition, is_plumbing, saturated, slope_rule, truest
 from visualize.formulas.tree import (
@@ -31,7 +31,8 @@ MAX_OPERANDS = 14  # in an unnamed Value that is written out; a larger one is wr
 class Symbols:
     """Gives each named Value and each stop a name that no other Value in the graph has."""
 
-    def __init__(self, order: list[Value], stops: list[Value], wrt: Value) -> None:
+    def __init__(self, order: list[Value], links: Links, wrt: Value) -> None:
+        stops = list(links.users)
         self.invented = {stop for stop in stops if not stop.label}
         named = {v: v.tag for v in (*order, wrt) if v.tag}
         # A neuron's own names need no tidying, and every example of a batch shares them.
@@ -44,13 +45,14 @@ class Symbols:
                 self._names[value] = f"{name}[{seen[name]}]"
         unused = (name for i in count(1) if (name := notation("u", None, i)) not in taken)
         for value, name in ((order[-1], "L"), (wrt, "v")):
-            self._names.setdefault(value, next(unused) if name in taken else name)
+            if value not in self._names:
+                self._names[value] = next(unused) if name in taken else name
         for stop in reversed(stops):
             if stop not in self._names:
                 self._names[stop] = next(unused)
         self._saturated = saturated(order)
         self._outputs = {v.inputs[0]: v for v in order if v.op is softmax_output}
-        pairs = (pair for node in order if node.op for pair in operands(node))
+        pairs = (pair for node in links.on_the_way if node.op for pair in operands(node))
         self.numbers = Numbers(x for v, x in pairs if v is None or v.op is None)
 
     def name(self, value: Value) -> Formula:

@@ -163,5 +163,11 @@ def test_no_number_is_skipped_among_the_names():
         assert sorted(found) == list(range(1, len(found) + 1))
 
 
+def test_explain_defines_its_names_in_order_from_1():
+    x = Value(2, "x")
+    text = explain((x * x).sin().exp().named("L"), x).text
+    assert re.findall("^  (u.) =", text, re.MULTILINE) == ["u₁", "u₂"]
+
+
 def test_the_first_line_of_a_title_is_not_a_false_equation():
     assert wrap_title("v₅ = a − (b − x)", tight=True) == ["v₅ =", "a − (b − x)"]
