@@ -259,7 +259,7 @@ def groups(keys: Iterable[Hashable]) -> list[list[int]]:
     return list(found.values())
 
 
-def equal_rows(*columns: Ints) -> list[Ints]:
+def equal_rows(*columns: Ints | Mask) -> list[Ints]:
     """The positions at which all the columns agree, for each combination of values."""
     order = np.lexsort(columns[::-1])
     changes = np.logical_or.reduce([np.diff(column[order]) != 0 for column in columns])

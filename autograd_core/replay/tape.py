@@ -248,7 +248,7 @@ def _aligned(xs: Sequence[Any]) -> Sequence[Any]:
     """Items are paired by position, so refuse pandas objects with one index in two orders."""
     first, *others = [x.index for x in xs if hasattr(x, "iloc")] or [None]
     for index in others:
-        if not index.equals(first) and set(index) == set(first):  # type: ignore[arg-type]
+        if not index.equals(first) and set(index) == set(first):
             raise ValueError(
                 "The tape's arguments have the same index in different orders. To pair them by "
                 "label, pass y.loc[x.index]; by position, pass y.to_numpy()."

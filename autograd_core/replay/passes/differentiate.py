@@ -79,7 +79,7 @@ class _Backward:
             elif op is ops.total:
                 self._add_terms(operands, self.gradient[batch, None], graph.unit)
             elif isinstance(op, Op) and op.arity is None:
-                self._formula(op, batch, operands, list(self.active[operands].any(axis=0)))
+                self._formula(op, batch, operands, [x.any() for x in self.active[operands].T])
             elif isinstance(op, Op):
                 for same in equal_rows(*self.active[operands].T):
                     wanted = self.active[operands[same[0]]].tolist()
