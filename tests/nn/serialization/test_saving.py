@@ -148,7 +148,7 @@ def altered(change):
         lambda: nn.Sequential(*[nn.MLP(2, [2])] * 2),
         lambda: nn.Sequential(Scaled()),
         lambda: altered(lambda first, second: setattr(first, "w", second.w)),
-        lambda: altered(lambda first, second: list.__setitem__(first.w, 0, 0.0)),
+        lambda: altered(lambda first, second: first.w.append(Value(random.random()))),
         lambda: altered(lambda first, second: setattr(first, "activation", relu)),
         lambda: altered(lambda first, second: setattr(first, "gain", Value(random.random()))),
     ],
