@@ -106,7 +106,7 @@ def network():
 
     One example on its way through, with each neuron's z, a and δ.
     """
-    model = nn.MLP(2, [3, 3, 1], "tanh", "sigmoid", seed=1)
+    model = nn.MLP(2, [3, 3, 1], "tanh", "sigmoid", seed=4)
     return viz.draw_network(model, [1.0, 2.0], 1, nn.bce)
 
 
