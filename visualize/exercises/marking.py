@@ -157,7 +157,7 @@ def compare(given: Any, expected: Any, hint: str, slips: Mapping[str, Any] | Non
 def pair(answer: Any, what: str) -> Any:
     """The two parts of an answer."""
     require(filled(answer) is not None, "It gives None. Is a return missing?")
-    require(np.iterable(answer) and len(answer) == 2, f"Return a pair: {what}.")
+    require(hasattr(answer, "__len__") and len(answer) == 2, f"Return a pair: {what}.")
     return answer
 
 
