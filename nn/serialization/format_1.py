@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -35,6 +36,14 @@ def tensors_in(model: Module, arrays: Arrays) -> dict[str, Tensor]:
             found = {key: tensor for key, tensor in found.items() if key not in keys}
             found |= {key: np.array(fields[key], dtype=object) for key in sorted(kept)}
     return found
+
+
+def other_sizes(saved: Architecture, given: Architecture) -> Iterator[str]:
+    """The arrays of a layer that was kept neuron by neuron do not show its size."""
+    for name in saved.keys() & given.keys():
+        for size in sorted({"n_in", "n_out"} & saved[name].keys() & given[name].keys()):
+            if (was := saved[name][size]) != (now := given[name][size]):
+                yield f"the {size} of {name or 'the model'} is {was} in the file, but {now} here"
 
 
 def name_functions(saved: Architecture, given: Architecture) -> None:

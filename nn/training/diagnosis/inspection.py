@@ -84,7 +84,8 @@ def _inspect(
     if costs is None:
         return
     found = replace(history.findings, constant_cost=costs[0], perfect_cost=costs[1])
-    if found.share_left(cost) > (0.05 if size < LARGE_MODEL else 0.6):
+    is_worth_it = size < LARGE_MODEL or len(history.cost) * n >= 1000  # beside the run's own work
+    if is_worth_it and found.share_left(cost) > (0.05 if size < LARGE_MODEL else 0.6):
         outputs = _values(first)
         layers = faults.layers_of(outputs)
         found = replace(found, deep=any(layer.hidden for layer in layers))

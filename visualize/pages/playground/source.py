@@ -87,7 +87,7 @@ class Writer:
 
     def text(self, x: Any) -> str:
         if isinstance(x, Symbol):
-            return self._expressions[x.index]
+            return str(self._expressions[x.index])
         return repr(float(x)) if math.isfinite(x) else f'float("{x}")'
 
     def texts(self, xs: Sequence[Any]) -> str:

@@ -44,7 +44,7 @@ def check_engine(cls: Callable[[float], Any]) -> EngineReport:
     if finding := _leaf(runner):
         raise GradientError(EngineReport(name, [finding.blame("__init__")], [], []))
     kind = type(cls(3.0))
-    diagnosis = Diagnosis(runner, kind)
+    diagnosis = FaultFinder(runner, kind)
     with runner.watching(kind):
         diagnosis.run()
     report = EngineReport(name, diagnosis.faults(), diagnosis.right, diagnosis.missing)
@@ -68,7 +68,7 @@ def _leaf(runner: Runner) -> Finding | None:
     return None
 
 
-class Diagnosis:
+class FaultFinder:
     """Tests the operations that stand alone, then the backward pass, then those built on them."""
 
     def __init__(self, runner: Runner, cls: type) -> None:
