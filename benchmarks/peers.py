@@ -81,14 +81,15 @@ def with_jax(job, dtype, batches, steps):
             return (*map(list, zip(*new, strict=True)), t + 1), value
 
         zeros = [jnp.zeros_like(p) for p in weights] if job.optimizer == "Adam" else []
-        return jax.lax.scan(step, (weights, zeros, zeros, dtype(1)), batches)
+        (weights, *_), costs = jax.lax.scan(step, (weights, zeros, zeros, dtype(1)), batches)
+        return _turned(job, weights), costs
 
     steps = max(steps, len(batches))
     rows = np.resize(batches, (steps, job.batch if job.batch < len(job.X) else 0))
     weights, X, y = _numbers(job, dtype)
     arguments = jax.device_put((_turned(job, weights), X, y, rows))
     compiled = jax.jit(train).lower(*arguments, dtype(1)).compile()
-    return lambda last: (jax.block_until_ready(compiled(*arguments, dtype(last)))[0][0], steps)
+    return lambda last: (jax.block_until_ready(compiled(*arguments, dtype(last)))[0], steps)
 
 
 def _torch_scan(f, h, xs):
