@@ -11,7 +11,7 @@ from autograd_core import functions
 from autograd_core.replay.ir import DOT, MAX, SUM
 from autograd_core.replay.jit.arithmetic import evaluate
 from autograd_core.replay.jit.elementary import Step, Trace
-from autograd_core.replay.jit.native import INT, INT32, LANES, MAX_ROWS, NARROW
+from autograd_core.replay.jit.native import INT, LANES, MAX_ROWS, NARROW
 from autograd_core.replay.jit.routine import Routine
 from autograd_core.replay.passes.differentiate import WithSlopes
 from autograd_core.replay.passes.fuse import Fused
@@ -26,7 +26,7 @@ class Formula(NamedTuple):
     steps: tuple[Step, ...]
     results: tuple[int, ...]
     stages: tuple[tuple[int, ...], ...]
-    fallback: int | None
+    fallback: tuple[int, ...]  # one step, or none
     arity: int
 
 
@@ -47,16 +47,10 @@ def formula_of(op: Any, constants: tuple[float | None, ...]) -> Formula:
         slopes = needed_slopes(row, xs, values[-1], step.wanted)
         results += [slope for slope, wanted in zip(slopes, step.wanted, strict=True) if wanted]
     indices = tuple(t.symbol(result).index for result in results)
-    fallback = (
-        functools.reduce(lambda a, b: t.do("or", a, b), t.fallbacks).index if t.fallbacks else None
+    checks = (
+        (functools.reduce(functools.partial(t.do, "or"), t.fallbacks).index,) if t.fallbacks else ()
     )
-    return Formula(
-        tuple(t.steps),
-        indices,
-        t.needed_stages([*indices, *([] if fallback is None else [fallback])]),
-        fallback,
-        len(constants),
-    )
+    return Formula(tuple(t.steps), indices, t.needed_stages(indices + checks), checks, len(inputs))
 
 
 class NodeLoop(Routine):
@@ -90,11 +84,10 @@ class NodeLoop(Routine):
             known = [slot(place) for place in range(getattr(self.arity, "constant", 0))]
 
             def vector(r: Any) -> None:
-                body(
-                    lambda place: self.load(self.at(known[place] if known else slot(place), r)),
-                    i,
-                    r,
-                )
+                def load(place: Any) -> Any:
+                    return self.load(self.at(known[place] if known else slot(place), r))
+
+                body(load, i, r)
 
             self.repeat(0, self.width, self.lanes, vector)
 
@@ -116,6 +109,7 @@ def elementwise(formula: Formula, lanes: int, one_row: bool) -> int:
     f = NodeLoop(lanes, one_row, formula.arity)
     b, stages = f.b, formula.stages if lanes > 1 else ()
     scratch = {step: f.scratch(MAX_ROWS) for stage in stages for step in stage}
+    # From one result to the next: `result_stride` of program.py, in numbers.
     whole = b.and_(b.add(f.count, INT(NARROW - 1)), INT(-NARROW))
     stride = b.mul(b.select(b.icmp_signed("<", f.count, INT(NARROW - 1)), f.count, whole), f.width)
 
@@ -135,11 +129,10 @@ def elementwise(formula: Formula, lanes: int, one_row: bool) -> int:
                 f.store(f.as_float(value), room(step, node, row))
 
         def final(load: Load, node: Any, row: Any) -> None:
-            checks = [] if formula.fallback is None else [formula.fallback]
-            found = compute([*formula.results, *checks], load, node, row)
+            found = compute(formula.results + formula.fallback, load, node, row)
             for i, value in enumerate(found[: len(formula.results)]):
                 f.store(f.as_float(value), f.at(f.out, (i, stride), (node, f.width), row))
-            if checks:
+            if formula.fallback:
                 f.flag(found[-1], node, row)
 
         for stage in stages:
@@ -149,14 +142,8 @@ def elementwise(formula: Formula, lanes: int, one_row: bool) -> int:
         f.each(first, last, final)
 
     if stages:
-        size = (
-            b.udiv(INT(MAX_ROWS), f.width)
-            if one_row
-            else b.zext(b.udiv(INT32(MAX_ROWS), b.trunc(f.width, INT32)), INT)
-        )
-        f.repeat(
-            0, f.count, size, lambda first: tile(first, f.smaller(b.add(first, size), f.count))
-        )
+        size = b.udiv(INT(MAX_ROWS), f.width)  # as many nodes as the scratch has room for
+        f.repeat(0, f.count, size, lambda i: tile(i, f.smaller(b.add(i, size), f.count)))
     else:
         tile(INT(0), f.count)
     return f.compiled()

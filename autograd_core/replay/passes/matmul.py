@@ -92,7 +92,7 @@ def _group(
 
 
 def _broadcast(graph: Graph, matrices: list[Matrix]) -> None:
-    """Other captured Values are spread over the rows by a product too, whose one input is 1."""
+    """Other captured Values are broadcast over the rows by a product too, whose one input is 1."""
     if len(captured := graph.live(graph.has(CAPTURED))):
         results = _multiply(graph, matrices, captured[:, None], np.array([[graph.unit]]))
         to = np.arange(graph.size)
