@@ -16,5 +16,10 @@ def test_the_gallery_is_up_to_date(tmp_path):
     page = (tmp_path / "gallery.md").read_text(encoding="utf-8")
     assert page == (DOCS / "gallery.md").read_text(encoding="utf-8")
     shown = set(re.findall(r"\]\(images/(.+)\)", page))
-    for folder in (tmp_path, DOCS):
-        assert shown == {image.name for image in (folder / "images").iterdir()}
+    assert shown == {image.name for image in (tmp_path / "images").iterdir()}
+
+
+def test_the_manual_shows_each_image_and_no_other():
+    pages = "\n".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+    shown = set(re.findall(r"\]\(images/(.+)\)", pages))
+    assert shown == {image.name for image in (DOCS / "images").iterdir()}
