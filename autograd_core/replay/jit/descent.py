@@ -24,7 +24,7 @@ from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints
 from autograd_core.replay.weights import Weights
 
-SHARD = 250_000  # the least `Program.work` that repays handing it to another core
+SHARD = 50_000  # the least `Program.work` that repays handing it to another core
 MORE_SHARDS = 1_000_000  # the same, beyond two: the machine may well have no more cores
 MAX_SHARDS = 8
 ACROSS_LANES = 10  # what summing a vector's lanes costs, in multiply-adds
