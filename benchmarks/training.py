@@ -16,7 +16,7 @@ import nn
 from autograd_core.replay.jit import why_unavailable
 from nn.training.loop import Loop
 
-SPAN = 0.04  # seconds in one turn of a peer, which is about as long as one of ours
+SPAN = 0.04  # seconds in a contestant's turn
 BARE = 0.8  # the least speed of bare Values, as a share of the layers'
 
 
@@ -28,12 +28,13 @@ class Run(NamedTuple):
 
 
 def fit(job, bare=False, turns=6, between=lambda: None, **settings):
-    """Train, and call `between` after each of the loop's plans: a few hundredths of a second.
+    """Train, and call `between` after each turn: some of the loop's plans, lasting `SPAN` or more.
 
-    A step's time is that of the quickest plan, with its shuffling and its history.
+    A step's time is that of the quickest turn, with its shuffling and its history.
     """
     params = [v for part in job.weights for v in part.flat]
     initial, marks, steps, first = [p.data for p in params], [time.perf_counter()], [], []
+    turn = []
     make_plan, run_plan = Loop._plan, Loop._run
 
     def plan(loop):
@@ -45,12 +46,16 @@ def fit(job, bare=False, turns=6, between=lambda: None, **settings):
 
     def run(loop, plan):
         run_plan(loop, plan)
-        steps.append((time.perf_counter() - marks[-1]) / plan.epochs / loop.job.steps_per_epoch)
+        turn.append((time.perf_counter() - marks[-1], plan.epochs * loop.job.steps_per_epoch))
         if not first:
             order = np.arange(len(job.X)) if plan.orders is None else plan.orders[0]
             first.extend([order.reshape(-1, job.batch), loop.engine.parameters()()])
-        between()
-        return "epochs" if len(steps) > turns else None
+        spent, taken = map(sum, zip(*turn, strict=True))
+        if spent > SPAN:
+            steps.append(spent / taken)
+            turn.clear()
+            between()
+        return "epochs" if len(steps) >= turns else None
 
     optimizer = getattr(nn, job.optimizer)(params, lr=job.lr)
     X = job.bare_X if bare and job.bare_X is not None else job.X
@@ -69,7 +74,7 @@ class Peer:
 
     def __init__(self, make, job, dtype, run):
         began = time.perf_counter()
-        self._train = make(job, dtype, run.batches, math.ceil(SPAN / 2 / run.step))
+        self._train = make(job, dtype, run.batches, math.ceil(SPAN / run.step))
         self.start, self.step, self._steps = time.perf_counter() - began, math.inf, 4
         self.weights = np.concatenate([np.ravel(part) for part in self._train(len(run.batches))[0]])
         for _ in range(2):  # the first estimate is mostly the cost of the call

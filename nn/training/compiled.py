@@ -22,6 +22,8 @@ from nn.training.rule import TracedRule, check_replayable
 from nn.training.task import Task, numbers_of
 
 _ROWS_PLANNED = 2**17  # the most example numbers that a plan of several epochs holds
+_EPOCHS_PLANNED = 2**13  # of a full batch, which needs no example numbers
+_PAUSES_PLANNED = 6  # each plan starts with a copy of the state, to go back to
 _requires_grad = attrgetter("requires_grad")
 
 
@@ -64,8 +66,9 @@ class CompiledEngine:
         if not (old and recording.has_the_shape_of(old) and np.array_equal(trained, self._trained)):
             program = Program(recording, trained=trained)
             self._descent = descent.Descent(program, job.task.examples.rows, job.batch_size)
-            rows = min(_ROWS_PLANNED, self._descent.rows_per_pause)
-            self.max_epochs = max(1, rows // len(job.task.examples))
+            n = len(job.task.examples)
+            room = _EPOCHS_PLANNED if job.steps_per_epoch == 1 else _ROWS_PLANNED // n
+            self.max_epochs = max(1, min(room, _PAUSES_PLANNED * self._descent.rows_per_pause // n))
         self._recording, self._home = recording, self._descent.weights.home
         self._trained: Ints = trained
         self._is_keyed = len(recording.given) > job.task.examples.rows.shape[1]
