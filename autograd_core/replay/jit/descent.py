@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from autograd_core.replay.jit import kernel, sparse
 from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.machine import PAUSE, THREADED, WIDEST, Frames, aligned, width_for
 from autograd_core.replay.jit.native import LANES, padded
-from autograd_core.replay.jit.threads import cores, give_way, helpers
+from autograd_core.replay.jit.threads import Pace, cores, give_way, helpers
 from autograd_core.replay.jit.update import Rule, Update
 from autograd_core.replay.passes.matmul import Matrix, Product
 from autograd_core.replay.program import Program
@@ -84,7 +85,7 @@ class Descent:
         self._frames.records["output"] = program.outputs[0]
         self._frames.records["score"] = program.outputs[1] if len(program.outputs) > 1 else 0
 
-        block = self.shards * width
+        block, self._pace = self.shards * width, Pace()
         rows_per_pause = max(1, PAUSE // (program.work * max(width, LANES)) // self.shards) * block
         self._round_size = min(rows_per_pause, batch_size)
         self._step_work = program.work * max(batch_size, LANES) + 16 * self.weights.n_trained
@@ -147,11 +148,14 @@ class Descent:
             signals[kernel.TICKET] = -1
 
         is_long = (last_step - state.step) * self._step_work > 2 * THREADED
-        threads = min(self.shards, cores()) if is_long else 1
+        shares = is_long and self._pace.should_share()
+        threads = min(self.shards, cores()) if shares else 1
         others = [functools.partial(assist, i * self.shards // threads) for i in range(1, threads)]
-        return int(
-            helpers.run(lambda: kernel.descend(plan, frames, state.progress), others, dismiss)
-        )
+        began, step = time.perf_counter(), state.step
+        outcome = helpers.run(lambda: kernel.descend(plan, frames, state.progress), others, dismiss)
+        if is_long and state.step > step:
+            self._pace.note(shares, (time.perf_counter() - began) / (state.step - step))
+        return int(outcome)
 
 
 def _shards(program: Program, batch_size: int) -> int:

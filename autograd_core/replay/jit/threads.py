@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import math
 import os
 import sys
 import threading
@@ -13,6 +14,7 @@ from typing import Any
 
 Task = Callable[[], Any]
 FAIR_SHARE = 0.7  # of a core, below which a thread is taken to be competing for it
+PROBE = 24  # one call in so many tries the way that was slower
 MAX_REST = 1.0  # seconds before a busy machine is tried again
 
 
@@ -46,6 +48,21 @@ def run_together(tasks: Sequence[Task]) -> None:
     tasks[0]()
     for thread, task in zip(threads, tasks[1:], strict=True):
         thread.join() if thread else task()
+
+
+class Pace:
+    """Whether a job is faster when shared. A short step on distant cores is not."""
+
+    def __init__(self) -> None:
+        self._times, self._calls = {True: 0.0, False: math.inf}, 0
+
+    def should_share(self) -> bool:
+        self._calls += 1
+        is_faster = self._times[True] <= self._times[False]
+        return is_faster != (self._calls % PROBE == 3)
+
+    def note(self, shared: bool, seconds: float) -> None:
+        self._times[shared] = seconds
 
 
 class Helpers:

@@ -99,3 +99,12 @@ def test_helpers_rest_once_they_have_had_to_compete(monkeypatch):
     for _ in range(20):
         helpers.run(lambda: None, [starved], lambda: None)
     assert 1 <= len(calls) < 10
+
+
+@pytest.mark.parametrize(("shared", "alone"), [(1.0, 2.0), (2.0, 1.0)])
+def test_the_faster_way_is_taken_and_the_other_is_tried_now_and_then(shared, alone):
+    pace, chosen = threads.Pace(), []
+    for _ in range(100):
+        chosen.append(pace.should_share())
+        pace.note(chosen[-1], shared if chosen[-1] else alone)
+    assert 90 < chosen.count(shared < alone) < 100
