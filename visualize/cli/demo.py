@@ -56,7 +56,7 @@ def run(folder: Path) -> Iterator[str]:
     for row, target in zip(rows, targets, strict=True):
         yield f"  x = {row}  y = {target}  a = {neuron(row):.3f}"
 
-    network = nn.MLP(2, [3, 3, 1], "tanh", "sigmoid", seed=1)
+    network = nn.MLP(2, [3, 3, 1], "tanh", "sigmoid", seed=4)
     picture = draw_network(network, [x1.data, x2.data], y.data, nn.bce)
     written += [
         (_save_cost_curve(history, folder / "cost.svg"), "the cost as it trains"),
