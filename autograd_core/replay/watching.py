@@ -18,6 +18,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+from autograd_core import value
 from autograd_core.custom import CustomOp
 from autograd_core.interop import Interop
 from autograd_core.op import Op
@@ -182,17 +183,20 @@ def _noted(original: Any, what: str) -> Any:
 
 def _init(v: Value, data: Any, label: str = "", requires_grad: bool = True) -> None:
     watch = _thread.watch
-    if watch is not None:
+    if type(data) is Value and watch and watch.plain and data.serial > watch.began:
+        _INIT(v, data._data, label, requires_grad)
+        v.op, v.parents, v.args = LEAF, (data,), (data._data,)
+    else:
+        _INIT(v, data, label, requires_grad)
+
+
+def _counted(serial: int) -> int:
+    """Every new node takes a serial number."""
+    if (watch := _thread.watch) is not None:
         watch.nodes += 1
         if watch.nodes > MAX_NODES:
-            watch.refuse(
-                f"makes more than {MAX_NODES:,} nodes for one example, which is the limit."
-            )
-        if type(data) is Value and watch.plain and data.serial > watch.began:
-            _INIT(v, data._data, label, requires_grad)
-            v.op, v.parents, v.args = LEAF, (data,), (data._data,)
-            return
-    _INIT(v, data, label, requires_grad)
+            watch.refuse(f"makes more than {MAX_NODES:,} nodes for one example, the limit.")
+    return serial
 
 
 def _evaluate(op: CustomOp, numbers: Sequence[float], parents: Sequence[Any] = ()) -> float:
@@ -216,6 +220,7 @@ _SWAPS: list[tuple[Any, str, Any]] = [
     (Value, "__repr__", _watched(Value.__repr__, _PRINT, _by_user)),
     (Value, "__format__", _watched(Value.__format__, _PRINT, _by_user)),
     (Value, "__init__", _init),
+    (value, "_serials", map(_counted, value._serials)),
     (CustomOp, "evaluate", _evaluate),
 ]
 _ORIGINALS = [(owner, name, vars(owner).get(name)) for owner, name, _ in _SWAPS]

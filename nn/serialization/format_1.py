@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
+from autograd_core import Value
 from nn.layers import Neuron
 from nn.module import Module
 from nn.serialization.architecture import CUSTOM, Architecture
@@ -33,17 +33,19 @@ def tensors_in(model: Module, arrays: Arrays) -> dict[str, Tensor]:
             fields |= {f"{key}.{k}": w for k, w in enumerate(ws)}
             fields[key] = ws[: np.size(arrays.get(key, ws))]
         if arrays.keys().isdisjoint(keys) and (kept := arrays.keys() & fields.keys()):
-            found = {key: tensor for key, tensor in found.items() if key not in keys}
-            found |= {key: np.array(fields[key], dtype=object) for key in sorted(kept)}
+            apart = {key: np.array(fields[key], dtype=object) for key in sorted(kept)}
+            if not _is_wider(layer, {p for tensor in apart.values() for p in tensor.flat}):
+                found = {key: tensor for key, tensor in found.items() if key not in keys} | apart
     return found
 
 
-def other_sizes(saved: Architecture, given: Architecture) -> Iterator[str]:
-    """The arrays of a layer that was kept neuron by neuron do not show its size."""
-    for name in saved.keys() & given.keys():
-        for size in sorted({"n_in", "n_out"} & saved[name].keys() & given[name].keys()):
-            if (was := saved[name][size]) != (now := given[name][size]):
-                yield f"the {size} of {name or 'the model'} is {was} in the file, but {now} here"
+def _is_wider(layer: Module, loaded: set[Value]) -> bool:
+    """Whether the file lacks a whole neuron or input of the layer, which is not pruned to 0."""
+    rows = [neuron.w for neuron in parts(layer, Neuron).values()]
+    lines = [*rows, *zip(*rows, strict=False)] if len(rows) > 1 else []
+    return any(
+        len(line) > 1 and loaded.isdisjoint(line) and any(w.data for w in line) for line in lines
+    )
 
 
 def name_functions(saved: Architecture, given: Architecture) -> None:

@@ -95,8 +95,6 @@ def load(
         if file.version == 1:
             format_1.name_functions(described, given)
         problems = [*_mismatches(arrays, parameters), *architecture.differences(described, given)]
-        if file.version == 1 and not problems:
-            problems += format_1.other_sizes(described, given)
     if problems := problems + [step for step in steps if isinstance(step, str)]:
         more = f"; and {len(problems) - 3} more" if len(problems) > 3 else ""
         fault = "is damaged" if into is None else f"does not fit this {type(into).__name__}"

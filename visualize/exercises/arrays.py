@@ -9,6 +9,7 @@ import numpy as np
 
 from autograd_core import Value, as_values, check_backprop, grad, jacobian, softmax, tanh
 from visualize.exercises.marking import (
+    agrees,
     compare,
     exercise,
     filled,
@@ -40,6 +41,8 @@ def _softmax_jacobian(theirs: Any) -> None:
             "The diagonal is right. But each logit also changes the other probabilities.": diagonal,
             "For i = j there is a second path, through the numerator.": -np.outer(a, a),
             "Raising one logit lowers the other probabilities.": 2 * diagonal - expected,
+            "`.T` does nothing to a 1-D array. Use np.outer.": np.diag(a) - a @ a,
+            "a * a multiplies item by item. Each pair needs np.outer.": np.diag(a) - a * a,
         }
         compare(theirs(a), expected, "Write log aᵢ = zᵢ − log Σ exp(zₖ), and differentiate.", slips)
 
@@ -59,11 +62,23 @@ def _linear(backward: Any) -> None:
 @exercise("9.3")
 def _relu_network(backward: Any) -> None:
     W1, W2, X, Y = _random((4, 3), (1, 4), (3, 5), (1, 5))
+    W2, Y = abs(W2) * [1, -1, 1, -1], 5 * abs(Y) * [1, -1, 1, -1, 1]  # gradients of both signs
 
     def cost(p: Any) -> Any:
         return np.mean((p["W2"] @ np.maximum(p["W1"] @ X, 0) - Y) ** 2)
 
-    _backprop(cost, {"W1": W1, "W2": W2}, backward(W1.copy(), W2.copy(), X.copy(), Y.copy()))
+    answer = backward(W1.copy(), W2.copy(), X.copy(), Y.copy())
+    Z1, n = W1 @ X, X.shape[1]
+    upstream = W2.T @ (W2 @ np.maximum(Z1, 0) - Y) * 2 / n
+    slips = {
+        "Do not apply the ReLU to the gradient. Multiply by its slope.": np.maximum(upstream, 0),
+        "Multiply by the ReLU's slope, and not by its value.": Z1 * upstream,
+        "The examples are columns: divide by X.shape[1], not by len(X).": upstream * n / len(X),
+    }
+    if isinstance(filled(answer), Mapping) and "W1" in answer:
+        for hint, D1 in slips.items():
+            require(not agrees(answer["W1"], ((Z1 > 0) * D1) @ X.T), hint)
+    _backprop(cost, {"W1": W1, "W2": W2}, answer)
 
 
 @exercise("10.1")

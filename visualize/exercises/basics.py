@@ -73,12 +73,27 @@ def _worksheet(root: Value, gradients: dict[str, Any], labels: list[str]) -> Non
 
 @exercise("1.3")
 def _engine(value_class: Any) -> None:
+    for name, operands in {"__mul__": [3.0], "__pow__": [2], "exp": []}.items():
+        require(
+            not _stores_a_node(value_class, name, operands),
+            f"`{name}` stores a node as a slope. A slope is a plain number: use `.data`.",
+        )
     with hints_from(lambda report: "\n".join(fault.text for fault in report.faults)):
         report = check_engine(value_class)
     missing = [
         name for name in ("__add__", "__mul__", "__pow__", "exp") if name not in report.right
     ]
     require(not missing, f"It still needs {', '.join(missing)}.")
+
+
+def _stores_a_node(kind: Any, method: str, operands: list[Any]) -> bool:
+    """Whether a method puts a node in place of the slope, in an (operand, slope) pair."""
+    try:
+        others = [kind(x) if isinstance(x, float) else x for x in operands]
+        fields = vars(getattr(kind(2.0), method)(*others)).values()
+        return any(isinstance(s, kind) for f in fields if type(f) is list for _, s in f)
+    except Exception:  # check_engine says what is wrong
+        return False
 
 
 @exercise("2.1")

@@ -114,7 +114,7 @@ def test_a_graph_past_the_limits_is_refused(monkeypatch):
     monkeypatch.setattr("autograd_core.replay.watching.MAX_NODES", 1000)
     monkeypatch.setattr("autograd_core.replay.recording.MAX_OPERANDS", 1000)
     with pytest.raises(RecordError, match="more than 1,000 nodes"):
-        record(lambda x: sum(x for _ in range(10**9)), 1)
+        record(lambda x: sum(x for _ in range(10**5)), 1)
     with pytest.raises(RecordError, match=r"1,500 operands .* limit is 1,000"):
         record(lambda x: ag.total([x] * 1500), 1)
 

@@ -58,5 +58,5 @@ def test_parameters_that_the_format_left_out_are_told_of():
 
 
 def test_a_layer_that_was_kept_neuron_by_neuron_does_not_load_into_a_wider_one():
-    with pytest.raises(ValueError, match="is 2 in the file, but 3 here"):
+    with pytest.raises(ValueError, match="does not fit this MLP"):
         nn.load(FOLDER / "pruned.safetensors", into=nn.MLP(3, [3, 1], "tanh"))
