@@ -73,7 +73,7 @@ def _worksheet(root: Value, gradients: dict[str, Any], labels: list[str]) -> Non
 
 @exercise("1.3")
 def _engine(value_class: Any) -> None:
-    for name, operands in {"__mul__": [3.0], "__pow__": [2], "exp": []}.items():
+    for name, operands in [("__mul__", (3.0,)), ("__pow__", (2,)), ("exp", ())]:
         require(
             not _stores_a_node(value_class, name, operands),
             f"`{name}` stores a node as a slope. A slope is a plain number: use `.data`.",
@@ -86,7 +86,7 @@ def _engine(value_class: Any) -> None:
     require(not missing, f"It still needs {', '.join(missing)}.")
 
 
-def _stores_a_node(kind: Any, method: str, operands: list[Any]) -> bool:
+def _stores_a_node(kind: Any, method: str, operands: tuple[float, ...]) -> bool:
     """Whether a method puts a node in place of the slope, in an (operand, slope) pair."""
     try:
         others = [kind(x) if isinstance(x, float) else x for x in operands]
