@@ -181,7 +181,7 @@ class CompiledEngine:
                 return Evaluator(recording, recording.find(self.job.optimizer.params)[self._moving])
             if task is not self.job.task and reach.codes:
                 self.publish()
-                task.compare(recording, task.spread(recording), None)
+                task.compare(recording, task.rows_to_check(recording), None)
         except RecordError:
             return None
         self._shared = self._shared or Evaluator(recording, self._trained)

@@ -117,14 +117,14 @@ class Task:
         if trial.has_users_code:
             if trial.reach.has_caches:  # the first run may have filled one
                 _refuse_cached_values(recording)
-            self.compare(recording, self.spread(recording), plain_key, trial)
+            self.compare(recording, self.rows_to_check(recording), plain_key, trial)
             trial.compare_paths(
                 lambda: self.results(self.examples.numbers(0), plain_key),
                 recording.run_again,
             )
         return recording
 
-    def spread(self, recording: Recording) -> Iterator[int | list[float]]:
+    def rows_to_check(self, recording: Recording) -> Iterator[int | list[float]]:
         """Rows that have each column's extremes: examples, or for wide data two made-up rows."""
         rows, n_in = self.examples.rows, self.examples.n_in
         count = min(MAX_CHECKS, max(1, CHECKING // work_of(recording.nodes)))
