@@ -72,22 +72,27 @@ class Accuracy:
 
     def _threshold(self, output: Any, loss: Any) -> tuple[float, float]:
         """The output above which the model says "yes", and the target above which that is right."""
-        if set(self._labels) <= {-1.0, 1.0} and -1.0 in self._labels:
-            return 0.0, 0.0
-        if not set(self._labels) <= {0.0, 1.0}:
+        signed = set(self._labels) <= {-1.0, 1.0} and -1.0 in self._labels
+        if not signed and not set(self._labels) <= {0.0, 1.0}:
             raise ValueError(
                 "Accuracy needs classes: labels 0 and 1, or −1 and 1, or an output for each class. "
                 f"But y has {len(self._labels):,} different number(s), up to {self._labels[-1]:g}."
             )
-        if self._loss in (losses.bce, losses.mse) or getattr(output, "op", None) is sigmoid:
-            return 0.5, 0.5
+        middle = 0.0 if signed else 0.5
+        if getattr(output, "op", None) is sigmoid or self._loss is losses.bce:
+            return 0.5, middle
+        if self._loss is losses.mse:
+            return middle, middle
         graph = topological_order(loss) if isinstance(loss, Value) else []
         used = {v.op for v in graph}
         is_squashed = any(v.op is sigmoid and v.parents[0] is output for v in graph)
         if is_squashed or loss_operations.bce_of_logit in used:
-            return 0.0, 0.5
-        if loss_operations.bce_of_probability in used:
-            return 0.5, 0.5
+            return 0.0, middle
+        bces = [v for v in graph if v.op is loss_operations.bce_of_probability]
+        if any(not signed or v.parents[0] is output for v in bces):
+            return 0.5, middle
+        if signed:
+            return 0.0, middle
         raise ValueError(
             "Accuracy cannot tell whether the model's output is a probability or a logit. "
             "Give the model a sigmoid output, or use nn.bce."

@@ -109,6 +109,20 @@ ACCURACIES = {
     "probability": ("sigmoid", 1, nn.bce, CLASSES == 0, lambda a: (a > 0.5) == (CLASSES == 0)),
     "logit": ("linear", 1, from_logits, CLASSES == 0, lambda a: (a > 0) == (CLASSES == 0)),
     "±1": ("tanh", 1, nn.mse, np.sign(X[:, 0]), lambda a: np.sign(a) == np.sign(X[:, 0])),
+    "±1 and a probability": (
+        "sigmoid",
+        1,
+        lambda a, y: nn.bce(a, (y + 1) / 2),
+        np.sign(X[:, 0]),
+        lambda a: (a > 0.5) == (X[:, 0] > 0),
+    ),
+    "±1 and a rescaled tanh": (
+        "tanh",
+        1,
+        lambda a, y: nn.bce((a + 1) / 2, (y + 1) / 2),
+        np.sign(X[:, 0]),
+        lambda a: (a > 0) == (X[:, 0] > 0),
+    ),
     "several labels": ("sigmoid", 2, nn.bce, SEVERAL, lambda a: (a > 0.5) == SEVERAL),
 }
 
