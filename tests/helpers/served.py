@@ -14,11 +14,17 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 @pytest.fixture(scope="module")
-def tab():
+def browser():
     if CHROMIUM is None:
         pytest.skip("there is no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab serves a whole module, since a new one takes half a second."""
+    return browser.new_page()
 
 
 @pytest.fixture

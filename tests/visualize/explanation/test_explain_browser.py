@@ -5,7 +5,7 @@ import unicodedata
 import nbformat
 import pytest
 from pictured import AWKWARD_LABELS, batch_cost, lecture_neuron
-from served import jupyterlab, tab  # noqa: F401
+from served import browser, jupyterlab, tab  # noqa: F401
 
 import nn
 from autograd_core import Value, define_op

@@ -5,7 +5,7 @@ import io
 import pytest
 from pictured import textbook
 from pypdf import PdfReader
-from served import tab  # noqa: F401
+from served import browser, tab  # noqa: F401
 
 from visualize import draw
 

@@ -1,29 +1,11 @@
 """A real Chromium, for the tests of the pages."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if CHROMIUM is None:
-        pytest.skip("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    """One tab serves a whole module, since a new one takes half a second."""
-    return browser.new_page()
+from served import browser, tab  # noqa: F401
 
 
 @pytest.fixture
-def visit(tab, tmp_path):
+def visit(tab, tmp_path):  # noqa: F811
     """Opens a page from a file. It must fetch nothing, and raise nothing."""
     trouble = []
     listeners = {
