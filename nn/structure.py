@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,8 +35,13 @@ def is_part(thing: object) -> bool:
     return isinstance(thing, Part)
 
 
-def walk(model: object, kind: Any, opens: Opens = is_part) -> Iterator[tuple[KeyChain, Any]]:
-    """Each `kind` of thing in a model's attributes, lists, dicts and object arrays, once."""
+def walk(
+    model: object, kind: Any, opens: Opens = is_part, known: Set[Value] = frozenset()
+) -> Iterator[tuple[KeyChain, Any]]:
+    """Each `kind` of thing in a model's attributes, lists, dicts and object arrays, once.
+
+    It passes over a list or an array whose Values are all `known`.
+    """
     seen, skip_values = {id(model)}, not issubclass(Value, kind)
     stack: list[tuple[KeyChain, Iterator[tuple[Any, Any]]]] = [((), contents(model))]
     while stack:
@@ -49,7 +54,7 @@ def walk(model: object, kind: Any, opens: Opens = is_part) -> Iterator[tuple[Key
                 yield (path, key), thing
             if isinstance(thing, Value):
                 continue
-            if skip_values and isinstance(thing, list) and set(map(type, thing)) <= {Value, float}:
+            if (skip_values or known) and _holds_only_values(thing, None if skip_values else known):
                 continue  # most of a model is such lists
             if is_container(thing) or opens(thing):
                 seen.add(id(thing))
@@ -57,6 +62,12 @@ def walk(model: object, kind: Any, opens: Opens = is_part) -> Iterator[tuple[Key
                 break
         else:
             stack.pop()
+
+
+def _holds_only_values(thing: Any, known: Set[Value] | None) -> bool:
+    items = thing.ravel().tolist() if _is_object_array(thing) else thing
+    is_flat = isinstance(items, list) and set(map(type, items)) <= {Value, float}
+    return is_flat and (known is None or all(map(known.__contains__, items)))
 
 
 def parts(model: object, kind: Any, opens: Opens = is_part) -> dict[str, Any]:
@@ -110,13 +121,18 @@ def _is_object_array(thing: object) -> bool:
     return isinstance(thing, np.ndarray) and thing.dtype == object
 
 
-def built_in_layers(model: Part, opens: Opens = is_part) -> dict[str, Any]:
+class LayerTensors(NamedTuple):
+    layer: Any
+    tensors: dict[str, Tensor]
+
+
+def built_in_layers(model: Part, opens: Opens = is_part) -> dict[str, LayerTensors]:
     """The parts that name their own parameters. A Layer speaks for its neurons."""
     if model._is_layer:
         found = {"": model}
     else:
         found = parts(model, Part, lambda x: opens(x) and not (isinstance(x, Part) and x._is_layer))
-    return {name: part for name, part in found.items() if part._tensors()}
+    return {name: LayerTensors(m, own) for name, m in found.items() if (own := m._tensors())}
 
 
 def tensors(model: Part, opens: Opens = is_part) -> dict[str, Tensor]:
@@ -124,7 +140,7 @@ def tensors(model: Part, opens: Opens = is_part) -> dict[str, Tensor]:
     named = [
         (joined(name, key), tensor)
         for name, layer in built_in_layers(model, opens).items()
-        for key, tensor in layer._tensors().items()
+        for key, tensor in layer.tensors.items()
     ]
     named += _loose_tensors(model, {p for _, tensor in named for p in tensor.flat}, opens)
     found: dict[str, Tensor] = {}
@@ -142,17 +158,17 @@ def _loose_tensors(model: Part, taken: set[Value], opens: Opens) -> list[tuple[s
     """The Values outside any layer. A list, or a list of equal lists, makes one tensor."""
     groups: dict[str, dict[tuple[int, ...], Value]] = defaultdict(dict)
     named = []
-    for path, p in walk(model, Value, opens):
+    for path, p in walk(model, Value, opens, known=taken):
         if p.op is None and p not in taken:
             name, index = _indexed(path)
             if groups[name].setdefault(index, p) is not p:
                 named.append((dotted(path), as_tensor([p], ())))
-    array_shapes = {name: array.shape for name, array in parts(model, np.ndarray, opens).items()}
+    arrays = parts(model, np.ndarray, opens) if groups else {}
     for name, group in groups.items():
         shape = tuple(max(axis) + 1 for axis in zip(*group, strict=False))
         if len(set(map(len, group))) == 1 and math.prod(shape) == len(group):
-            if math.prod(array_shapes.get(name, (0,))) == len(group):
-                shape = array_shapes[name]
+            if name in arrays and arrays[name].size == len(group):
+                shape = arrays[name].shape
             named.append((name, as_tensor([group[index] for index in sorted(group)], shape)))
         else:
             for index, p in group.items():

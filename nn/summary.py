@@ -74,8 +74,8 @@ def summarise(model: Part) -> Summary:
         return len(counted) - before
 
     rows = []
-    for name, layer in built_in_layers(model).items():
-        sizes = {key: count(left.pop(joined(name, key))) for key in layer._tensors()}
+    for name, (layer, own) in built_in_layers(model).items():
+        sizes = {key: count(left.pop(joined(name, key))) for key in own}
         biases = sum(size for key, size in sizes.items() if "bias" in key)
         weights = sum(sizes.values()) - biases
         shape: tuple[int, int, str] = layer._dimensions()

@@ -22,8 +22,8 @@ def tensors_in(model: Module, arrays: Arrays) -> dict[str, Tensor]:
     one by one after a gap, and otherwise as a shorter list.
     """
     found = tensors(model)
-    for name, layer in built_in_layers(model).items():
-        keys = [joined(name, key) for key in layer._tensors()]
+    for name, (layer, own) in built_in_layers(model).items():
+        keys = [joined(name, key) for key in own]
         fields = {
             joined(joined(name, inside) if inside else name, field): getattr(neuron, field)
             for inside, neuron in parts(layer, Neuron).items()
