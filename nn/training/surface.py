@@ -3,106 +3,131 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from autograd_core import Value, grad
 from autograd_core.op import NO_ANSWER
+from autograd_core.replay.jit import why_unavailable
 from autograd_core.replay.purity import leave_no_trace
 from autograd_core.replay.tape import Tape
+from autograd_core.replay.watching import RecordError
 from nn.arrays import Floats
 from nn.data import Examples
 from nn.losses import Loss
 from nn.module import in_mode
-from nn.training.engine import replay_if_possible
-from nn.training.task import Task, graph_of, work_of
+from nn.training.task import Task, graph_of, numbers_of, work_of
 
+# What each engine does in about a second, in the units of `work_of`.
+EAGER_WORK = 2_000_000
+REPLAYED_WORK = 6_000_000_000
+_PER_ROW = 100  # for reading a row, which outweighs a small graph
+_TINY = 100_000  # quicker done than compiled
 _AT_A_TIME = 2**18  # numbers in the table that one replay is given
-_TINY = 100_000  # units of `work_of` that are quicker done than compiled
+
+
+@contextmanager
+def evaluating(*functions: Any) -> Iterator[None]:
+    """Put a model, and its loss if given, in evaluation mode. Afterwards they are as they were."""
+    with leave_no_trace(functions), in_mode(functions[0], training=False):
+        yield
+
+
+class Cost:
+    """A model's mean loss on some examples, in evaluation mode. The model is left as it was.
+
+    It is recorded once, and replayed where that is possible and faster.
+
+    >>> from nn import mse
+    >>> w = Value(0.0)
+    >>> line, examples = (lambda x: w * x[0]), Examples([1, 2], [2, 4])
+    >>> Cost(line, examples, mse, varied=[w]).at([0, 1, 2])
+    array([10. ,  2.5,  0. ])
+    >>> Cost(line, examples, mse).gradient([w], rows=[0, 1])
+    array([-10.])
+    """
+
+    def __init__(
+        self,
+        model: Callable[[Any], Any],
+        examples: Examples,
+        loss: Loss,
+        varied: Sequence[Value] = (),
+    ) -> None:
+        self.examples, self._varied = examples, varied
+        self._task = Task(model, examples, loss)
+        self._tape: Tape | None = None
+        try:
+            with in_mode(model, training=False):
+                recording = self._task.record(varied=varied)
+            self._tape, results, graph = Tape(recording), recording.results, recording.nodes
+        except RecordError:
+            with evaluating(model, loss):
+                results = self._task.example(0)
+            graph = graph_of(results)
+        self._work = work_of(graph) + _PER_ROW
+        self._overflows = not math.isfinite(numbers_of(results)[0])  # a replay redoes it eagerly
+
+    def seconds(self, count: int) -> float:
+        """About how long the losses of so many examples take."""
+        fast = self._tape_for(count) and not self._overflows
+        return count * self._work / (REPLAYED_WORK if fast else EAGER_WORK)
+
+    def _tape_for(self, count: int) -> Tape | None:
+        worth_it = self._tape and count * self._work >= _TINY
+        return self._tape if worth_it and not why_unavailable() else None
+
+    def at(self, *settings: Any) -> Floats:
+        """The cost with the `varied` parameters at each point of these arrays, or else NaN."""
+        grids = np.broadcast_arrays(*settings)
+        points = np.stack(grids, axis=-1, dtype=np.float64).reshape(-1, len(self._varied))
+        tape = self._tape_for(len(points) * len(self.examples))
+        found = self._replayed(tape, points) if tape else map(self._eagerly, points.tolist())
+        return np.fromiter(found, np.float64).reshape(grids[0].shape)
+
+    def _replayed(self, tape: Tape, points: Floats) -> Iterator[float]:
+        n, columns = self.examples.rows.shape
+        width = columns + len(self._varied)
+        data = np.empty((min(len(points), max(1, _AT_A_TIME // (n * width))), n, width))
+        data[:, :, :columns] = self.examples.rows
+        for start in range(0, len(points), len(data)):
+            part = points[start : start + len(data)]
+            for k, setting in enumerate(part.T, start=columns):
+                data[: len(part), :, k] = setting[:, None]
+            losses = tape.rows(data[: len(part)].reshape(-1, width))
+            yield from (losses.reshape(-1, n) / n).sum(axis=1).tolist()
+
+    def _eagerly(self, point: list[float]) -> float:
+        before = [p.data for p in self._varied]
+        try:
+            for p, x in zip(self._varied, point, strict=True):
+                p.data = x
+            with evaluating(self._task.model, self._task.loss):
+                return self._task.means()[0]
+        except NO_ANSWER:
+            return math.nan
+        finally:
+            for p, x in zip(self._varied, before, strict=True):
+                p.data = x
+
+    def gradient(self, params: list[Value], rows: Sequence[int]) -> Floats:
+        """The gradient of the mean loss on these rows. No `.grad` is changed."""
+        with np.errstate(all="ignore"):
+            if tape := self._tape_for(len(rows)):
+                return np.array(tape.mean_gradient(self.examples.rows[list(rows)], params)[1])
+            found = np.zeros(len(params))
+            with evaluating(self._task.model, self._task.loss):
+                for i in rows:
+                    if isinstance(result := self._task.example(i)[0], Value):
+                        found += np.array(grad(result, params)) / len(rows)
+            return found
 
 
 def cost_surface(
     model: Callable[[Any], Any], X: Any, y: Any, loss: Loss, params: Sequence[Value], *settings: Any
 ) -> Floats:
-    """The cost with `params` at each point of the arrays `settings`; NaN where it has no value.
-
-    The model is left as it was.
-
-    >>> from nn import mse
-    >>> w = Value(0.0)
-    >>> cost_surface(lambda x: w * x[0], [1, 2], [2, 4], mse, [w], [0, 1, 2])
-    array([10. ,  2.5,  0. ])
-    """
-    if len(set(params)) != len(settings) or len(params) != len(settings):
-        raise ValueError("A cost surface needs different parameters, and an array for each.")
-    task = Task(model, Examples(X, y, model=model), loss)
-    grids = np.broadcast_arrays(*settings)
-    points = np.stack(grids, axis=-1, dtype=np.float64).reshape(-1, len(params))
-    n, columns = task.examples.rows.shape
-
-    def replayed() -> Floats:
-        tape = Tape(task.record(varied=params))
-        size = min(len(points), max(1, _AT_A_TIME // (n * (columns + len(params)))))
-        data = np.empty((size, n, columns + len(params)))
-        data[:, :, :columns] = task.examples.rows
-        costs = []
-        for start in range(0, len(points), size):
-            part = points[start : start + size]
-            data[: len(part), :, columns:] = part[:, None]
-            losses = tape.rows(data[: len(part)].reshape(len(part) * n, -1))
-            costs.append((losses.reshape(len(part), n) / n).sum(axis=1))
-        return np.concatenate(costs)
-
-    def eagerly(point: list[float]) -> float:
-        before = [p.data for p in params]
-        try:
-            for p, x in zip(params, point, strict=True):
-                p.data = x
-            with leave_no_trace((model, loss)):
-                return task.means()[0]
-        except NO_ANSWER:
-            return math.nan
-        finally:
-            for p, x in zip(params, before, strict=True):
-                p.data = x
-
-    with in_mode(model, False):
-        with leave_no_trace((model, loss)):
-            task.example(0)  # a mistake in the model is an error, and not a blank landscape
-        found, _ = replay_if_possible(replayed, "auto", tiny=len(points) * n < 200)
-        if found is None:
-            found = np.array([eagerly(point) for point in points.tolist()])
-    return found.reshape(grids[0].shape)
-
-
-def cost_gradient(
-    model: Callable[[Any], Any], X: Any, y: Any, loss: Loss, params: list[Value]
-) -> Floats:
-    """The gradient of the cost in evaluation mode. No `.grad` is changed.
-
-    >>> from nn import mse
-    >>> w = Value(0.0)
-    >>> cost_gradient(lambda x: w * x[0], [1, 2], [2, 4], mse, [w])
-    array([-10.])
-    """
-    task = Task(model, Examples(X, y, model=model), loss)
-    n = len(task.examples)
-
-    def replayed() -> list[float]:
-        return Tape(task.record()).mean_gradient(task.examples.rows, params)[1]
-
-    def of_example(i: int) -> Floats:
-        [result] = task.example(i)
-        return np.array(grad(result, params) if isinstance(result, Value) else [0.0] * len(params))
-
-    with in_mode(model, False), np.errstate(all="ignore"):
-        if tiny := n * len(params) < _TINY:  # if not, there is no need to measure the graph
-            with leave_no_trace((model, loss)):
-                tiny = n * work_of(graph_of(task.example(0))) < _TINY
-        found, _ = replay_if_possible(replayed, "auto", tiny)
-        if found is not None:
-            return np.array(found)
-        with leave_no_trace((model, loss)):
-            return np.array(sum(of_example(i) / n for i in range(n)))
+    """`Cost.at`, for data as `fit` takes it."""
+    return Cost(model, Examples(X, y, model=model), loss, params).at(*settings)

@@ -9,10 +9,10 @@ import numpy as np
 
 from nn.layers import Attention
 from nn.module import calls
+from nn.training.surface import evaluating
 from nn.training.task import numbers_of
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, colour_map, short
-from visualize.plots.evaluation import evaluating
 from visualize.plots.inputs import one_example, token_names
 
 MAX_HEADS = 32
@@ -63,7 +63,7 @@ def plot_attention(
         panel.set_yticks(places, ticks, **AS_TYPED)
         heading = name if len(heads) > 1 else "Attention"
         canvas.label(panel, heading, "", "looks at (key)", "step (query)")
-    canvas.colour_bar(list(canvas.axes), drawn, "share of attention", shrink=0.8)
+    canvas.shared_colour_bar(drawn, "share of attention", shrink=0.8)
     return canvas.finish(title)
 
 

@@ -13,7 +13,7 @@ from nn.layers.shapes import size_in_words
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, colour_map, legend_key, series
 from visualize.plots.classes import Classes, Label
-from visualize.plots.evaluation import outputs_of
+from visualize.plots.functions import outputs_of
 from visualize.plots.inputs import input_names, listed_names, models_in
 from visualize.plots.scales import around, grid, span
 from visualize.text import number

@@ -38,7 +38,10 @@ class Panels(list["Axes"]):
 
 
 class Canvas:
-    """`count` panels on a new figure, or the caller's own `ax` (one Axes for each panel)."""
+    """`count` panels on a new figure, or the caller's own `ax` (one Axes for each panel).
+
+    Panels for `images` have a thin frame, and no ticks.
+    """
 
     def __init__(
         self,
@@ -48,6 +51,7 @@ class Canvas:
         size: tuple[float, float] | None = None,
         columns: int | None = None,
         in_3d: bool = False,
+        images: bool = False,
     ) -> None:
         import_safely("matplotlib.pyplot")
         from matplotlib.colors import to_rgb
@@ -55,6 +59,7 @@ class Canvas:
         if count > MAX_PANELS and columns is None:
             raise ValueError(f"That is {count} panels, and the limit is {MAX_PANELS}.")
         self.is_new = ax is None
+        self._headings: list[tuple[Any, str, list[str]]] = []  # a panel, its title, its note
         if ax is None:
             columns = columns or even_columns(count, 3)
             size = size or ((7.2, 4.6) if count == 1 else (4.6 if columns == 2 else 4.0, 3.9))
@@ -67,7 +72,7 @@ class Canvas:
         self.muted = palette.FAINT if dark else palette.MUTED
         for panel in self.axes:
             panel.set_facecolor(palette.BACKGROUND)
-            self.style(panel)
+            (_frame if images else self.style)(panel)
 
     def style(self, ax: Any) -> None:
         """Give the frame and the ticks their look."""
@@ -78,15 +83,8 @@ class Canvas:
             spine.set(color=self.muted, visible=side not in ("top", "right"))
 
     def label(self, ax: Any, title: str = "", note: str = "", x: str = "", y: str = "") -> None:
-        """Write a panel's title, a note under the title, and the names of its axes."""
-        lines = _wrap(note, _letters(ax), 6)
-        if lines:
-            ax.annotate(
-                "\n".join(lines), (0.5, 1), (0, 6), "axes fraction", "offset points",
-                ha="center", va="bottom", color=self.muted, size=SMALL, **AS_TYPED,
-            )  # fmt: skip
-        pad = 9 + 14.5 * len(lines)
-        ax.set_title(_title(ax, title), color=self.ink, size=14, pad=pad, y=1, **AS_TYPED)
+        """Give a panel a title, a note under the title, and the names of its axes."""
+        self._headings.append((ax, _title(ax, title), _wrap(note, _letters(ax), 6)))
         ax.set_xlabel(short(x, 50), color=self.ink, size=12, **AS_TYPED)
         ax.set_ylabel(short(y, 40), color=self.ink, size=12, **AS_TYPED)
 
@@ -119,10 +117,17 @@ class Canvas:
         bar.ax.minorticks_off()
         bar.set_label(short(name, 40), color=self.ink, size=12, **AS_TYPED)
 
-    def frame_image(self, ax: Any) -> None:
-        """Give an image a thin frame, and no ticks."""
-        ax.set(xticks=[], yticks=[])
-        ax.spines[:].set(visible=True, color=palette.FAINT, linewidth=0.8)
+    def shared_colour_bar(self, shaded: Any, name: str, **options: Any) -> None:
+        """A key to the shades of all the panels."""
+        panels = list(self.axes)
+        if self.is_new:  # the layout measures the bar once for each, and the corners span them all
+            top_right = panels[0].get_gridspec().ncols - 1  # type: ignore[union-attr]
+            panels = list(dict.fromkeys([panels[0], panels[top_right], panels[-1]]))
+        self.colour_bar(panels, shaded, name, panchor=False, **options)
+
+    def caption(self, ax: Any, text: str) -> None:
+        """Write a small title over an image."""
+        ax.set_title(text, size=SMALL, color=self.ink, pad=4, y=1, **AS_TYPED)
 
     def heading(self, title: str) -> None:
         """Write a title over all the panels."""
@@ -130,11 +135,24 @@ class Canvas:
 
     def finish(self, title: str | None = None) -> Any:
         """What a plot returns. `title` stands over the panels, or replaces a lone one's own."""
+        self._write_headings()
         if title is not None and len(self.axes) == 1:
             self.axes[0].title.set_text(_title(self.axes[0], title))
         elif title is not None:
             self.heading(title)
         return self.axes[0] if len(self.axes) == 1 else self.axes
+
+    def _write_headings(self) -> None:
+        """Each panel leaves room for the longest note, so that the titles are level."""
+        most = max((len(lines) for _, _, lines in self._headings), default=0)
+        for ax, title, lines in self._headings:
+            if lines:
+                above = 6 + 1.2 * SMALL * (most - len(lines))
+                ax.annotate(
+                    "\n".join(lines), (0.5, 1), (0, above), "axes fraction", "offset points",
+                    ha="center", va="bottom", color=self.muted, size=SMALL, **AS_TYPED,
+                )  # fmt: skip
+            ax.set_title(title, color=self.ink, size=14, pad=9 + 14.5 * most, y=1, **AS_TYPED)
 
 
 def even_columns(count: int, most: int) -> int:
@@ -185,6 +203,14 @@ def grid_lines(ax: Any, axis: str = "both") -> None:
 def short(text: object, most: int) -> str:
     """`text` on one line of at most `most` letters."""
     return shorten(printable(str(text)), most)
+
+
+def _frame(ax: Any) -> None:
+    """Nothing here is left for the layout to measure, which takes long in a grid of many images."""
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set(visible=True, color=palette.FAINT, linewidth=0.8, in_layout=False)
+    ax.xaxis.set_label_coords(0.5, -0.04)
+    ax.yaxis.set_label_coords(-0.04, 0.5)
 
 
 def _letters(box: Any) -> int:

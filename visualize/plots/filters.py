@@ -10,7 +10,7 @@ import numpy as np
 from nn import Module
 from nn.layers import Conv2d, Layer, Neuron
 from visualize import palette
-from visualize.plots.canvas import AS_TYPED, Canvas, even_columns, signed_style
+from visualize.plots.canvas import Canvas, even_columns, signed_style
 from visualize.plots.images import image_shape
 from visualize.plots.scales import LARGEST
 from visualize.text import number
@@ -52,17 +52,18 @@ def plot_filters(conv: Any, *, shape: Any = None, title: str | None = None, ax: 
     numbered = channels == 1 and max(height, width) <= 3 and count <= 16
     columns = even_columns(count, 4 if count <= 16 and count != 10 else 8)
     side = max(1.9 if numbered or channels > 1 else 1.35, 4.5 / columns)
-    canvas = Canvas(count, ax, size=(side + 1.0 / columns, side + 0.3), columns=columns)
+    canvas = Canvas(
+        count, ax, size=(side + 1.0 / columns, side + 0.3), columns=columns, images=True
+    )
     style = signed_style(weights)
-    for i, (panel, kernel) in enumerate(zip(canvas.axes, weights, strict=True)):
+    for i, (panel, kernel) in enumerate(zip(canvas.axes, weights, strict=True), start=1):
         drawn = panel.imshow(_tiled(kernel), **style)
-        canvas.frame_image(panel)
-        panel.set_title(f"{unit} {i}", size=11, color=canvas.ink, pad=4, **AS_TYPED)
+        canvas.caption(panel, f"{unit} {i}")
         for (row, column), w in np.ndenumerate(kernel[0]) if numbered else ():
             ink = palette.BACKGROUND if w > 0.7 * style["vmax"] else palette.INK
             text = f"{round(w, 2) + 0.0:.2f}" if 0.1 <= style["vmax"] < 10 else number(w, 1)
             panel.text(column, row, text.replace("-", "−"), ha="center", va="center", color=ink)
-    canvas.colour_bar(list(canvas.axes), drawn, "weight", format=lambda x, _: number(x))
+    canvas.shared_colour_bar(drawn, "weight", format=lambda x, _: number(x))
     if canvas.is_new or title is not None:
         canvas.heading(heading if title is None else title)
     return canvas.finish()

@@ -1,8 +1,9 @@
-"""A user's function of Values, evaluated for a plot. Outside its domain it is NaN, and so blank."""
+"""A user's function or model, evaluated for a plot. Outside its domain a function is NaN."""
 
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,8 @@ import autograd_core
 from autograd_core import Value, grad
 from autograd_core.op import NO_ANSWER
 from autograd_core.support.validation import is_number, signature_of
-from visualize.plots.evaluation import evaluating
+from nn import EagerWarning, predict
+from nn.training.surface import evaluating
 from visualize.text import display
 
 Function = Callable[..., Any]
@@ -38,6 +40,12 @@ def argument_names(f: Any, defaults: tuple[str, ...], advice: str = "") -> tuple
         ) from None
     names = [name for name, given in bound.items() if isinstance(given, str)]
     return tuple(map(_in_letters, names)) if len(names) == len(defaults) else defaults
+
+
+def outputs_of(model: Any, X: Any) -> Any:
+    """A table of the model's outputs, with a row for each example. Either engine will do."""
+    with warnings.catch_warnings(action="ignore", category=EagerWarning), evaluating(model):
+        return predict(model, X).reshape(len(X), -1)
 
 
 def curve(f: Function, xs: Any) -> tuple[Any, Any]:

@@ -54,7 +54,7 @@ def plot_gradient_flow(
     rows = None if rows is None else check_int("rows", rows)
     on_data = X is not None or y is not None or loss is not None
     if through is None:
-        recurrent = all(any(isinstance(layer, RNN) for layer in net) for net in networks)
+        recurrent = all(any(isinstance(each.layer, RNN) for each in net) for net in networks)
         through = "time" if recurrent and on_data else "layers"
     through = check_choice("through", through, ("layers", "time"))
     if (on_data or through == "time") and (X is None or y is None or not callable(loss)):

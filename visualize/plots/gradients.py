@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,13 @@ from autograd_core.support.validation import check_one_or_many
 from nn import Module
 from nn.data import Examples
 from nn.layers import RNN, Conv2d, Layer, Neuron
+from nn.layers.base import is_built_in
 from nn.module import ModuleCall, calls
-from nn.structure import built_in_layers, tensors
-from nn.training.surface import cost_gradient
-from nn.training.task import Task
-from visualize.plots.evaluation import EAGER_WORK, evaluating, within_a_second, work_per_example
+from nn.structure import LayerTensors, built_in_layers, tensors
+from nn.training.surface import EAGER_WORK, Cost, evaluating
+from nn.training.task import Task, graph_of, work_of
+
+_PASSES = 3  # in a gradient, since a backward pass costs two forward ones
 
 
 class LayerGradient(NamedTuple):
@@ -30,60 +32,60 @@ class LayerGradient(NamedTuple):
     dead: int = 0  # of those, how many get no gradient at all
 
 
-def layers_of(model: Any) -> list[Module]:
+def layers_of(model: Any) -> list[LayerTensors]:
     """The layers that have parameters. A neuron that is in no layer counts as one."""
     layers = list(built_in_layers(model).values()) if isinstance(model, Module) else []
     if not layers:
         raise ValueError(f"{model!r:.60} has no Layer or Neuron, so there is nothing to compare.")
-    return layers
+    # A subclass may hold more parameters than those of the layer that it extends.
+    return [LayerTensors(m, own if is_built_in(m) else tensors(m)) for m, own in layers]
 
 
 def by_layer(
     models: Sequence[Any],
-    networks: list[list[Module]],
+    networks: list[list[LayerTensors]],
     data: list[Examples],
     loss: Any,
     rows: int | None,
 ) -> tuple[int, list[list[LayerGradient]]]:
     """How many examples were used, and each layer's gradient. With no data, it is in `.grad`."""
-    arrays = [[_tensors(layer) for layer in net] for net in networks]
-    params = [[p for layer in net for t in layer.values() for p in t.flat] for net in arrays]
+    params = [
+        np.concatenate([t.ravel() for layer in net for t in layer.tensors.values()]).tolist()
+        for net in networks
+    ]
     if data:
-        used, flats = _on_data(models, params, data, loss, rows)
+        costs = [Cost(model, each, loss) for model, each in zip(models, data, strict=True)]
+        chosen = _sample(len(data[0]), rows, sum(cost.seconds(len(data[0])) for cost in costs))
+        flats = [cost.gradient(ps, chosen) for cost, ps in zip(costs, params, strict=True)]
     else:
-        used, flats = 0, [np.array([p.grad for p in ps]) for ps in params]
+        chosen, flats = [], [np.array([p.grad for p in ps]) for ps in params]
         if not any(flat.any() for flat in flats):
-            raise ValueError(
-                "Every .grad is 0. ModuleCall backward() first, or give X, y and loss=."
-            )
-    return used, list(map(_split, networks, arrays, params, flats))
+            raise ValueError("Every .grad is 0. Call backward() first, or give X, y and loss=.")
+    return len(chosen), list(map(_split, networks, params, flats))
 
 
 def through_time(
     models: Sequence[Any],
-    networks: list[list[Module]],
+    networks: list[list[LayerTensors]],
     data: list[Examples],
     loss: Any,
     rows: int | None,
 ) -> tuple[int, list[Any]]:
     """How many examples were used, and for each model the RMS of ∂L/∂hₜ at each step."""
-    chosen = _sample(len(data[0]), rows or max(4, EAGER_WORK // _work(models, data, loss)))
-    sizes = []
-    for model, layers, each in zip(models, networks, data, strict=True):
-        found = []
-        with evaluating(model, loss):
+    tasks, work = [Task(model, each, loss) for model, each in zip(models, data, strict=True)], 0
+    for task in tasks:
+        with evaluating(task.model, loss):
+            work += work_of(graph_of(task.example(0)))
+    chosen, sizes = _sample(len(data[0]), rows, len(data[0]) * work / EAGER_WORK), []
+    for task, net in zip(tasks, networks, strict=True):
+        found, layers = [], [each.layer for each in net]
+        with evaluating(task.model, loss):
             for i in chosen:
                 with calls() as log:
-                    [out] = Task(model, each, loss).example(i)
+                    [out] = task.example(i)
                 found.append(grad(out, np.array(_states(layers, log), dtype=object)))
         sizes.append(np.array([_root_mean_square(step) for step in np.swapaxes(found, 0, 1)]))
     return len(chosen), sizes
-
-
-def _tensors(layer: Module) -> dict[str, Any]:
-    if type(layer) is Layer:  # it holds nothing else, and searching it takes long
-        return {"weight": layer.weight, "bias": layer.bias}
-    return tensors(layer)
 
 
 def _states(layers: list[Module], log: list[ModuleCall]) -> list[list[Value]]:
@@ -102,39 +104,16 @@ def _states(layers: list[Module], log: list[ModuleCall]) -> list[list[Value]]:
     raise ValueError('through="time" needs an RNN, or a Layer that the model uses at every step.')
 
 
-def _on_data(
-    models: Sequence[Any],
-    params: list[list[Value]],
-    data: list[Examples],
-    loss: Any,
-    rows: int | None,
-) -> tuple[int, list[Any]]:
-    """How many examples were used, and each model's gradient of its mean loss on them."""
-
-    def gradients(affordable: int) -> tuple[int, list[Any]]:
-        chosen, flats = _sample(len(data[0]), rows or max(4, affordable)), []
-        for model, ps, each in zip(models, params, data, strict=True):
-            flats.append(cost_gradient(model, each.inputs[chosen], each.targets[chosen], loss, ps))
-        return len(chosen), flats
-
-    return within_a_second(gradients, _work(models, data, loss))
+def _sample(count: int, rows: int | None, seconds: float) -> list[int]:
+    """Some of `count` rows. By default a second's worth, if all forward passes take `seconds`."""
+    size = rows or max(4, int(count / (_PASSES * seconds)))
+    return sorted(np.random.default_rng(0).permutation(count)[:size].tolist())
 
 
-def _work(models: Sequence[Any], data: list[Examples], loss: Any) -> int:
-    """In one example's gradient for every model. A backward pass costs two forward ones."""
-    return 3 * sum(map(work_per_example, models, data, repeat(loss)))
-
-
-def _sample(count: int, size: int) -> Any:
-    return np.sort(np.random.default_rng(0).permutation(count)[:size])
-
-
-def _split(
-    layers: list[Module], arrays: list[dict[str, Any]], params: list[Value], flat: Any
-) -> list[LayerGradient]:
+def _split(layers: list[LayerTensors], params: list[Value], flat: Any) -> list[LayerGradient]:
     """A model's flat gradient, summed up layer by layer."""
-    learns, found, start = np.array([p.requires_grad for p in params]), [], 0
-    for layer, named in zip(layers, arrays, strict=True):
+    learns, found, start = np.fromiter(map(attrgetter("requires_grad"), params), bool), [], 0
+    for layer, named in layers:
         places = {}
         for key, tensor in named.items():
             places[key] = np.arange(start, start := start + tensor.size).reshape(len(tensor), -1)

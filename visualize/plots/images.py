@@ -103,10 +103,9 @@ def plot_images(
     count = max(1, len(chosen))
     columns = even_columns(count, 8 if count <= 48 else 10)
     width = max(1.15, 4.5 / columns) if title else 1.15
-    canvas = Canvas(count, ax, size=(width, 1.3 + 0.2 * len(known)), columns=columns)
+    canvas = Canvas(count, ax, size=(width, 1.3 + 0.2 * len(known)), columns=columns, images=True)
     low, high = images.min(), images.max()
     for panel in canvas.axes:
-        canvas.frame_image(panel)
         panel.set_frame_on(bool(len(chosen)))
     for panel, i in zip(canvas.axes, chosen, strict=False):
         show_image(panel, images[i], low, high)
@@ -115,7 +114,7 @@ def plot_images(
             words = [f"is {word}" for word in words[:-1]] + [f"says {words[-1]}"]
         if missed[i]:
             panel.spines[:].set(color=palette.VERMILLION, linewidth=2)
-        panel.set_title("\n".join(words), size=11, color=canvas.ink, pad=4, **AS_TYPED)
+        canvas.caption(panel, "\n".join(words))
     if title is not None:
         canvas.heading(title)
     return canvas.finish()

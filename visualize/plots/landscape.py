@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,9 @@ from autograd_core import Value
 from autograd_core.support.validation import check_choice, check_int
 from nn import Module
 from nn.data import Examples
-from nn.training.surface import cost_surface
+from nn.training.surface import Cost
 from visualize import palette
 from visualize.plots.canvas import MAX_SERIES, Canvas, Entry, legend_key, series, short
-from visualize.plots.evaluation import any_engine, within_a_second, work_per_example
 from visualize.plots.functions import argument_names, replayed
 from visualize.plots.inputs import listed_names
 from visualize.plots.paths import Trail, Trajectory, inside, near, read_paths
@@ -24,12 +24,12 @@ from visualize.plots.terrain import draw_contours, draw_surface
 from visualize.text import display, number
 
 MAX_RESOLUTION = 2000
-_RESOLUTIONS = 12, 200  # the least and the most, by default
-_COARSE = 30
+_COARSEST, _COARSE, _FINEST = 12, 30, 200  # points each way, by default
+_SECONDS = 0.5  # for a model's grid, which leaves time to record the model and to draw
 _START: dict[str, Any] = {"marker": "o", "markersize": 10, "markerfacecolor": palette.BACKGROUND}
 _END: dict[str, Any] = {"marker": "*", "markersize": 16, "markeredgecolor": palette.INK}
 
-Cost = Callable[[Any, Any], Any]  # the cost at two arrays that broadcast
+Heights = Callable[[Any, Any], Any]  # the cost at two arrays that broadcast
 
 
 def plot_landscape(
@@ -65,7 +65,7 @@ def plot_landscape(
     if resolution and resolution > MAX_RESOLUTION:
         raise ValueError(f"resolution is {resolution:,}, and the limit is {MAX_RESOLUTION:,}.")
     if isinstance(f, Module) or loss is not None or y is not None:
-        cost, work, params, note = _of_model(f, X, y, loss, params, paths)
+        cost, affordable, params, note = _of_model(f, X, y, loss, params, paths)
         names = [
             display(p.label) or default for p, default in zip(params, ("θ₁", "θ₂"), strict=True)
         ]
@@ -74,21 +74,16 @@ def plot_landscape(
         raise TypeError("X, y and params go with a model. Give a function's paths as paths=.")
     else:
         names = list(argument_names(f, ("θ₁", "θ₂"), "For a function of one, use plot_descent."))
-        cost, work, params, note, centre = partial(replayed, f), 1, (), "", []
+        cost, affordable, params, note, centre = partial(replayed, f), _FINEST, (), "", []
     names = names if labels is None else listed_names("labels", labels, 2)
-    with any_engine():
-        runs = read_paths(paths, 2, cost, params)
+    runs = read_paths(paths, 2, cost, params)
     if len(runs) > MAX_SERIES:
         raise ValueError(f"That is {len(runs)} paths, and the limit is {MAX_SERIES}.")
     found = _ranges(runs, centre or [0.0, 0.0])
     xlim = found[0] if xlim is None else span("xlim", xlim)
     ylim = found[1] if ylim is None else span("ylim", ylim)
-
-    def on_grid(affordable: int) -> tuple[Any, Any, Any]:
-        us, vs = grid(xlim, ylim, resolution or int(np.clip(affordable**0.5, *_RESOLUTIONS)))
-        return us, vs, cost(us, vs)
-
-    us, vs, costs = within_a_second(on_grid, work)
+    us, vs = grid(xlim, ylim, resolution or affordable)
+    costs = cost(us, vs)
     if len(us) < _COARSE and not resolution:
         note += f"\non a grid of {len(us)} × {len(us)}; resolution= makes it finer"
     costs = np.ma.masked_where(~(np.abs(costs) <= LARGEST), costs)
@@ -97,8 +92,7 @@ def plot_landscape(
     tracks = [_track(run, xlim, ylim) for run in runs]
     here = np.array([centre] if centre and not runs else []).reshape(-1, 2)
     if kind == "surface":
-        with any_engine():
-            here, *tracks = (_on_surface(track, cost, xlim, ylim) for track in (here, *tracks))
+        here, *tracks = (_on_surface(track, cost, xlim, ylim) for track in (here, *tracks))
 
     canvas = Canvas(1, ax, size=(7.2, 5.4), in_3d=kind == "surface")
     [ax] = canvas.axes
@@ -127,8 +121,8 @@ def plot_landscape(
 
 def _of_model(
     model: Any, X: Any, y: Any, loss: Any, params: Any, paths: Any
-) -> tuple[Cost, int, list[Value], str]:
-    """A model's cost over two parameters; the work in one point; those two; and a note."""
+) -> tuple[Heights, int, list[Value], str]:
+    """A model's cost over two parameters; the resolution that it affords; those two; and a note."""
     if not hasattr(model, "parameters") or X is None or y is None or not callable(loss):
         raise TypeError("The landscape of a model is plot_landscape(model, X, y, loss=…).")
     every = model.parameters()
@@ -141,13 +135,13 @@ def _of_model(
         raise ValueError(f"params must be two different parameters, not {params!r:.100}.")
     for p in set(params) - set(every):
         raise ValueError(f"{p!r} is not a parameter of this model.")
-    others = [p for p in every if p not in params]
+    others = list(filterfalse(set(params).__contains__, every))
     note = f"with the other {len(others):,} parameters as they are now" * bool(others)
     if len(others) == 1:
         note = f"with {others[0].label or 'the other parameter'} = {number(others[0].data)}"
-    data = Examples(X, y, model=model)
-    cost = partial(cost_surface, model, X, y, loss, params)
-    return cost, len(data) * work_per_example(model, data, loss), params, note
+    cost = Cost(model, Examples(X, y, model=model), loss, varied=params)
+    share = _SECONDS / cost.seconds(_FINEST**2 * len(cost.examples))
+    return cost.at, int(np.clip(_FINEST * share**0.5, _COARSEST, _FINEST)), params, note
 
 
 def _ranges(runs: list[Trajectory], centre: list[float]) -> list[Span]:
@@ -194,7 +188,7 @@ def _spaced(track: Any, xlim: Span, ylim: Span) -> list[int]:
     return [int(i) + 1 for i in np.unique(np.floor(50 * travelled), return_index=True)[1]]
 
 
-def _on_surface(track: Any, cost: Cost, xlim: Span, ylim: Span) -> Any:
+def _on_surface(track: Any, cost: Heights, xlim: Span, ylim: Span) -> Any:
     """The track with its heights, and a gap wherever it is off the surface."""
     seen = inside(track, xlim, ylim)
     lifted = np.full((len(track), 3), np.nan)

@@ -10,7 +10,7 @@ from autograd_core.support.validation import check_pair
 from nn.data import Examples
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, grid_lines
-from visualize.plots.evaluation import outputs_of
+from visualize.plots.functions import outputs_of
 from visualize.plots.inputs import examples, input_names, listed_names, models_in
 from visualize.plots.scales import LARGEST, around
 from visualize.text import number

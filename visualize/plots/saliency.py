@@ -11,10 +11,10 @@ from autograd_core.support.validation import check_int, check_one_or_many
 from nn.data import Examples
 from nn.layers import Embedding
 from nn.module import calls
+from nn.training.surface import evaluating
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, grid_lines, short, signed_style
 from visualize.plots.classes import Classes
-from visualize.plots.evaluation import evaluating
 from visualize.plots.images import image_shape, show_image
 from visualize.plots.inputs import input_names, one_example, token_names
 from visualize.plots.scales import LARGEST
@@ -58,7 +58,7 @@ def plot_saliency(
         note += "\nEvery derivative is 0 here."
 
     if sides is not None and not are_tokens:
-        canvas = Canvas(2, ax, size=(4.2, 4.0))
+        canvas = Canvas(2, ax, size=(4.2, 4.0), images=True)
         _draw_maps(canvas, example.rows[0].reshape(sides), slopes.reshape(sides), note)
         return canvas.finish(title)
     if labels is not None or are_tokens:
@@ -127,7 +127,5 @@ def _draw_maps(canvas: Canvas, image: Any, slopes: Any, note: str) -> None:
     drawn = right.imshow(summed, **signed_style(summed))
     name = "∂output/∂pixel" + ", over all channels" * (len(image) > 1)
     canvas.colour_bar(right, drawn, name, shrink=0.8, format=lambda x, _: number(x))
-    for panel in canvas.axes:
-        canvas.frame_image(panel)
     canvas.label(left, "Input", note)
-    canvas.label(right, "Saliency", "blue pixels raise the output" + "\n " * note.count("\n"))
+    canvas.label(right, "Saliency", "blue pixels raise the output")

@@ -211,7 +211,7 @@ REFUSED = [
     (lambda: plots.plot_boundary(network(), X, [0, 1, 2.5, 2]), "row 2 is 2.5"),
     (lambda: plots.plot_fit(nn.Layer(2, 2), X, Y), "the model has 2"),
     (lambda: plots.plot_activations("rleu"), "Did you mean 'relu'"),
-    (lambda: plots.plot_gradient_flow(network()), "Call backward"),
+    (lambda: plots.plot_gradient_flow(network()), r"is 0\. Call backward\(\) first"),
     (lambda: plots.plot_gradient_flow(bowl), "has no Layer"),
     (lambda: plots.plot_confusion([0, 1], [0]), "y has 2 rows and predicted has 1"),
     (lambda: plots.plot_confusion([0, 1], [0, 2], classes=["a", "b"]), "none for class 2"),

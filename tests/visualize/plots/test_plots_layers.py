@@ -86,6 +86,30 @@ def test_filters_are_shown_as_they_are_on_one_scale():
     assert {ax.images[0].get_clim() for ax in panels} == {(-reach, reach)}
 
 
+def test_filters_are_numbered_as_the_labels_of_their_weights_are():
+    conv, layer = nn.Conv2d(1, 2, 2, seed=0), nn.Layer(4, 2, seed=0)
+    assert [p.label for p in conv.bias] == [p.label for p in layer.bias] == ["b₁", "b₂"]
+    assert [ax.get_title() for ax in plots.plot_filters(conv)] == ["filter 1", "filter 2"]
+    assert [ax.get_title() for ax in plots.plot_filters(layer)] == ["neuron 1", "neuron 2"]
+
+
+def test_the_colour_bar_of_a_grid_stands_beside_all_its_rows():
+    panels = plots.plot_filters(nn.Conv2d(1, 11, 4, seed=0))
+    panels.figure.draw_without_rendering()
+    bar, boxes = panels.figure.axes[-1].bbox, [ax.bbox for ax in panels]
+    assert bar.x0 > max(box.x1 for box in boxes)
+    assert bar.y0 < boxes[-1].y1 < boxes[0].y0 < bar.y1
+
+
+def test_titles_are_level_whatever_their_notes():
+    history = nn.History([3.0, 2.0, 1.5, 1.2], accuracy=[0.2, 0.4, 0.6, 0.7])
+    panels = plots.plot_history(history)
+    panels.figure.draw_without_rendering()
+    assert len({ax.texts[0].get_text().count("\n") for ax in panels}) == 2
+    left, right = (ax.title.get_transform().transform((0, 1))[1] for ax in panels)
+    assert left == pytest.approx(right)
+
+
 def test_channels_stand_side_by_side_and_a_dense_layer_has_filters_too():
     conv, layer = nn.Conv2d(2, 1, 2, seed=0), nn.Layer(6, 2, seed=0)
     left, right = conv.weights[0]
