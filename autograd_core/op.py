@@ -95,19 +95,27 @@ class Op:
 
     def evaluate(self, numbers: Sequence[float], parents: Sequence[Value | None] = ()) -> float:
         """The result at these numbers. The `parents` lend their labels to an error."""
-        arguments = numbers if self.arity else (numbers,)
         if self.domain:
-            for fails, advice, error in self.domain:
-                if fails(*arguments):
-                    raise error(f"{self.no_answer(numbers, parents)} {advice}")
-        out = self.forward(*arguments)
+            self._check_domain(numbers, numbers, parents)
+        if self.arity == 2:  # Python is twice as quick at a call that needs no unpacking
+            out = self.forward(numbers[0], numbers[1])
+        else:
+            out = self.forward(*numbers)
         return out if type(out) is float else float(out)
+
+    def _check_domain(self, arguments: Any, numbers: Any, parents: Sequence[Value | None]) -> None:
+        for fails, advice, error in self.domain:
+            if fails(*arguments):
+                raise error(f"{self.no_answer(numbers, parents)} {advice}")
 
     def slopes_at(self, operands: Sequence[Any], out: Any) -> Sequence[Any]:
         """The slope for each operand, in order."""
         if self.slopes is None:
             return [0.0] * len(operands)
-        slopes = self.slopes(*operands, out)
+        if self.arity == 2:
+            slopes = self.slopes(operands[0], operands[1], out)
+        else:
+            slopes = self.slopes(*operands, out)
         return slopes if type(slopes) is tuple else (slopes,)
 
     def show(self, names: Sequence[str]) -> str:
@@ -150,6 +158,11 @@ class ListOp(Op):
 
     def __call__(self, values: Iterable[Any]) -> Any:  # type: ignore[override]
         return self.apply(check_list(self.name, values))
+
+    def evaluate(self, numbers: Sequence[float], parents: Sequence[Value | None] = ()) -> float:
+        if self.domain:
+            self._check_domain([numbers], numbers, parents)
+        return float(self.forward(numbers))
 
     def slopes_at(self, operands: Sequence[Any], out: Any) -> Sequence[Any]:
         slopes: Sequence[Any] = self.slopes(operands, out)

@@ -113,7 +113,7 @@ class Module(Part):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _SWITCHES and isinstance(value, bool):
-            raise AttributeError(f"{name} is a method. ModuleCall it, as in model.{name}().")
+            raise AttributeError(f"{name} is a method. Call it, as in model.{name}().")
         super().__setattr__(name, value)
         first = value[:1] if isinstance(value, (list, tuple)) else [value]
         if any(isinstance(part, Module) for part in first):

@@ -16,7 +16,7 @@ from autograd_core.replay.jit.native import NARROW, padded
 from autograd_core.replay.jit.products import Operand, Shape
 from autograd_core.replay.jit.routine import Space
 from autograd_core.replay.jit.sparse import Sparse, sparse_product
-from autograd_core.replay.jit.tiling import BROADEST, Calls, gemm, gemm_nt, largest_divisor
+from autograd_core.replay.jit.tiling import Calls, gemm, gemm_nt
 from autograd_core.replay.passes.matmul import Matrix, Product
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Ints
@@ -152,11 +152,11 @@ class Assembly:
 
     def _skipping_zeros(self, op: Product, out: int, operands: Ints, start: int) -> None:
         matrix, n, backward = op.matrix, padded(op.matrix.n_out), op.role == "outer"
-        routine = sparse_product(largest_divisor(n // NARROW, BROADEST), backward)
+        routine = sparse_product(n, backward)
         for position, slots in enumerate(operands):
             if backward:
                 self._by_example(self._padded(slots[None, matrix.n_in :]))
             xs, at = start + position * len(slots), self.weights.start[matrix]
-            self._call(routine, Sparse(xs, matrix.n_in, n, at, self._scratch))
+            self._call(routine, Sparse(xs, matrix.n_in, at, self._scratch))
             if not backward:
                 self._by_example(out + position * n + np.arange(n), inverse=True)

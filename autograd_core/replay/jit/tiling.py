@@ -22,8 +22,8 @@ def gemm(C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool, tab
     lanes = math.gcd(lanes, shape.n if by_rows else NARROW)
     deepest = max(32, L1 // shape.n) if by_rows and shape.m > TALLEST else shape.depth
     for k, depth in _pieces(shape.depth, deepest):
-        for i, m, height in _cover(shape.m, TALLEST):
-            for j, n, breadth in _cover(shape.n // lanes, min(BROADEST, sums // height)):
+        for i, m, height in cover(shape.m, TALLEST):
+            for j, n, breadth in cover(shape.n // lanes, min(BROADEST, sums // height)):
                 adds, column = accumulate or k > 0, j * lanes
                 routine = products.gemm(lanes, height, breadth, adds, table, A.row == 1)
                 c, a = _moved(C, i * C.row + column), _moved(A, i * A.row + k * A.column)
@@ -36,15 +36,15 @@ def gemm_nt(C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool) 
     lanes = math.gcd(lanes, shape.depth)
     for p, positions in _pieces(shape.positions, max(1, LONG_SUM // shape.depth)):
         for first, columns in _pieces(shape.n, max(16, L1 // (shape.depth * positions))):
-            for j, n, breadth in _cover(columns, min(NARROW, lanes)):
-                for i, m, height in _cover(shape.m, min(TALLEST, sums // breadth)):
+            for j, n, breadth in cover(columns, min(NARROW, lanes)):
+                for i, m, height in cover(shape.m, min(TALLEST, sums // breadth)):
                     routine = products.gemm_nt(lanes, height, breadth, accumulate)
                     c = _moved(C, i * C.row + first + j)
                     a, b = _moved(A, p * A.position + i), _moved(B, p * B.position + first + j)
                     yield routine, [*c, *a, *b, *Shape(m, n, shape.depth, positions)]
 
 
-def largest_divisor(total: int, most: int) -> int:
+def _largest_divisor(total: int, most: int) -> int:
     return max(size for size in range(1, most + 1) if total % size == 0)
 
 
@@ -59,9 +59,9 @@ def _pieces(total: int, most: int) -> Iterator[tuple[int, int]]:
     return ((start, min(size, total - start)) for start in range(0, total, size))
 
 
-def _cover(total: int, most: int) -> Iterator[tuple[int, int, int]]:
+def cover(total: int, most: int) -> Iterator[tuple[int, int, int]]:
     """(start, length, size) of one or two runs of tiles, each as near to `most` as can be."""
-    tiles, exact = math.ceil(total / most), largest_divisor(total, most)
+    tiles, exact = math.ceil(total / most), _largest_divisor(total, most)
     if total // exact <= tiles + 1 and 3 * exact >= 2 * most:  # one call is better than two
         tiles = total // exact
     size, larger = divmod(total, tiles)
