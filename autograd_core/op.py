@@ -97,10 +97,8 @@ class Op:
         """The result at these numbers. The `parents` lend their labels to an error."""
         if self.domain:
             self._check_domain(numbers, numbers, parents)
-        if self.arity == 2:  # Python is twice as quick at a call that needs no unpacking
-            out = self.forward(numbers[0], numbers[1])
-        else:
-            out = self.forward(*numbers)
+        # Python is twice as quick at a call that needs no unpacking.
+        out = self.forward(numbers[0], numbers[1]) if self.arity == 2 else self.forward(*numbers)
         return out if type(out) is float else float(out)
 
     def _check_domain(self, arguments: Any, numbers: Any, parents: Sequence[Value | None]) -> None:

@@ -1,6 +1,7 @@
 """A training step inside `fit` beside JAX and PyTorch, and the time that it takes to start."""
 
 import functools
+import gc
 import math
 import random
 import time
@@ -61,6 +62,7 @@ def fit(job, bare=False, turns=6, between=lambda: None, **settings):
     X = job.bare_X if bare and job.bare_X is not None else job.X
     settings |= {"batch_size": job.batch, "seed": 0, "engine": "compiled", "progress": False}
     with patch.object(Loop, "_plan", plan), patch.object(Loop, "_run", run):
+        gc.collect()  # what earlier jobs have left
         marks[0] = time.perf_counter()
         model = job.bare if bare else job.layers
         nn.fit(model, X, job.y, loss=job.our_loss, optimizer=optimizer, epochs=10**9, **settings)
@@ -73,6 +75,7 @@ class Peer:
     """Keeps its best time for a step."""
 
     def __init__(self, make, job, dtype, run):
+        gc.collect()
         began = time.perf_counter()
         self._train = make(job, dtype, run.batches, math.ceil(SPAN / run.step))
         self.start, self.step, self._steps = time.perf_counter() - began, math.inf, 4

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from autograd_core import Value, maximum, relu, sqrt
+from autograd_core.bulk import read_data, write_data
 from autograd_core.support.interrupts import uninterrupted
 from autograd_core.support.validation import (
     check_bool,
@@ -24,7 +25,7 @@ class Snapshot(NamedTuple):
     """All that a step changes."""
 
     numbers: list[float]  # the parameters'
-    state: list[Any]
+    state: Any  # a list or an array, with a row for each parameter
     counts: list[int]
     steps: int
 
@@ -40,8 +41,9 @@ class Optimizer:
     """
 
     # With slots, a misspelt setting such as `optimizer.learning_rate = 0.1` is an error.
-    __slots__ = ("__weakref__", "_lr", "counts", "params", "state", "steps", "weight_decay")
+    __slots__ = ("__weakref__", "_lr", "_state", "counts", "params", "steps", "weight_decay")
 
+    _state: Any
     remembers = 0  # how many numbers of state each parameter has; they start at 0
 
     def __init__(self, params: Iterable[Value], lr: float, weight_decay: float = 0.0) -> None:
@@ -59,7 +61,7 @@ class Optimizer:
         self.params = list(dict.fromkeys(params))
         self.lr = lr
         self.weight_decay = check_non_negative("weight_decay", weight_decay)
-        self.state: list[Sequence[float]] = [(0.0,) * self.remembers] * len(self.params)
+        self.state = [(0.0,) * self.remembers] * len(self.params)
         self.counts = [0] * len(self.params)
         self.steps = 0
 
@@ -70,6 +72,16 @@ class Optimizer:
     @lr.setter
     def lr(self, lr: float) -> None:
         self._lr = check_non_negative("lr", lr)
+
+    @property
+    def state(self) -> list[Sequence[float]]:
+        if hasattr(self._state, "tolist"):  # the compiled engine leaves an array
+            self._state = list(map(tuple, self._state.tolist()))
+        return self._state  # type: ignore[no-any-return]
+
+    @state.setter
+    def state(self, state: list[Sequence[float]]) -> None:
+        self._state = state
 
     def schedule(self, t: Any) -> tuple[Any, ...]:
         """The factors that depend only on the number of a parameter's step, t = 1, 2…"""
@@ -103,15 +115,14 @@ class Optimizer:
             p.grad = 0.0
 
     def snapshot(self) -> Snapshot:
-        return Snapshot([p.data for p in self.params], self.state, self.counts, self.steps)
+        return Snapshot(read_data(self.params), self._state, self.counts, self.steps)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take on these numbers: all of them, even if Ctrl-C comes half way."""
 
         def write() -> None:
             numbers, self.state, self.counts, self.steps = snapshot
-            for p, data in zip(self.params, numbers, strict=True):
-                p.data = data
+            write_data(self.params, numbers)
 
         uninterrupted(write)
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd_core.backward import topological_order
+from autograd_core.bulk import read_data
 from autograd_core.graph import operands
 from autograd_core.op import Op
 from autograd_core.replay.custom import TracedOp
@@ -38,6 +39,7 @@ class Recording:
     kinds      for each node
     operands   three for each node, or −1; `lists` has them for a node that takes any number
     numbers    of the nodes of kind NUMBER
+    first_own  the first node that the run made
     varied     leaves that `f` closes over, but which are to be further arguments of the replay
     optional   such leaves too, but only if the graph has them
 
@@ -84,6 +86,7 @@ class Recording:
         self.began = watch.began
         self.nodes = topological_order(*self.results, *self.given)
         self._serials = _serials(self.nodes)
+        self.first_own = int(np.searchsorted(self._serials, self.began))
         self.given += compress(optional, self.find(optional) >= 0)
         self.arguments, self.outputs = self.find(self.given), self.find(self.results)
         self._read_operations()
@@ -122,7 +125,7 @@ class Recording:
         return np.where(self._serials[places] == serials, places, -1)
 
     def _read_operations(self) -> None:
-        n, first = len(self.nodes), int(np.searchsorted(self._serials, self.began))
+        n, first = len(self.nodes), self.first_own
         own = self.nodes[first:]  # older nodes are captured, whatever they were computed from
         used = list(map(attrgetter("op"), own))
         self.ops: list[Op] = [op for op in dict.fromkeys(used) if op is not None]
@@ -174,14 +177,17 @@ class Recording:
 
     def evaluate(self, row: Sequence[float]) -> list[float]:
         """The results at another row, in the eager engine's arithmetic."""
-        numbers: dict[Value | None, float] = dict(zip(self.given, map(float, row), strict=True))
-        for node in self.nodes:
-            if node.op is not None and node.serial > self.began:
-                args = list(map(numbers.get, node.parents, node.args))
-                numbers[node] = node.op.evaluate(args)
-            elif node not in numbers:
-                numbers[node] = node._data
-        return [numbers[v] for v in self.results]
+        found = [*read_data(self.nodes), *self.numbers.tolist()]
+        for node, x in zip(self.arguments.tolist(), row, strict=True):
+            found[node] = float(x)
+        computed = np.flatnonzero(self.kinds >= 0)
+        for node, a, b, c in zip(computed.tolist(), *self.operands[computed].T.tolist()):  # noqa: B905
+            op: Any = self.nodes[node].op
+            if op.arity is None:
+                found[node] = op.evaluate([found[i] for i in self.lists[node].tolist()])
+            else:
+                found[node] = op.evaluate((found[a], found[b], found[c])[: op.arity])
+        return [found[node] for node in self.outputs.tolist()]
 
     @cached_property
     def captured(self) -> list[Value]:

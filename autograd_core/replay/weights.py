@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from operator import attrgetter
 
 import numpy as np
 
+from autograd_core.bulk import read_data
 from autograd_core.replay.jit.native import LANES, NARROW, padded
 from autograd_core.replay.passes.matmul import Matrix
 from autograd_core.replay.program import Program
@@ -81,10 +81,7 @@ class Weights:
     def read(self, recording: Recording, trained: Floats | None = None) -> Floats:
         """The Values as they stand now, and these numbers for the trained ones."""
         found = self._numbers.copy()
-        if self._read:  # a recording that this replay is part of must see that numbers are read
-            recording.nodes[self._read[0]].data  # noqa: B018
-        values = map(recording.nodes.__getitem__, self._read)
-        found[self._read_places] = list(map(attrgetter("_data"), values))
+        found[self._read_places] = read_data([recording.nodes[node] for node in self._read])
         if trained is not None:
             self.write(found, trained)
         return found

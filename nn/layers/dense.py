@@ -12,7 +12,7 @@ from nn.init import Start, generator, starting_points
 from nn.labels import Place
 from nn.layers.activations import Activation, activation_name, activation_of, linear
 from nn.layers.base import BuiltIn, Weighted, check_size
-from nn.layers.parameters import OfNeurons, Weights, numbers_of, tensors_of
+from nn.layers.parameters import OfNeurons, WeightList, numbers_of, tensors_of
 from nn.layers.shapes import vector
 from nn.structure import Tensor
 
@@ -40,7 +40,7 @@ class Neuron(BuiltIn):
         name = activation_name(self.activation)
         weights, bias = _start or next(starting_points(init, name, n_in, 1, generator(seed)))
         self.place = Place()
-        self.w: list[Value] = Weights(
+        self.w: list[Value] = WeightList(
             self.place.parameter(w, "w", k) for k, w in enumerate(weights, 1)
         )
         self.b = self.place.parameter(bias, "b")

@@ -131,7 +131,7 @@ def assigned(name: str, values: Tensor, given: Any) -> Tensor:
     return array
 
 
-class Weights(list[Any]):
+class WeightList(list[Any]):
     """A neuron's `w`. A number assigned to an item goes into its Value, which still learns."""
 
     __slots__ = ()
@@ -193,7 +193,7 @@ class OfNeurons:
     def __set__(self, layer: Any, given: Any) -> None:
         values = assigned(f"{layer!r}.{self.key}", self.__get__(layer), given)
         for neuron, held in zip(getattr(layer, "neurons", [layer]), values.tolist(), strict=True):
-            vars(neuron)[self.field] = Weights(held) if self.field == "w" else held
+            vars(neuron)[self.field] = WeightList(held) if self.field == "w" else held
 
     @staticmethod
     def replacement(neuron: Any, field: str, given: Any) -> Any:
@@ -203,7 +203,7 @@ class OfNeurons:
         new = assigned(f"{neuron!r}.{field}", old, given)
         if field == "b":
             return new.item()
-        return given if type(given) is Weights else Weights(new.tolist())
+        return given if type(given) is WeightList else WeightList(new.tolist())
 
 
 def numbers_of(name: str) -> Any:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from operator import attrgetter
+from itertools import compress, repeat
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd_core.bulk import read_data
 from autograd_core.replay.jit import descent, kernel
-from autograd_core.replay.jit.machine import Evaluator
+from autograd_core.replay.jit.machine import Evaluator, aligned
 from autograd_core.replay.program import Program
+from autograd_core.replay.purity import is_independent
 from autograd_core.replay.recording import Floats, Ints
 from autograd_core.replay.watching import RecordError
 from autograd_core.support.garbage import gc_paused
@@ -24,7 +27,6 @@ from nn.training.task import Task, numbers_of
 _ROWS_PLANNED = 2**17  # the most example numbers that a plan of several epochs holds
 _EPOCHS_PLANNED = 2**13  # of a full batch, which needs no example numbers
 _PAUSES_PLANNED = 6  # each plan starts with a copy of the state, to go back to
-_requires_grad = attrgetter("requires_grad")
 
 
 class _State(NamedTuple):
@@ -34,12 +36,21 @@ class _State(NamedTuple):
     steps_before: int  # since the optimiser was read, when the plan began
     epochs_before: int
 
-    def copy(self) -> _State:
-        return self._replace(arrays=self.arrays.copy())
+    def copy(self, into: Floats | None = None) -> _State:
+        return _State(self.arrays.copy(into), self.steps_before, self.epochs_before)
 
     @property
     def step(self) -> int:
         return self.arrays.step
+
+
+class _Optimizer(NamedTuple):
+    """An optimiser's `Snapshot`, in arrays."""
+
+    numbers: Floats
+    state: Floats
+    counts: Ints
+    steps: int
 
 
 class CompiledEngine:
@@ -52,17 +63,24 @@ class CompiledEngine:
         self._gradient = np.zeros(len(job.optimizer.params))  # the last epoch's
         self._epochs_done, self._in_charge = 0, False
         self._recording: Any = None
-        self._record()
-        self._read_optimizer()
+        self._is_hidden: bool | None = None
+        with gc_paused():
+            self._record()
+            self._read_optimizer()
 
     def _record(self) -> None:
         job, params, old = self.job, self.job.optimizer.params, self._recording
         recording = job.task.record(keyed=True)
         if job.check_graph:
             job.check_graph(recording.nodes, recording.began)
-        self._flags = list(map(_requires_grad, [*params, *recording.nodes]))
+        places = recording.find(params)
+        others = np.ones(len(recording.nodes), bool)
+        others[places[places >= 0]] = others[recording.first_own :] = False
+        self._params = list(params)
+        self._watched = [*params, *compress(recording.nodes, others.tolist())]
+        self._flags = [v.requires_grad for v in self._watched]
         self._moving = np.flatnonzero(self._flags[: len(params)])
-        trained = recording.find(params)[self._moving]
+        trained = places[self._moving]
         if not (old and recording.has_the_shape_of(old) and np.array_equal(trained, self._trained)):
             program = Program(recording, trained=trained)
             self._descent = descent.Descent(program, job.task.examples.rows, job.batch_size)
@@ -79,29 +97,29 @@ class CompiledEngine:
         """Take on the parameters and the optimiser as they stand."""
         optimizer, moving, home = self.job.optimizer, self._moving, self._home
         check_replayable(optimizer, self._recording.trial.reach, self._scheduled)
-        self._read = optimizer.snapshot()
-        self._rule = rule = TracedRule(
-            optimizer, np.array(self._read.counts)[moving], self._scheduled
-        )
+        numbers, rows, counts, steps = optimizer.snapshot()
+        if all(map(is_, rows, repeat(rows[0]))):  # as in a new optimiser
+            rows = rows[:1]
+        rows = np.broadcast_to(np.array(rows, float), (len(numbers), optimizer.remembers))
+        self._read = read = _Optimizer(np.array(numbers), rows, np.array(counts), steps)
+        self._rule = rule = TracedRule(optimizer, read.counts[moving], self._scheduled)
         arrays = self._descent.begin(rule, rule.n_state, rule.n_factors, self.job.clip_norm)
         table, state = arrays.table, arrays.table[self._descent.state_rows]
-        table[kernel.WEIGHTS] = self._descent.weights.read(
-            self._recording, np.array(self._read.numbers)[moving]
-        )
+        table[kernel.WEIGHTS] = self._descent.weights.read(self._recording, read.numbers[moving])
         table[kernel.LAST_GRADIENT, home] = self._gradient[moving]
-        if self._read.steps:
-            state[: optimizer.remembers, home] = np.array(self._read.state)[moving].T
+        state[: optimizer.remembers, home] = rows[moving].T
         state[optimizer.remembers :, home] = rule.groups
         for evaluator in filter(None, self._evaluators.values()):
             evaluator.read()
-        self._state = _State(arrays, 0, self._epochs_done)
+        self._state, self._spare = _State(arrays, 0, self._epochs_done), aligned(*table.shape)
         self._epochs, self._in_charge = np.zeros((0, 4)), True
 
     def start(self, plan: Plan) -> None:
         state = self._state
         taken = state.steps_before + state.step
         self._state = _State(descent.State.at_start(state.arrays.table), taken, plan.epochs_before)
-        self._start, self._epochs, self._plan = self._state.copy(), np.zeros((plan.epochs, 4)), plan
+        self._start = self._state.copy(into=self._spare)
+        self._epochs, self._plan = np.zeros((plan.epochs, 4)), plan
         self._steps = descent.Epochs(
             None if plan.orders is None else np.ascontiguousarray(plan.orders, np.int64),
             self._rule.factors(taken, plan.epochs * self.job.steps_per_epoch, plan.rates),
@@ -151,9 +169,9 @@ class CompiledEngine:
         """The current state, unless Ctrl-C came just as an update had corrupted it."""
         return self._start if self._state.arrays.progress["corrupted"][0] else self._state
 
-    def _row(self, row: Any) -> Floats:
+    def _row(self, row: int) -> Floats:
         """A row of the table, with a number for each parameter that moves."""
-        found: Floats = self._sound().arrays.table[row][..., self._home]
+        found: Floats = self._sound().arrays.table[row].take(self._home)
         return found
 
     def measure(self, task: Task) -> list[float]:
@@ -169,6 +187,7 @@ class CompiledEngine:
                 found[flagged, :-1] = [numbers_of(task.example(i)) for i in flagged]
         return [float((column / len(found)).sum()) for column in found.T[:-1]]
 
+    @gc_paused()
     def _evaluator(self, task: Task) -> Evaluator | None:
         """The replay for these examples in evaluation mode, or None if there can be none."""
         recording = self._recording
@@ -178,13 +197,14 @@ class CompiledEngine:
                 self.publish()
                 with in_mode(task.model, False):
                     recording = task.record()
-                return Evaluator(recording, recording.find(self.job.optimizer.params)[self._moving])
+                trained = recording.find(self.job.optimizer.params)[self._moving]
+                return Evaluator(recording, trained, task.examples.rows)
             if task is not self.job.task and reach.codes:
                 self.publish()
                 task.compare(recording, task.rows_to_check(recording), None)
         except RecordError:
             return None
-        self._shared = self._shared or Evaluator(recording, self._trained)
+        self._shared = self._shared or Evaluator(recording, self._trained, task.examples.rows)
         return self._shared
 
     def parameters(self) -> Callable[[], list[float]]:
@@ -192,33 +212,28 @@ class CompiledEngine:
         numbers = self._row(kernel.WEIGHTS)
 
         def all_numbers() -> list[float]:
-            found = np.array(read.numbers)
+            found = read.numbers.copy()
             found[moving] = numbers
-            return list(found.tolist())
+            return found.tolist()  # type: ignore[no-any-return]
 
         return all_numbers
 
-    @gc_paused()
     def publish(self) -> None:
         if not self._in_charge:
             return
         state, optimizer = self._sound(), self.job.optimizer
         taken = state.steps_before + state.step
-        numbers, counts, rows = (
-            np.array(self._read.numbers),
-            np.array(self._read.counts),
-            list(self._read.state),
-        )
-        numbers[self._moving] = self._row(kernel.WEIGHTS)
+        rows, counts = self._read.state.copy(), self._read.counts.copy()
+        for column, row in enumerate(range(kernel.STATE, kernel.STATE + optimizer.remembers)):
+            rows[self._moving, column] = self._row(row)
         counts[self._moving] += taken
-        found = zip(
-            *self._row(self._descent.state_rows)[: optimizer.remembers].tolist(), strict=True
-        )
-        for i, row in zip(self._moving.tolist(), found, strict=True):
-            rows[i] = row
-        optimizer.restore(
-            Snapshot(numbers.tolist(), rows, counts.tolist(), self._read.steps + taken)
-        )
+        steps = self._read.steps + taken
+        optimizer.restore(Snapshot(self.parameters()(), rows, counts.tolist(), steps))
+
+    def is_hidden_from(self, callback: Callable[..., Any]) -> bool:
+        if self._is_hidden is None:
+            self._is_hidden = is_independent(callback, self._recording.trial.reach)
+        return self._is_hidden
 
     def release(self) -> Floats:
         if self._in_charge:
@@ -231,8 +246,9 @@ class CompiledEngine:
 
     def resume(self) -> None:
         recording, optimizer = self._recording, self.job.optimizer
-        flags = list(map(_requires_grad, [*optimizer.params, *recording.nodes]))
-        if flags != self._flags or recording.trial.changed():
+        flags = [v.requires_grad for v in self._watched]
+        is_same = flags == self._flags and optimizer.params == self._params
+        if not is_same or recording.trial.changed():
             self._record()
         elif self._descent.weights.is_fixed and _contents(optimizer) == self._released:
             self._in_charge = True  # the table still holds what the Values do
@@ -249,16 +265,18 @@ class CompiledEngine:
 
 def _contents(optimizer: Optimizer) -> list[Any]:
     """A copy of all that it and its parameters hold. What cannot be compared equals nothing."""
-    found: list[Any] = [type(optimizer), [p.data for p in optimizer.params]]
+    found: list[Any] = [type(optimizer), read_data(optimizer.params)]
     attributes: Any = object.__getstate__(optimizer)  # its __dict__ or None, and its slots
     for name, x in ((attributes[0] or {}) | attributes[1]).items():
-        if name == "state":  # its rows may have been made into lists
-            x = list(map(tuple, x))
-        elif name == "params":
-            x = list(map(id, x))
-        elif isinstance(x, (list, tuple)) and set(map(type, x)) <= {int, float}:
+        if name == "_state":  # the array that was published; or rows, which may be lists
+            x = (id(x), x) if isinstance(x, np.ndarray) else list(map(tuple, x))
+        elif name in ("params", "counts") or _is_list_of_numbers(x):
             x = list(x)
         elif not isinstance(x, (int, float, str)):
             x = object()
         found += name, x
     return found
+
+
+def _is_list_of_numbers(x: object) -> bool:
+    return isinstance(x, (list, tuple)) and set(map(type, x)) <= {int, float}

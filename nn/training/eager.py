@@ -98,11 +98,14 @@ class EagerEngine:
             return task.means()
 
     def parameters(self) -> Callable[[], list[float]]:
-        numbers = [p.data for p in self.job.optimizer.params]
+        numbers = self.job.optimizer.snapshot().numbers
         return lambda: numbers
 
     def publish(self) -> None:
         """The model and the optimiser are always up to date."""
+
+    def is_hidden_from(self, callback: Callable[..., Any]) -> bool:
+        return False
 
     def release(self) -> Floats:
         return self._gradient

@@ -78,6 +78,9 @@ class Engine(Protocol):
     def publish(self) -> None:
         """Bring the model and the optimiser up to date."""
 
+    def is_hidden_from(self, callback: Callable[..., Any]) -> bool:
+        """Whether this can neither see nor change the run, and so needs no `release`."""
+
     def release(self) -> Floats:
         """Publish, and let others change anything until `resume`. Gives the epoch's gradient."""
 

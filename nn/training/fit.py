@@ -19,7 +19,7 @@ from autograd_core.support.validation import (
 )
 from nn.data import remember_columns
 from nn.layers.dropout import Dropout
-from nn.module import Module, in_mode
+from nn.module import in_mode
 from nn.optimizers import Optimizer
 from nn.training.checks import check_trains, refuse_stale_values, training_examples
 from nn.training.diagnosis import inspect_run
@@ -137,8 +137,8 @@ def fit(
 
 
 def _prepare(job: Job, settings: Settings) -> Loop:
-    """The loop, with what must happen at the first graph and around the user's callback."""
-    loop, task, callback = Loop(job, settings), job.task, settings.callback
+    """The loop, with what must happen at the first graph."""
+    loop, task = Loop(job, settings), job.task
     carried: set[Value] = set()
 
     def check_graph(graph: list[Value], began: int) -> None:
@@ -148,13 +148,7 @@ def _prepare(job: Job, settings: Settings) -> Loop:
             check_trains(job.optimizer, task.model, graph)
         loop.preserve_grads(graph)
 
-    def call_back(history: History) -> None:
-        remember_columns(task.model, task.examples.columns, task.examples.target_columns)
-        callback(history)  # type: ignore[misc]
-        if isinstance(task.model, Module) and not task.model.training:
-            task.model.train()
-
-    job.check_graph, settings.callback = check_graph, callback and call_back
+    job.check_graph = check_graph
     return loop
 
 

@@ -16,6 +16,8 @@ from autograd_core.replay.watching import RecordError
 from autograd_core.support.display import plural
 from autograd_core.support.validation import check_bool, check_call, check_int, check_non_negative
 from nn.arrays import Floats
+from nn.data import remember_columns
+from nn.module import Module
 from nn.training.eager import EagerEngine
 from nn.training.engine import Diverged, Engine, Job, Plan
 from nn.training.history import DivergenceWarning, EagerWarning, History
@@ -140,13 +142,22 @@ class Loop:
                     self._start_again()
                     return self._loop()
             if settings.callback is not None:
-                gradient = self.engine.release().tolist()
-                for p, g in zip(self.job.optimizer.params, gradient, strict=True):
-                    p.grad = g if p.requires_grad else 0.0
-                settings.callback(self.history)
-                if not is_last:
-                    self._can_go_on(self.engine.resume)
+                self._call_back(settings.callback, bool(is_last))
         return reason or "epochs"
+
+    def _call_back(self, callback: Callable[[History], object], is_last: bool) -> None:
+        if self.engine.is_hidden_from(callback):
+            callback(self.history)
+            return
+        model, examples = self.job.task.model, self.job.task.examples
+        for p, g in zip(self.job.optimizer.params, self.engine.release().tolist(), strict=True):
+            p.grad = g if p.requires_grad else 0.0
+        remember_columns(model, examples.columns, examples.target_columns)
+        callback(self.history)
+        if isinstance(model, Module) and not model.training:
+            model.train()
+        if not is_last:
+            self._can_go_on(self.engine.resume, stacklevel=7)
 
     def _take_start_cost(self) -> None:
         """In mini-batches, the first epoch's cost is not the cost at the start."""
@@ -233,7 +244,7 @@ class Loop:
             return None
         return "patience" if len(costs) - 1 - best >= patience else None
 
-    def _can_go_on(self, check: Callable[[], None]) -> bool:
+    def _can_go_on(self, check: Callable[[], None], stacklevel: int = 6) -> bool:
         """Whether the engine passes this check. If not, the eager one takes its place."""
         try:
             check()
@@ -242,7 +253,7 @@ class Loop:
                 raise
             self.engine = EagerEngine(self.job, self._done, self.engine.release())
             self.history.engine = self.engine.name
-            self.history.engine_reason = EagerWarning.about(error, stacklevel=6)
+            self.history.engine_reason = EagerWarning.about(error, stacklevel=stacklevel)
             return False
         return True
 

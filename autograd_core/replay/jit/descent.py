@@ -20,7 +20,7 @@ from autograd_core.replay.jit.machine import PAUSE, THREADED, WIDEST, Frames, al
 from autograd_core.replay.jit.native import LANES, padded
 from autograd_core.replay.jit.threads import Pace, cores, give_way, helpers
 from autograd_core.replay.jit.update import Rule, Update
-from autograd_core.replay.passes.matmul import Matrix, Product
+from autograd_core.replay.passes.matmul import Matrix
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints
 from autograd_core.replay.weights import Weights
@@ -41,8 +41,8 @@ class State(NamedTuple):
     def at_start(table: Floats) -> State:
         return State(table, np.zeros(1, kernel.PROGRESS))
 
-    def copy(self) -> State:
-        table = aligned(*self.table.shape)
+    def copy(self, into: Floats | None = None) -> State:
+        table = aligned(*self.table.shape) if into is None else into
         table[:] = self.table
         return State(table, self.progress.copy())
 
@@ -71,7 +71,7 @@ class Descent:
 
     def __init__(self, program: Program, data: Floats, batch_size: int) -> None:
         self.data, self.batch_size = np.ascontiguousarray(data, np.float64), batch_size
-        skipping = _sparse_matrices(program, self.data) if batch_size > 1 else []
+        skipping = sparse.matrices(program, self.data, program.trained) if batch_size > 1 else []
         self.shards = _shards(program, batch_size)
         rows, widest = math.ceil(batch_size / self.shards), sparse.MAX_WIDTH if skipping else WIDEST
         width = 1 if batch_size == 1 else width_for(program, rows, widest)
@@ -171,21 +171,3 @@ def _is_better_transposed(matrix: Matrix, width: int) -> bool:
     """Its gradient then needs no sum across a vector's lanes, but ∂z must be transposed too."""
     padding = padded(matrix.n_out) / matrix.n_out
     return width == 1 or padding * (1 + 3 / matrix.n_in) < 1 + ACROSS_LANES / width
-
-
-def _sparse_matrices(program: Program, data: Floats) -> list[Matrix]:
-    """The matrices whose inputs are data that is mostly 0."""
-    density = np.ones(program.n_slots)
-    sample = data[:: 1 + len(data) // 64]
-    density[kernel.ARGUMENT_SLOT :][: data.shape[1]] = (sample != 0).mean(axis=0)
-    is_sparse: dict[Matrix, bool] = {}
-    is_forward = np.array([isinstance(op, Product) and op.role == "matmul" for op in program.ops])
-    for i in np.flatnonzero(is_forward[program.code["kind"]]).tolist():
-        op, _, operands = program.instruction(i)
-        n, share = op.matrix.n_out, density[operands].mean()
-        pays = share * (2.5 * n + 40) + 4 < n and op.matrix.n_in >= 32
-        is_sparse[op.matrix] = is_sparse.get(op.matrix, True) and pays
-    # 0 · ∞ is NaN, and only a trained weight is known to be finite.
-    is_trained = np.zeros(len(program.is_number) + 1, bool)
-    is_trained[program.trained] = True
-    return [m for m, pays in is_sparse.items() if pays and is_trained[m.weights].all()]

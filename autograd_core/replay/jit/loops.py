@@ -20,7 +20,7 @@ from autograd_core.replay.symbols import needed_slopes
 Load = Callable[[Any], Any]  # from an operand's place to its values
 
 
-class Formula(NamedTuple):
+class MachineFormula(NamedTuple):
     """An elementwise operation in machine steps. `fallback` is true where it may be wrong."""
 
     steps: tuple[Step, ...]
@@ -31,7 +31,7 @@ class Formula(NamedTuple):
 
 
 @functools.lru_cache(512)
-def formula_of(op: Any, constants: tuple[float | None, ...]) -> Formula:
+def formula_of(op: Any, constants: tuple[float | None, ...]) -> MachineFormula:
     """`constants` has the number that an operand always is, or None."""
     t = Trace()
     values: list[Any] = []
@@ -50,7 +50,9 @@ def formula_of(op: Any, constants: tuple[float | None, ...]) -> Formula:
     checks = (
         (functools.reduce(functools.partial(t.do, "or"), t.fallbacks).index,) if t.fallbacks else ()
     )
-    return Formula(tuple(t.steps), indices, t.needed_stages(indices + checks), checks, len(inputs))
+    return MachineFormula(
+        tuple(t.steps), indices, t.needed_stages(indices + checks), checks, len(inputs)
+    )
 
 
 class NodeLoop(Routine):
@@ -105,7 +107,7 @@ class NodeLoop(Routine):
 
 
 @functools.cache
-def elementwise(formula: Formula, lanes: int, one_row: bool) -> int:
+def elementwise(formula: MachineFormula, lanes: int, one_row: bool) -> int:
     f = NodeLoop(lanes, one_row, formula.arity)
     b, stages = f.b, formula.stages if lanes > 1 else ()
     scratch = {step: f.scratch(MAX_ROWS) for stage in stages for step in stage}

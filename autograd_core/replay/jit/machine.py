@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from autograd_core.replay.jit import kernel, products
+from autograd_core.replay.jit import kernel, products, sparse
 from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.native import LANES, MAX_ROWS, NARROW, registers
 from autograd_core.replay.jit.threads import cores, run_together
@@ -59,16 +59,24 @@ class Machine:
     """Replays a program, on several cores where that wins. Threads may share it.
 
     `one_row` makes it quick for one row at a time, and slow for more. The numbers of the `trained`
-    nodes are to be given, and not read from their Values.
+    nodes are to be given, and not read from their Values. If the data will be like a `sample` that
+    is mostly 0, products skip the zeros.
     """
 
     def __init__(
-        self, program: Program, one_row: bool = False, trained: Ints | None = None
+        self,
+        program: Program,
+        one_row: bool = False,
+        trained: Ints | None = None,
+        sample: Floats | None = None,
     ) -> None:
         self.program, self._one_row = program, one_row
         trained = program.trained if trained is None else trained
-        self.weights = Weights(program, trained, program.matrices if one_row else ())
-        self._assembled = functools.lru_cache(2)(functools.partial(Assembly, program, self.weights))
+        skipping = [] if sample is None else sparse.matrices(program, sample, trained)
+        self._widest = sparse.MAX_WIDTH if skipping else WIDEST
+        self.weights = Weights(program, trained, program.matrices if one_row else skipping)
+        assemble = functools.partial(Assembly, program, self.weights, sparse=skipping)
+        self._assembled = functools.lru_cache(2)(assemble)
         self._idle: list[Frames] = []
 
     def take(self, width: int) -> Frames:
@@ -88,7 +96,7 @@ class Machine:
         program, n = self.program, len(data)
         found = np.empty((n, len(program.outputs) + 1))
         data = np.require(data, np.float64, ["C", "W"])  # the one type that the kernel takes
-        width = 1 if self._one_row else width_for(program, max(n, 1))
+        width = 1 if self._one_row else width_for(program, max(n, 1), self._widest)
         threads = min(cores(), math.ceil(n / width), program.work * n // THREADED)
         taken = [self.take(width) for _ in range(max(threads, 1) if gradient is None else 1)]
         seed = 1.0 if gradient is None else 1 / max(n, 1)
@@ -111,8 +119,9 @@ class Machine:
 class Evaluator:
     """A recording's results, at given numbers for the `trained` nodes."""
 
-    def __init__(self, recording: Recording, trained: Ints) -> None:
-        self._recording, self._machine = recording, Machine(Program(recording), trained=trained)
+    def __init__(self, recording: Recording, trained: Ints, sample: Floats | None = None) -> None:
+        self._recording = recording
+        self._machine = Machine(Program(recording), trained=trained, sample=sample)
         self.read()
 
     def read(self) -> None:

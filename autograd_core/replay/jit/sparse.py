@@ -11,9 +11,15 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from autograd_core.replay.jit.kernel import ARGUMENT_SLOT
 from autograd_core.replay.jit.native import INT, NARROW
 from autograd_core.replay.jit.routine import Routine, Space
 from autograd_core.replay.jit.tiling import cover
+from autograd_core.replay.passes.matmul import Matrix, Product
+from autograd_core.replay.program import Program
+from autograd_core.replay.recording import Floats, Ints
 
 MAX_WIDTH = 64  # the bits of a mask: one for each row of a block, or for each of so many inputs
 PANEL = 12  # vectors
@@ -24,6 +30,24 @@ class Sparse(NamedTuple):
     n_in: Any
     matrix: Any
     scratch: Any  # in memory, a row for each example: its outputs, or their gradients
+
+
+def matrices(program: Program, data: Floats, trained: Ints) -> list[Matrix]:
+    """The matrices whose inputs are data that is mostly 0."""
+    density = np.ones(program.n_slots)
+    sample = data[:: 1 + len(data) // 64]
+    density[ARGUMENT_SLOT:][: data.shape[1]] = (sample != 0).mean(axis=0)
+    is_sparse: dict[Matrix, bool] = {}
+    is_forward = np.array([isinstance(op, Product) and op.role == "matmul" for op in program.ops])
+    for i in np.flatnonzero(is_forward[program.code["kind"]]).tolist():
+        op, _, operands = program.instruction(i)
+        n, share = op.matrix.n_out, density[operands].mean()
+        pays = share * (2.5 * n + 40) + 4 < n and op.matrix.n_in >= 32
+        is_sparse[op.matrix] = is_sparse.get(op.matrix, True) and pays
+    # 0 · ∞ is NaN, and only a trained weight is known to be finite.
+    is_trained = np.zeros(len(program.is_number) + 1, bool)
+    is_trained[trained] = True
+    return [m for m, pays in is_sparse.items() if pays and is_trained[m.weights].all()]
 
 
 @functools.cache

@@ -24,6 +24,7 @@ from autograd_core.replay.purity.bytecode import Line
 from autograd_core.replay.purity.reach import Reach
 from autograd_core.replay.purity.state import GENERATORS, Mutable, same
 from autograd_core.replay.watching import DRAW, RecordError, error_at
+from autograd_core.support.garbage import gc_paused
 
 T = TypeVar("T")
 Tracer = Callable[[FrameType, str, Any], Any]
@@ -85,7 +86,8 @@ class Trial:
         be `pure`, follows any change.
         """
         try:
-            result = self._guarded(call)
+            with gc_paused():
+                result = self._guarded(call)
         finally:
             changes = self.put_back() if self.has_users_code else []
         if changes and pure:

@@ -81,8 +81,9 @@ def test_numbers_go_into_the_layers_own_values(code, hidden):
         ("layer.activation = nn.Flatten", "class"),
         ("layer.requires_grad = 'no'", "True or False"),
         ("layer.requires_grad_ = False", r"method"),
-        ("model.eval = True", "method"),
+        ("model.eval = True", r"eval is a method\. Call it"),
         ("model.parameters = []", "method"),
+        ("nn.Module().train = True", r"train is a method\. Call it"),
         *(
             (f"{target} = 0", "would change nothing")
             for target in [

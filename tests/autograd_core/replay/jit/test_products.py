@@ -5,7 +5,7 @@ import pytest
 
 import nn
 from autograd_core import Value, dot, tanh
-from autograd_core.replay.jit import descent, tiling
+from autograd_core.replay.jit import sparse, tiling
 from autograd_core.replay.jit.native import Registers
 
 PROCESSORS = {"avx512": (8, 24), "avx": (4, 12), "neon": (2, 24), "sse": (2, 12)}
@@ -49,10 +49,24 @@ def test_dense_products(shape, hidden, n_out):
     assert_step_is_right(np.random.default_rng(1).normal(size=shape), hidden, n_out)
 
 
-@pytest.mark.parametrize(("rows", "positions", "hidden"), [(5, 1, 21), (150, 1, 40), (19, 3, 33)])
+@pytest.mark.parametrize(
+    ("rows", "positions", "hidden"), [(5, 1, 21), (150, 1, 40), (19, 3, 33), (64, 1, 91)]
+)
 def test_products_that_skip_zeros(rows, positions, hidden, monkeypatch):
-    rng, chosen, choose = np.random.default_rng(1), [], descent._sparse_matrices
-    monkeypatch.setattr(descent, "_sparse_matrices", lambda *a: chosen.extend(choose(*a)) or chosen)
+    rng, chosen, choose = np.random.default_rng(1), [], sparse.matrices
+    monkeypatch.setattr(sparse, "matrices", lambda *a: chosen.extend(choose(*a)) or chosen)
     shape = rows, positions, 70
     assert_step_is_right(rng.normal(size=shape) * (rng.random(shape) < 0.08), hidden, 2)
     assert [matrix.weights.shape for matrix in chosen] == [(hidden, 70)]
+
+
+def test_validation_skips_zeros_and_is_right_where_there_are_none():
+    rng = np.random.default_rng(2)
+    x, y = rng.normal(size=(150, 130)) * (rng.random((150, 130)) < 0.05), rng.normal(size=150)
+    x[100:] += 1.0
+    model = nn.MLP(130, [52, 1], "tanh", seed=0)
+    options = {"loss": nn.mse, "optimizer": nn.SGD(model.parameters()), "engine": "compiled"}
+    history = nn.fit(model, x[:90], y[:90], epochs=2, batch_size=30, validation=(x, y), **options)
+    first, last = model.layers
+    a = np.tanh(x @ first.weights.T + first.biases) @ last.weights[0] + last.biases
+    assert history.validation_cost[-1] == pytest.approx(((a - y) ** 2).mean(), rel=1e-12)
