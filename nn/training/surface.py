@@ -26,7 +26,7 @@ EAGER_WORK = 2_000_000
 REPLAYED_WORK = 6_000_000_000
 _PER_ROW = 100  # for reading a row, which outweighs a small graph
 _TINY = 100_000  # quicker done than compiled
-_AT_A_TIME = 2**18  # numbers in the table that one replay is given
+_MAX_ROWS, _MAX_CELLS = 2**16, 2**22  # in the table of one replay, which reads each weight anew
 
 
 @contextmanager
@@ -91,7 +91,8 @@ class Cost:
     def _replayed(self, tape: Tape, points: Floats) -> Iterator[float]:
         n, columns = self.examples.rows.shape
         width = columns + len(self._varied)
-        data = np.empty((min(len(points), max(1, _AT_A_TIME // (n * width))), n, width))
+        at_a_time = max(1, min(_MAX_ROWS, _MAX_CELLS // width) // n)
+        data = np.empty((min(len(points), at_a_time), n, width))
         data[:, :, :columns] = self.examples.rows
         for start in range(0, len(points), len(data)):
             part = points[start : start + len(data)]
