@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,13 +37,13 @@ def is_part(thing: object) -> bool:
 
 
 def walk(
-    model: object, kind: Any, opens: Opens = is_part, known: Set[Value] = frozenset()
+    model: object, kind: Any, opens: Opens = is_part, in_bulk: bool = False
 ) -> Iterator[tuple[KeyChain, Any]]:
     """Each `kind` of thing in a model's attributes, lists, dicts and object arrays, once.
 
-    It passes over a list or an array whose Values are all `known`.
+    Most of a model is lists or arrays of leaves. `in_bulk` gives each of those as one list.
     """
-    seen, skip_values = {id(model)}, not issubclass(Value, kind)
+    seen, wants_values = {id(model)}, issubclass(Value, kind)
     stack: list[tuple[KeyChain, Iterator[tuple[Any, Any]]]] = [((), contents(model))]
     while stack:
         path, inside = stack[-1]
@@ -54,8 +55,13 @@ def walk(
                 yield (path, key), thing
             if isinstance(thing, Value):
                 continue
-            if (skip_values or known) and _holds_only_values(thing, None if skip_values else known):
-                continue  # most of a model is such lists
+            items = thing.ravel().tolist() if _is_object_array(thing) else thing
+            if isinstance(items, list) and set(map(type, items)) <= {Value, float}:
+                if not wants_values:
+                    continue
+                if in_bulk and _are_leaves(items):
+                    yield (path, key), items
+                    continue
             if is_container(thing) or opens(thing):
                 seen.add(id(thing))
                 stack.append(((path, key), contents(thing)))
@@ -64,10 +70,21 @@ def walk(
             stack.pop()
 
 
-def _holds_only_values(thing: Any, known: Set[Value] | None) -> bool:
-    items = thing.ravel().tolist() if _is_object_array(thing) else thing
-    is_flat = isinstance(items, list) and set(map(type, items)) <= {Value, float}
-    return is_flat and (known is None or all(map(known.__contains__, items)))
+def _are_leaves(items: list[Any]) -> bool:
+    return set(map(type, items)) == {Value} and not any(map(attrgetter("op"), items))
+
+
+def leaves_in(model: object) -> tuple[list[Value], list[tuple[KeyChain, Any]]]:
+    """Each leaf Value, once and in order; and the sets and the results, which may hide more."""
+    leaves, others = [], []
+    for path, thing in walk(model, (Value, set, frozenset), in_bulk=True):
+        if isinstance(thing, list):
+            leaves += thing
+        elif isinstance(thing, Value) and thing.op is None:
+            leaves.append(thing)
+        else:
+            others.append((path, thing))
+    return list(dict.fromkeys(leaves)), others
 
 
 def parts(model: object, kind: Any, opens: Opens = is_part) -> dict[str, Any]:
@@ -142,7 +159,7 @@ def tensors(model: Part, opens: Opens = is_part) -> dict[str, Tensor]:
         for name, layer in built_in_layers(model, opens).items()
         for key, tensor in layer.tensors.items()
     ]
-    named += _loose_tensors(model, {p for _, tensor in named for p in tensor.flat}, opens)
+    named += _loose_tensors(model, set().union(*(tensor.flat for _, tensor in named)), opens)
     found: dict[str, Tensor] = {}
     for name, tensor in named:
         if found.setdefault(name, tensor) is not tensor:
@@ -158,11 +175,10 @@ def _loose_tensors(model: Part, taken: set[Value], opens: Opens) -> list[tuple[s
     """The Values outside any layer. A list, or a list of equal lists, makes one tensor."""
     groups: dict[str, dict[tuple[int, ...], Value]] = defaultdict(dict)
     named = []
-    for path, p in walk(model, Value, opens, known=taken):
-        if p.op is None and p not in taken:
-            name, index = _indexed(path)
-            if groups[name].setdefault(index, p) is not p:
-                named.append((dotted(path), as_tensor([p], ())))
+    for path, p in _leaves_besides(model, taken, opens):
+        name, index = _indexed(path)
+        if groups[name].setdefault(index, p) is not p:
+            named.append((dotted(path), as_tensor([p], ())))
     arrays = parts(model, np.ndarray, opens) if groups else {}
     for name, group in groups.items():
         shape = tuple(max(axis) + 1 for axis in zip(*group, strict=False))
@@ -174,6 +190,23 @@ def _loose_tensors(model: Part, taken: set[Value], opens: Opens) -> list[tuple[s
             for index, p in group.items():
                 named.append((".".join([name, *map(str, index)]), as_tensor([p], ())))
     return named
+
+
+def _leaves_besides(
+    model: Part, taken: set[Value], opens: Opens
+) -> Iterator[tuple[KeyChain, Value]]:
+    """Each leaf that is not yet `taken`, which it then is."""
+    for path, found in walk(model, Value, opens, in_bulk=True):
+        if isinstance(found, Value):
+            leaves = [(path, found)]
+        else:
+            leaves = (
+                [] if taken.issuperset(found) else [((path, i), p) for i, p in enumerate(found)]
+            )
+        for place, p in leaves:
+            if p.op is None and p not in taken:
+                taken.add(p)
+                yield place, p
 
 
 def _indexed(path: KeyChain) -> tuple[str, tuple[int, ...]]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from autograd_core import Value
 from autograd_core.support.files import as_path
+from autograd_core.support.garbage import gc_paused
 from autograd_core.support.interrupts import uninterrupted
 from nn.layers import Neuron
 from nn.module import Module
@@ -29,6 +30,7 @@ MAX_LOADED_NEURONS = 100_000
 FileName = str | os.PathLike[str]
 
 
+@gc_paused()
 def save(model: Module | Scaler, path: FileName, optimizer: Optimizer | None = None) -> None:
     """Write a model or a fitted scaler. With the `optimizer`, training can resume from the file.
 
@@ -64,6 +66,7 @@ def save(model: Module | Scaler, path: FileName, optimizer: Optimizer | None = N
     )
 
 
+@gc_paused()
 def load(
     path: FileName, into: Module | Scaler | None = None, optimizer: Optimizer | None = None
 ) -> Any:
@@ -105,7 +108,7 @@ def load(
     numbers = _paired(path, parameters, arrays)
     state = None if optimizer is None else resuming.state_for(optimizer, run, parameters, path)
     if file.version == 1 and (left := len(set(model.parameters()) - numbers.keys())):
-        warnings.warn(f"{path} lacks {left:,} parameter(s), which stay as they are.", stacklevel=2)
+        warnings.warn(f"{path} lacks {left:,} parameter(s), which stay as they are.", stacklevel=3)
 
     def write() -> None:
         if optimizer is not None and state is not None:
