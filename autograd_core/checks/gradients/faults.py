@@ -3,6 +3,7 @@
 from contextlib import suppress
 from math import inf, isclose, isfinite, isnan
 
+from autograd_core.checks.cancellation import uncancelled_gradients
 from autograd_core.checks.differences import DOMAIN_ERRORS, Comparison
 from autograd_core.checks.gradients.function import FunctionAtPoint
 from autograd_core.checks.gradients.messages import operand_names, rule_fault, written
@@ -10,8 +11,7 @@ from autograd_core.checks.gradients.report import Fault
 from autograd_core.checks.gradients.rules import Rule
 from autograd_core.checks.reports import figure
 from autograd_core.derivatives import grad
-from autograd_core.graph import local_slopes, operands, topological_order
-from autograd_core.numerics import chain
+from autograd_core.graph import local_slopes, topological_order
 from autograd_core.value import Value
 
 _CUT = (
@@ -27,19 +27,14 @@ class FaultFinder:
         self.function = function
         self.tested: set[tuple[Value, int]] = set()
         self.kinks: dict[Value, tuple[Rule, int]] = {}
-        self.users: dict[Value, list[Value]] = {node: [] for node in function.order}
-        for node in function.order:
-            for v in dict.fromkeys(v for v, _ in operands(node) if v is not None):
-                self.users[v].append(node)
 
     def _after(self, i: int) -> dict[Value, None]:
         """Input i and all that is computed from it, in topological order."""
-        found = [self.function.inputs[i]]
-        seen = set(found)
-        for node in found:
-            found += [user for user in self.users.get(node, ()) if user not in seen]
-            seen.update(self.users.get(node, ()))
-        return dict.fromkeys(sorted(found, key=lambda node: node.serial))
+        found = dict.fromkeys([self.function.inputs[i]])
+        for node in self.function.order:
+            if not found.keys().isdisjoint(node.parents):
+                found[node] = None
+        return found
 
     def judge(self, i: int) -> tuple[Comparison, Fault | None]:
         """The verdict on input i. A mismatch stands only if a cause is found for it.
@@ -58,7 +53,7 @@ class FaultFinder:
             if fault := self._other_cause(i, result):
                 return result, fault
             return result._replace(status="kink" if result.sides else "unclear"), None
-        if self.function.inputs[i] not in self.users:  # a cut can lose a slope too small to see
+        if self.function.inputs[i] not in self.function.gradients:  # a cut can lose a tiny slope
             fault = self._cut(i)
             return result, fault if fault and "cut" in fault.slips else None
         return result, None
@@ -67,8 +62,9 @@ class FaultFinder:
         """The first operation after input i whose own rule is wrong."""
         after = self._after(i)
         for node in after:
-            places = [k for k, (v, _) in enumerate(operands(node)) if v in after]
-            if node.op is None or all((node, k) in self.tested for k in places):
+            places = [k for k, v in enumerate(node.parents) if v in after]
+            places = [k for k in places if (node, k) not in self.tested]
+            if node.op is None or not places:
                 continue
             if node.data != node.out and not isnan(node.out):
                 what = f"the .data that was written to {node.label or 'a result'}"
@@ -77,8 +73,6 @@ class FaultFinder:
                 )
             rule = Rule(node, node.op)
             for k in places:
-                if (node, k) in self.tested:
-                    continue
                 self.tested.add((node, k))
                 evidence, result = rule.check(k)
                 if result.status == "wrong":
@@ -123,12 +117,8 @@ class FaultFinder:
 
     def _cancellation(self, i: int) -> float:
         """How far rounding can move autodiff's own answer, where large paths cancel."""
-        sizes: dict[Value | None, float] = {}
-        for node in self._after(i):
-            slots = zip(operands(node), local_slopes(node), strict=True)
-            paths = (chain(sizes.get(v, 0.0), abs(slope)) for (v, _), slope in slots)
-            sizes[node] = sum(paths) if node.op else 1.0
-        return 1e-14 * sizes.get(self.function.root, 0.0)
+        sizes = uncancelled_gradients(self.function.root, list(self._after(i)))
+        return 1e-14 * sizes[self.function.inputs[i]]
 
     def _right_just_beside(self, i: int, result: Comparison) -> bool:
         """Whether autodiff comes close to the numeric slope once input i has moved a little."""
@@ -179,8 +169,8 @@ class FaultFinder:
         for node, twin in zip(reversed(mine), reversed(theirs), strict=True):
             if node not in live:
                 continue
-            slots = zip(operands(node), operands(twin), local_slopes(node), strict=True)
-            for k, ((v, x), (_, moved), slope) in enumerate(slots):
+            slots = zip(node.parents, node.args, twin.args, local_slopes(node), strict=True)
+            for k, (v, x, moved, slope) in enumerate(slots):
                 constant = v is None or (v.op is None and v not in after)
                 if slope and constant and 0 < abs(moved - x) < inf:
                     return f"{operand_names(node)[k]} = {figure(x)} in {written(node)}", node
@@ -195,4 +185,4 @@ def _steps(x: float) -> list[float]:
 
 
 def _shape(order: list[Value]) -> list[tuple[str, int]]:
-    return [(node.op.name, len(operands(node))) for node in order if node.op]
+    return [(node.op.name, len(node.args)) for node in order if node.op]

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from autograd_core.checks.differences import Curve
-from autograd_core.graph import operands, topological_order
+from autograd_core.graph import topological_order
 from autograd_core.support.validation import is_number, signature_of
 from autograd_core.value import Value
 
@@ -78,11 +78,11 @@ class FunctionAtPoint:
         """
         own = {v: abs(self.gradients[v]) * math.ulp(v.data) for v in self.order if v.op}
         own = {v: error for v, error in own.items() if math.isfinite(error)}
-        whole = sum(own.values())
+        overall = sum(own.values())
         noise = dict.fromkeys(self.order, 0.0)
         for node in reversed(self.order):
-            noise[node] = min(whole, noise[node] + own.get(node, 0.0))
-            for v, _ in operands(node):
+            noise[node] = min(overall, noise[node] + own.get(node, 0.0))
+            for v in node.parents:
                 if v is not None:
                     noise[v] += noise[node]
         return noise

@@ -12,7 +12,6 @@ from autograd_core.checks.gradients.faults import FaultFinder
 from autograd_core.checks.gradients.function import FunctionAtPoint
 from autograd_core.checks.gradients.report import InputCheck, Report
 from autograd_core.checks.reports import GradientError
-from autograd_core.graph import operands
 from autograd_core.support.validation import check_call, check_list, check_number
 from autograd_core.value import Value
 
@@ -75,7 +74,7 @@ def _check(function: FunctionAtPoint) -> Report:
 
 
 def _on_a_replay(function: FunctionAtPoint) -> dict[int, Comparison]:
-    if len(function.point) * sum(len(operands(node)) for node in function.order) < LARGE:
+    if len(function.point) * sum(len(node.args) for node in function.order) < LARGE:
         return {}
     from autograd_core.checks.gradients.replayed import measure
 

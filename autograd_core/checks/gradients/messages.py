@@ -4,7 +4,6 @@ from autograd_core.checks.differences import Comparison
 from autograd_core.checks.gradients.report import Fault
 from autograd_core.checks.gradients.rules import Evidence, Rule
 from autograd_core.checks.reports import figure, listed
-from autograd_core.graph import operands
 from autograd_core.value import Value
 
 
@@ -29,7 +28,7 @@ def rule_fault(
 
 def operand_names(node: Value) -> list[str]:
     """The operands' labels. Those that have none are u, or u1, u2…"""
-    labels = [v.label if v is not None else "" for v, _ in operands(node)]
+    labels = [v.label if v is not None else "" for v in node.parents]
     several = labels.count("") > 1
     return [label or (f"u{k}" if several else "u") for k, label in enumerate(labels, start=1)]
 

@@ -34,9 +34,8 @@ class InputCheck(NamedTuple):
     def relative_error(self) -> float:
         if self.autodiff == self.numeric:
             return 0.0
-        return abs(self.autodiff - self.numeric) / (
-            max(abs(self.autodiff), abs(self.numeric)) or nan
-        )
+        size = max(abs(self.autodiff), abs(self.numeric))
+        return abs(self.autodiff - self.numeric) / (size or nan)
 
     def cells(self) -> list[str]:
         numeric, gap = figure(self.numeric), self.relative_error

@@ -7,7 +7,6 @@ from math import copysign, isclose, isfinite, nan
 from typing import NamedTuple
 
 from autograd_core.checks.differences import Comparison, Curve
-from autograd_core.graph import operands
 from autograd_core.op import ListOp, Op
 from autograd_core.value import Value
 
@@ -30,8 +29,7 @@ class Rule:
 
     def __init__(self, node: Value, op: Op) -> None:
         self.op, self.out = op, node.out
-        self.inputs = [v for v, _ in operands(node)]
-        self.numbers = [x for _, x in operands(node)]
+        self.inputs, self.numbers = node.parents, list(node.args)
         self.derived = self._derived_operands()
         self.given = self.slopes(self.numbers, self.out)
 

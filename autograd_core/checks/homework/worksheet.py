@@ -8,7 +8,7 @@ from math import isclose, isfinite
 
 from autograd_core import functions, operations
 from autograd_core.arrays import subscript
-from autograd_core.backward import chain_rule
+from autograd_core.checks.cancellation import uncancelled_gradients
 from autograd_core.checks.homework.labels import parts
 from autograd_core.checks.homework.rounding import rounded
 from autograd_core.checks.homework.slopes import slopes_from
@@ -57,21 +57,19 @@ class Worksheet:
         labels = {node: node.label for node in nodes}
         uses, seen = Counter(labels.values()), Counter[str]()
         taken = {"".join(parts(label)) for label in uses if label[:1] in ("v", "o")}
-        spare = (f"v{subscript(i)}" for i in count(1) if f"v{i}" not in taken)
+        unused = (f"v{subscript(i)}" for i in count(1) if f"v{i}" not in taken)
         names = {}
         for node, label in labels.items():
             seen[label] += 1
             if label:
                 names[node] = label if uses[label] == 1 else f"{label}#{seen[label]}"
             else:
-                names[node] = "out" if node is self.root and "out" not in taken else next(spare)
+                names[node] = "out" if node is self.root and "out" not in taken else next(unused)
         return names
 
     @cached_property
     def _sizes(self) -> dict[Value, float]:
-        """What each gradient would be if no paths cancelled."""
-        live = [v for v in self.order if v.requires_grad]
-        return chain_rule(self.root, live, lambda v: [abs(slope) for slope in local_slopes(v)])
+        return uncancelled_gradients(self.root, [v for v in self.order if v.requires_grad])
 
     @cached_property
     def gradients(self) -> dict[Value, float]:
@@ -101,8 +99,8 @@ class Worksheet:
         """Enough figures that each slope, worked out from the printed numbers, is right."""
         figures: dict[float, int] = {}
         for x, typed in self._numbers():
-            whole = len(f"{abs(x):.0f}") if abs(x) < 999_999.5 else 0  # 1234.5 is not 1.23e3
-            figures[x] = max(figures.get(x, self.figures), whole)
+            digits = len(f"{abs(x):.0f}") if abs(x) < 999_999.5 else 0  # 1234.5 is not 1.23e3
+            figures[x] = max(figures.get(x, self.figures), digits)
             while typed and rounded(x, figures[x]) != x == rounded(x, TYPED):
                 figures[x] += 1
         shifted = {s.log_total: s.largest for s in self.softmaxes}

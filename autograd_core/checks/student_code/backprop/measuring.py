@@ -101,7 +101,7 @@ class Slopes:
         self.slopes = fine.mean(axis=1)
         drift = np.abs(coarse.mean(axis=1) - self.slopes)
         errors = MARGIN * (drift + np.median(np.nan_to_num(drift)) + noise)
-        # Curvature parts the two sides in proportion to the step, and a kink by a fixed amount.
+        # Curvature separates the sides in proportion to the step, and a kink by a fixed amount.
         gaps, wide_gaps = np.diff(fine)[:, 0], np.diff(coarse)[:, 0]
         kinks = np.abs(gaps - (wide_gaps - gaps) / (RATIO - 1))
         at_kink = kinks > errors + TOLERANCE * np.abs(self.slopes)

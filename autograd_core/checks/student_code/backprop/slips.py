@@ -49,11 +49,11 @@ def wrong_numbers(measured: Slopes, given: Floats, guesses: Guesses) -> Slip:
                 return Slip("transposed", "is transposed: its rows and columns are exchanged.")
     factor = _factor(measured, given)
     informative = np.count_nonzero(np.abs(measured.slopes) > measured.errors) > 1
-    if factor and informative and _whole(factor):
+    if factor and informative and _is_simple(factor):
         return _off_by(factor)
     if missing := _missing_slope(measured, given, guesses):
         return missing
-    if factor and (informative or _whole(factor)):
+    if factor and (informative or _is_simple(factor)):
         return _off_by(factor)
     return _unknown(measured, given)
 
@@ -69,7 +69,7 @@ def _factor(measured: Slopes, given: Floats) -> float | None:
     return next((factor for factor in (simplest, k) if measured.accepts(given / factor)), None)
 
 
-def _whole(factor: float) -> bool:
+def _is_simple(factor: float) -> bool:
     """Whether the factor is ±n or ±1/n."""
     size = max(abs(factor), 1 / abs(factor))
     return size < 1000 and math.isclose(size, round(size))

@@ -7,7 +7,11 @@ from autograd_core.checks.student_code.engine.report import Finding
 from autograd_core.checks.student_code.engine.running import Outcome, Runner
 
 EVERY_NODE = "sets every node's gradient to 1, and not only the root's"
-SIGNS = {"__add__": "+", "__mul__": "*"}
+
+
+def signs_of(methods: list[str]) -> list[str]:
+    """The operators among these methods that graphs are built from."""
+    return [sign for method, sign in (("__add__", "+"), ("__mul__", "*")) if method in methods]
 
 
 def wrong_start(alone: list[Outcome]) -> Finding | None:
@@ -38,37 +42,35 @@ def seeds_every_node(runner: Runner) -> Finding | None:
     return Finding("seed", f"{EVERY_NODE}: {example(outcome, 'x')}", outcome.writer("h"))
 
 
-def order_by_chance(runner: Runner, methods: list[str]) -> Finding | None:
+def order_by_chance(runner: Runner, sign: str) -> Finding | None:
     """Whether one chain gives different gradients from run to run, as a set's order does."""
-    for sign in [sign for method, sign in SIGNS.items() if method in methods][:1]:
-        runs = []  # they are kept, so that each run's nodes have other addresses
-        for turn in range(32):
-            runs.append(runner.run(f"(x {sign} y) {sign} c", {"x": 3.0, "y": 5.0, "c": 2.0}))
-            runs[-1].nodes["padding"] = [runner.make(1.0) for _ in range(turn % 5)]
-        answers = {repr([run.grads.get(leaf) for leaf in run.point]) for run in runs}
-        for run in runs if len(answers) > 1 else ():
-            if run.grads and (leaf := wrong_leaf(run)):
-                says = "takes the nodes in an order that is left to chance, as in a set: at times"
-                return Finding("order", f"{says}, {example(run, leaf)}")
+    runs = []  # they are kept, so that each run's nodes have other addresses
+    for turn in range(32):
+        runs.append(_chain(runner, sign, c=2.0))
+        runs[-1].nodes["padding"] = [runner.make(1.0) for _ in range(turn % 5)]
+    answers = {repr([run.grads.get(leaf) for leaf in run.point]) for run in runs}
+    for run in runs if len(answers) > 1 else ():
+        if run.grads and (leaf := wrong_leaf(run)):
+            says = "takes the nodes in an order that is left to chance, as in a set: at times"
+            return Finding("order", f"{says}, {example(run, leaf)}")
     return None
 
 
-def confuses_equal_nodes(runner: Runner, methods: list[str]) -> Finding | None:
+def confuses_equal_nodes(runner: Runner, sign: str) -> Finding | None:
     """Whether a chain goes wrong only when two of its nodes hold the same number."""
-    for sign in [sign for method, sign in SIGNS.items() if method in methods][:1]:
-        chain, identity = f"(x {sign} y) {sign} c", float(sign == "*")
-        apart, equal = (runner.run(chain, {"x": 3.0, "y": 5.0, "c": c}) for c in (2.0, identity))
-        if apart.grads and equal.grads and not wrong_leaf(apart) and (leaf := wrong_leaf(equal)):
-            says = "takes two nodes with equal .data for one, and skips the second"
-            return Finding("order", f"{says}: {example(equal, leaf)}")
+    apart, equal = _chain(runner, sign, c=2.0), _chain(runner, sign, c=float(sign == "*"))
+    if apart.grads and equal.grads and not wrong_leaf(apart) and (leaf := wrong_leaf(equal)):
+        says = "takes two nodes with equal .data for one, and skips the second"
+        return Finding("order", f"{says}: {example(equal, leaf)}")
     return None
 
 
-def wrong_order(runner: Runner, methods: list[str]) -> Finding | None:
-    """Try graphs that reuse their nodes, made of `methods` that are known to be right."""
-    signs = [sign for method, sign in SIGNS.items() if method in methods]
-    if not signs:
-        return None
+def _chain(runner: Runner, sign: str, c: float) -> Outcome:
+    return runner.run(f"(x {sign} y) {sign} c", {"x": 3.0, "y": 5.0, "c": c})
+
+
+def wrong_order(runner: Runner, signs: list[str]) -> Finding | None:
+    """Try graphs that reuse their nodes, made of operators that are known to be right."""
     point = {"x": 1.5, "y": -0.75}
     for expression in graphs(signs):
         outcome = runner.run(expression, point)

@@ -6,25 +6,14 @@ from math import isnan
 from typing import Any
 
 from autograd_core.checks.reports import GradientError, figure
-from autograd_core.checks.student_code.engine import probes
-from autograd_core.checks.student_code.engine.backward_pass import (
-    confuses_equal_nodes,
-    order_by_chance,
-    seeds_every_node,
-    wrong_order,
-    wrong_start,
-)
+from autograd_core.checks.student_code.engine import backward_pass, probes
 from autograd_core.checks.student_code.engine.expressions import FORMS, METHODS, Form
 from autograd_core.checks.student_code.engine.probes import Probes
 from autograd_core.checks.student_code.engine.report import EngineFault, EngineReport, Finding
 from autograd_core.checks.student_code.engine.running import Outcome, Runner, methods_of, number_in
 
-UNSUPPORTED = (
-    AttributeError,
-    TypeError,
-    AssertionError,
-    ValueError,
-)  # how a method turns down a form
+# How a method turns down a form.
+UNSUPPORTED = AttributeError, TypeError, AssertionError, ValueError, NotImplementedError
 
 
 def check_engine(cls: Callable[[float], Any]) -> EngineReport:
@@ -94,12 +83,8 @@ class FaultFinder:
             if twin is not finding and twin.slip == finding.slip:
                 continue  # __mul__ and __rmul__ often share their code
             line = finding.line
-            if (
-                line
-                and finding.slip != "crash"
-                and line.method != method
-                and writers[line] - {method}
-            ):
+            is_shared = line and line.method != method and writers[line] - {method}
+            if is_shared and finding.slip != "crash":
                 finding = finding._replace(line=None)
             faults.append(finding.blame(method))
         return faults
@@ -116,8 +101,11 @@ class FaultFinder:
             return
         basic = [method for method in basic if method not in self.found]
         alone = [outcome for form, outcome in self.alone if form.method in basic]
-        fault = wrong_start(alone) or order_by_chance(self.runner, basic)
-        if fault := fault or confuses_equal_nodes(self.runner, basic):
+        fault = backward_pass.wrong_start(alone)
+        if signs := backward_pass.signs_of(basic):
+            fault = fault or backward_pass.order_by_chance(self.runner, signs[0])
+            fault = fault or backward_pass.confuses_equal_nodes(self.runner, signs[0])
+        if fault:
             self.found["backward"] = fault
             return
         tests = Probes(self.runner, self.alone)
@@ -126,7 +114,8 @@ class FaultFinder:
         if self._shared(basic):
             self.right = []
             return
-        if fault := wrong_order(self.runner, self.right):
+        signs = backward_pass.signs_of(self.right)
+        if signs and (fault := backward_pass.wrong_order(self.runner, signs)):
             self.found["backward"], self.right = fault, []
             return
         for method in methods:
@@ -182,7 +171,7 @@ class FaultFinder:
         if finding.slip == "order":
             what = "does not go from the root back to the leaves, through every node"
             finding = finding._replace(says=f"{what}:{finding.says.partition(':')[2]}")
-        elif finding.slip == "upstream" and (reset := seeds_every_node(self.runner)):
+        elif finding.slip == "upstream" and (reset := backward_pass.seeds_every_node(self.runner)):
             finding = reset
         for method in basic:
             del self.found[method]
@@ -193,7 +182,5 @@ class FaultFinder:
 def _refuses(outcome: Outcome) -> bool:
     """Whether the class does not take such operands. An exponent may be taken as a constant."""
     if outcome.error:
-        return not outcome.in_backward and isinstance(
-            outcome.error, (*UNSUPPORTED, NotImplementedError)
-        )
+        return not outcome.in_backward and isinstance(outcome.error, UNSUPPORTED)
     return outcome.expression == "x ** y" and (isnan(outcome.value) or outcome.grads["y"] == 0)
