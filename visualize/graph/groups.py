@@ -9,6 +9,7 @@ from functools import cached_property
 from autograd_core import Value, functions
 from autograd_core import operations as ops
 from nn.labels import Entry, LayerPlace, Place, name_of
+from visualize.walks import reachable
 
 Sources = Callable[[Value], list[Value]]
 
@@ -188,10 +189,5 @@ def _normalising(node: Value, sources: Sources) -> list[Value]:
     gamma, x_hat = node.parents if node.op is ops.mul else (None, None)
     if gamma is None or x_hat is None or x_hat.op is not ops.mul or gamma.op or not layer_of(gamma):
         return []
-    start, found = x_hat.inputs[0].inputs[-1].serial, {x_hat: None}
-    waiting = [x_hat]
-    for inner in waiting:  # the list grows as it is walked
-        new = [v for v in sources(inner) if v.serial >= start and v not in found]
-        found |= dict.fromkeys(new)
-        waiting += new
-    return list(found)
+    start = x_hat.inputs[0].inputs[-1].serial
+    return reachable([x_hat], lambda later: (v for v in sources(later) if v.serial >= start))

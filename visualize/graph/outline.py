@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from math import isfinite
 
 from autograd_core import Value, functions
@@ -10,6 +10,7 @@ from autograd_core import operations as ops
 from nn.labels import Entry, Place, name_of
 from visualize.graph.groups import Group, find_groups, inputs_of
 from visualize.graph.reading import Graph, Link
+from visualize.walks import reachable
 
 SUMS = (ops.add, ops.sub, ops.total, functions.mean)
 
@@ -105,14 +106,13 @@ class Outline:
         return [v for v in sources if v not in skipped] if skipped else sources
 
     def _reachable(self) -> list[Value]:
-        found = {self.graph.root}
-        reached: set[Group] = set()
-        for node in reversed(self.graph.sources):
-            if node in found and (group := self.groups.get(node)) and group not in reached:
-                reached.add(group)
-                found.update(group.members, *map(self._kept_sources, group.members))
-            elif node in found and node.op is not None:
-                found.update(self._kept_sources(node))
+        def brings(unit: Unit) -> Sequence[Unit | None]:
+            if isinstance(unit, Group):
+                return unit.members
+            return [*self._kept_sources(unit), self.groups.get(unit)]
+
+        root: Unit = self.graph.root
+        found = set(reachable([root], brings))
         return [node for node in self.graph.sources if node in found]
 
     def _used_units(self) -> list[Unit]:

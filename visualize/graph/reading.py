@@ -16,6 +16,7 @@ from autograd_core.graph import operands, softmax_of, topological_order
 from nn.loss_operations import cross_entropy_of_softmax, shortcuts
 from visualize.formulas.rules import bypassed, is_plumbing, textbook_slopes, written_order
 from visualize.text import FIGURES
+from visualize.walks import reachable
 
 MAX_BY_HAND = 600  # Values
 
@@ -97,10 +98,7 @@ class Graph:
         self.sources[node] = [link.source for link in links if link.source is not None]
 
     def prune(self) -> None:
-        used = {self.root}
-        for node in reversed(self.sources):
-            if node in used:
-                used.update(self.sources[node])
+        used = set(reachable([self.root], self.sources.__getitem__))
         self.sources = {node: vs for node, vs in self.sources.items() if node in used}
 
     def _must_stay(self, node: Value) -> bool:

@@ -11,6 +11,7 @@ from nn.layers.base import BuiltIn
 from nn.layers.shapes import shape_of, size_in_words
 from nn.module import calls
 from visualize.network.example import flat
+from visualize.walks import reachable
 
 
 @dataclass(eq=False)
@@ -74,13 +75,8 @@ class ForwardPass:
 
     def _sources(self, given: Any) -> set[TracedLayer | None]:
         """The nearest layers that these Values were computed from."""
-        found = [v for v in flat(given) if isinstance(v, Value)]
-        seen = set(found)
-        for node in found:  # the list grows as it is walked
-            if node not in self._made_by:
-                new = {v for v in node.parents if v is not None} - seen
-                seen |= new
-                found += new
+        starts = (v for v in flat(given) if isinstance(v, Value))
+        found = reachable(starts, lambda v: () if v in self._made_by else v.parents)
         return {self._made_by[v] for v in found if v in self._made_by} or {None}
 
 

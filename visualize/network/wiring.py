@@ -14,6 +14,7 @@ from autograd_core.operations import total, weighted_sum
 from nn import Neuron
 from nn.labels import name_of, notation
 from nn.layers.activations import activation_name, linear
+from visualize.walks import reachable
 
 
 @dataclass(eq=False)
@@ -100,10 +101,6 @@ class Wiring:
 
     def feeders(self, unit: Unit) -> list[Unit]:
         """The nearest units that `unit` was computed from."""
-        found, seen = [unit.value], {unit.value}
-        for node in found:
-            if node is unit.value or node not in self._units:
-                new = dict.fromkeys(v for v, _ in operands(node) if v is not None and v not in seen)
-                seen.update(new)
-                found += new
-        return list(dict.fromkeys(self._units[v] for v in found[1:] if v in self._units))
+        starts = (v for v in unit.value.parents if v is not None)
+        found = reachable(starts, lambda v: () if v in self._units else v.parents)
+        return list(dict.fromkeys(self._units[v] for v in found if v in self._units))

@@ -18,8 +18,9 @@ from nn.structure import dotted, walk
 from nn.training.checks import refuse_stale_values
 from nn.training.task import Task
 from visualize.network.wiring import Unit, Wiring
-from visualize.pages.runtime.encoding import Encoding, Operations, nodes_between
+from visualize.pages.runtime.encoding import Encoding, Operations
 from visualize.text import display, shorten
+from visualize.walks import nodes_between
 
 MAX_NAME = 24  # characters
 

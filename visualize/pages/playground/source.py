@@ -21,8 +21,8 @@ from autograd_core.replay.symbols import Symbol
 from autograd_core.support.validation import signature_of
 from nn.layers.dropout import mask_of, seed_of
 from visualize.pages.playground.recorded import Pass, Recorded
-from visualize.pages.runtime.encoding import nodes_between
 from visualize.pages.runtime.javascript import traced_slopes
+from visualize.walks import nodes_between
 
 _SIGNS = {ops.add: "+", ops.sub: "-", ops.mul: "*", ops.div: "/"}
 

@@ -11,6 +11,7 @@ from autograd_core import Value
 from autograd_core.graph import operands
 from autograd_core.op import Op
 from visualize.pages.runtime import javascript
+from visualize.walks import nodes_between
 
 
 class Operations:
@@ -27,18 +28,6 @@ class Operations:
             self.code.append(javascript.operation(op, count, self._slopes))
             self._numbers[op, count] = len(self.code) - 1
         return self._numbers[op, count]
-
-
-def nodes_between(inputs: Sequence[Value], outputs: Sequence[Value], since: int) -> list[Value]:
-    """The nodes that compute `outputs` from `inputs`, in order. Those before `since` are fixed."""
-    seen, found, waiting = set(inputs), [], list(outputs)
-    while waiting:
-        node = waiting.pop()
-        if node not in seen and node.op is not None and node.serial > since:
-            seen.add(node)
-            found.append(node)
-            waiting += [parent for parent in node.parents if parent is not None]
-    return sorted(found, key=lambda node: node.serial)
 
 
 class Encoding:

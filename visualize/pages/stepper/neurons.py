@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from autograd_core import Value
+from autograd_core.backward import chain_rule
 from autograd_core.graph import operands
 from autograd_core.numerics import chain
 from autograd_core.support.display import plural
@@ -25,6 +26,7 @@ from visualize.graph.groups import Group
 from visualize.graph.reading import Graph
 from visualize.graph.scene import Wire
 from visualize.text import LONGEST_LABEL, display, number, shorten
+from visualize.walks import nodes_between
 
 MAX_WRITTEN = 8  # terms of a sum
 
@@ -169,14 +171,8 @@ class NeuronWords:
 
     def _slope(self, a: Value) -> float:
         """f′(z), by the chain rule through whatever the activation computes."""
-        slopes = {a: 1.0}
-        for node in sorted(self.group.members, key=lambda v: -v.serial):
-            if node is not self.z and node.requires_grad:
-                for link in self.graph.links(node):
-                    if link.source is not None:
-                        share = chain(slopes.get(node, 0.0), link.slope)
-                        slopes[link.source] = slopes.get(link.source, 0.0) + share
-        return slopes.get(self.z, 0.0)
+        activation = nodes_between([self.z], [a], since=self.z.serial)
+        return float(chain_rule(a, [self.z, *activation])[self.z])
 
     def weight_gradient(self, k: int, input_name: str) -> str:
         w, x = self.weights[k][0], self.inputs[k][1]
