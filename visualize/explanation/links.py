@@ -8,15 +8,15 @@ used twice, or the link's rule would grow too long to read.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from autograd_core import Value, functions
-from autograd_core.graph import Softmax, downstream, local_slopes, operands, softmax_of
+from autograd_core.graph import Softmax, downstream, local_slopes, softmax_of
 from autograd_core.numerics import chain, total
 from nn.loss_operations import cross_entropy_of_softmax
-from visualize.formulas.rules import bypassed, textbook_slopes
+from visualize.formulas.rules import bypassed, logit_slopes, textbook_slopes
 
 MAX_FACTORS = 3  # in the rule of one link, not counting 1 and −1
 SMALL = 30  # up to so many Values, if none is named, each factor is a link of its own
@@ -76,7 +76,7 @@ class Links:
             if above is None or above.factors >= most:
                 above = None
                 self._stop_at(node, routes)
-            for operand, edge in _edges_from(node, wrt, on_the_way):
+            for operand, edge in _edges_from(node, wrt):
                 if operand in on_the_way:
                     arriving[operand].append(_extended(above, edge))
 
@@ -107,56 +107,36 @@ def softmax_behind(node: Value) -> Softmax | None:
     return softmax if softmax and len(softmax.logits) <= WIDEST_SOFTMAX else None
 
 
-def _edges_from(
-    node: Value, wrt: Value, on_the_way: set[Value]
-) -> Iterator[tuple[Value | None, Edge]]:
+def _edges_from(node: Value, wrt: Value) -> Iterator[tuple[Value | None, Edge]]:
     """Each operand that the gradient goes to. As in a lecture, a softmax leads to its logits."""
     if node.op is None:
         return
-    slopes, inputs = list(textbook_slopes(node)), operands(node)
-    hidden = bypassed(node, slopes)
+    slopes = textbook_slopes(node)
+    skipped = bypassed(node, slopes)
     softmax = softmax_behind(node)
     if softmax and wrt not in {softmax.log_total, softmax.largest, *softmax.shifted}:
         n = len(softmax.logits)
-        if node.op is functions.softmax_output:
-            own, shares = (
-                softmax.shifted.index(node.inputs[0]),
-                list(local_slopes(softmax.log_total)),
-            )
-            shares[own] = -total(shares[:own] + shares[own + 1 :])  # a − 1, exact near a = 1
-            yield from _to_logits(node, softmax, [chain(slopes[1], share) for share in shares])
+        if node.op is functions.softmax_output:  # ∂aᵢ/∂z is −aᵢ times the slope of −log(aᵢ)
+            one_hot = [float(z is node.parents[0]) for z in softmax.shifted]
+            yield from _to_logits(node, softmax, one_hot, factor=slopes[1])
             return
         named = any(p.label or p is wrt for p in node.inputs[:n])
         if any(slopes[n : 2 * n]) or not named:
-            yield from _loss_to_logits(node, softmax, slopes, wrt)
-            return
-    for i, (operand, _) in enumerate(inputs):
-        if operand in on_the_way and i not in hidden:
-            yield operand, Edge(node, i, slopes[i])
-
-
-def _loss_to_logits(
-    node: Value, softmax: Softmax, slopes: list[float], wrt: Value
-) -> Iterator[tuple[Value | None, Edge]]:
-    """A cross-entropy in one step: a − y for each logit."""
-    n, inputs = len(softmax.logits), operands(node)
-    targets = [t for _, t in inputs[2 * n : 3 * n]]
-    outputs = local_slopes(softmax.log_total)
-    errors = [a * total(targets) - t for a, t in zip(outputs, targets, strict=True)]
-    top = outputs.index(max(outputs))
-    if outputs[top] > 0.99:  # a − 1 has lost its digits, but the errors add up to 0
-        errors[top] = -total(errors[:top] + errors[top + 1 :])
-    yield from _to_logits(node, softmax, errors)
-    for i, (operand, _) in enumerate(inputs[:-1]):
-        if i >= 2 * n or operand is wrt:
+            yield from _to_logits(node, softmax, node.args[2 * n : 3 * n])
+            # That covers the probabilities, the shifted logits and the log of their total.
+            skipped = {i for i in (*range(2 * n), 3 * n) if node.parents[i] is not wrt}
+    for i, operand in enumerate(node.parents):
+        if i not in skipped:
             yield operand, Edge(node, i, slopes[i])
 
 
 def _to_logits(
-    node: Value, softmax: Softmax, slopes: list[float]
+    node: Value, softmax: Softmax, targets: Sequence[float], factor: float = 1.0
 ) -> Iterator[tuple[Value | None, Edge]]:
+    """A cross-entropy in one step: a − y for each logit."""
+    slopes = logit_slopes(local_slopes(softmax.log_total), targets)
     for j, logit in enumerate(softmax.logits):
-        yield logit, Edge(node, j, slopes[j], to_logit=True)
+        yield logit, Edge(node, j, chain(factor, slopes[j]), to_logit=True)
 
 
 def _extended(above: Route | None, edge: Edge) -> Route:

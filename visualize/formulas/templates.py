@@ -7,10 +7,17 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from visualize.formulas.tree import Formula, constant, is_known, negative, product_of, sum_of
+from visualize.formulas.tree import (
+    RELATIONS,
+    Formula,
+    constant,
+    is_known,
+    negative,
+    product_of,
+    sum_of,
+)
 
 _TOKEN = re.compile(r"\{\w+\}|\d+(?:\.\d+)?|[A-Za-zΑ-ω]\w*′?\(| / |\S")
-_COMPARISONS = ("<", "≤", ">", "≥", "=", "≠", "→")
 
 
 def slots(count: int) -> list[str]:
@@ -46,7 +53,7 @@ class _Reader:
 
     def comparison(self) -> Formula:
         left = self._sum()
-        sign = self._take(*_COMPARISONS)
+        sign = self._take(*RELATIONS)
         return Formula("comparison", (left, self._sum()), sign) if sign else left
 
     def _sum(self) -> Formula:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -11,8 +10,11 @@ from typing import NamedTuple
 from autograd_core import functions, numerics
 from autograd_core import operations as ops
 from autograd_core.op import table
-from nn.loss_operations import bce_of_probability
+from autograd_core.primitives import COMPARISONS, moved
+from nn.loss_operations import bce_of_probability, cross_entropy_of_probabilities
 from visualize.text import number, typed
+
+RELATIONS = {op.show(["", ""]).strip(): op for op in (*COMPARISONS, moved)}  # by sign: <, ≤, →…
 
 
 class Formula(NamedTuple):
@@ -85,11 +87,6 @@ def is_known(function: str) -> bool:
     return function in _CALCULATOR
 
 
-def _cross_entropy(xs: list[float]) -> float:
-    n = len(xs) // 2
-    return -sum(t * math.log(p) for p, t in zip(xs[:n], xs[n:], strict=True) if t)
-
-
 _CALCULATOR: dict[str, Callable[[list[float]], float]] = {
     **{name: op.evaluate for name, op in table().items()},
     "sum": numerics.total,
@@ -99,13 +96,7 @@ _CALCULATOR: dict[str, Callable[[list[float]], float]] = {
     "power": ops.power.evaluate,
     "absolute": ops.absolute.evaluate,
     "indicator": lambda xs: xs[0] != 0,
-    "<": lambda xs: operator.lt(*xs),
-    "≤": lambda xs: operator.le(*xs),
-    ">": lambda xs: operator.gt(*xs),
-    "≥": lambda xs: operator.ge(*xs),
-    "=": lambda xs: operator.eq(*xs),
-    "≠": lambda xs: operator.ne(*xs),
-    "→": lambda xs: xs[1],
+    **{sign: op.evaluate for sign, op in RELATIONS.items()},
     "σ": ops.sigmoid.evaluate,
     "σ′": ops.sigmoid_slope.evaluate,
     "max": functions.largest.evaluate,
@@ -113,5 +104,5 @@ _CALCULATOR: dict[str, Callable[[list[float]], float]] = {
     "Φ": lambda xs: math.erfc(-xs[0] / math.sqrt(2)) / 2,
     "φ": lambda xs: math.exp(-xs[0] * xs[0] / 2) / math.sqrt(2 * math.pi),
     "bce": bce_of_probability.evaluate,
-    "cross_entropy": _cross_entropy,
+    "cross_entropy": cross_entropy_of_probabilities.forward,  # rounded, they need not add up to 1
 }

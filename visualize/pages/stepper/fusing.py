@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from autograd_core import Value, softmax, total
+from autograd_core import Value, softmax
 from autograd_core.graph import softmax_of, topological_order
 from autograd_core.op import ListOp
 from nn.loss_operations import cross_entropy_of_softmax, split
 from nn.losses import cross_entropy
+from visualize.formulas.rules import logit_slopes
 
 
 def _value(operands: Sequence[float]) -> Any:
@@ -19,12 +20,8 @@ def _value(operands: Sequence[float]) -> Any:
 
 
 def _slopes(operands: Sequence[float], out: float) -> list[float]:
-    """a − y. For the likeliest class it is minus the sum of the others, which keeps its digits."""
     zs, ys = split(operands, 2)
-    slopes = [a * total(ys) - y for a, y in zip(softmax(zs), ys, strict=True)]
-    top = max(range(len(zs)), key=zs.__getitem__)
-    slopes[top] = -total(slopes[:top] + slopes[top + 1 :])
-    return slopes + [0.0] * len(ys)
+    return logit_slopes(softmax(zs), ys) + [0.0] * len(ys)
 
 
 softmax_loss = ListOp("softmax_cross_entropy", _value, _slopes)
