@@ -7,7 +7,6 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -38,26 +37,11 @@ DARK = {
 
 
 class WebPage(ABC):
-    """One HTML file that needs no network. A subclass sets `title` and says what is in it."""
+    """One HTML file that needs no network. A subclass sets `title`, and `html` from `document`."""
 
     title: str
+    html: str
     notebook_height: float = 640  # CSS pixels
-
-    @abstractmethod
-    def _body(self) -> str:
-        """The markup inside <body>. Users' text must have been through `html_text`."""
-
-    @abstractmethod
-    def _style(self) -> str:
-        """The page's own CSS, which follows the shared `page.css`."""
-
-    @abstractmethod
-    def _scripts(self) -> Sequence[str]:
-        """The page's JavaScript: one <script> for each, in order."""
-
-    @abstractmethod
-    def _data(self) -> object:
-        """What the scripts read as JSON from the element with the id "data". No NaN or infinity."""
 
     @abstractmethod
     def _still(self) -> str:
@@ -65,18 +49,6 @@ class WebPage(ABC):
 
     def _formats(self) -> dict[str, Callable[[], str | bytes]]:
         return {".html": lambda: self.html}
-
-    @cached_property
-    def html(self) -> str:
-        """The whole page."""
-        data = json.dumps(self._data(), allow_nan=False, separators=(",", ":"))
-        return Template(asset("visualize.pages", "page.html")).substitute(
-            title=html_text(self.title),
-            style="\n".join([_themes(), asset("visualize.pages", "page.css"), self._style()]),
-            body=self._body(),
-            data=data.replace("<", "\\u003c"),
-            scripts="\n".join(f"<script>\n{script}</script>" for script in self._scripts()),
-        )
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the file, in the format that its name ends in, and return its path."""
@@ -94,9 +66,28 @@ class WebPage(ABC):
         )
 
 
-def asset(package: str, name: str) -> str:
-    """The text of a file that ships in one of our packages."""
-    return files(package).joinpath(name).read_text(encoding="utf-8")
+def document(
+    folder: str, title: str, data: object, script: str, styles: Sequence[str] = (), **markup: str
+) -> str:
+    """A page's HTML, from the page.html and page.css in a `folder` and any shared `styles`.
+
+    The `script` reads `data`, which has no NaN or infinity, as JSON from the element with the id
+    "data". Each piece of `markup` fills the $ of that name: users' text in it must be escaped.
+    """
+    title = html_text(title)
+    sheets = map(asset, ["page.css", *styles, f"{folder}/page.css"])
+    return Template(asset("page.html")).substitute(
+        title=title,
+        style="\n".join([_themes(), *sheets]),
+        body=Template(asset(f"{folder}/page.html")).substitute(markup, title=title),
+        data=json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
+        scripts=f"<script>\n{script}</script>",
+    )
+
+
+def asset(path: str) -> str:
+    """The text of a file in `visualize/pages`."""
+    return files("visualize.pages").joinpath(path).read_text(encoding="utf-8")
 
 
 def _themes() -> str:

@@ -17,9 +17,10 @@ from nn import SGD
 from visualize.formulas.rules import textbook_slopes_at
 from visualize.graph.drawing import draw
 from visualize.pages.live.drawing import NARROW, WIDE, Drawing
+from visualize.pages.page import WebPage
 from visualize.pages.runtime import javascript
+from visualize.pages.runtime.bundling import computing_page
 from visualize.pages.runtime.encoding import Encoding, Operations, for_json
-from visualize.pages.runtime.page import ComputingPage
 from visualize.picture import image_tag
 from visualize.text import display, printable
 
@@ -27,7 +28,7 @@ MAX_VALUES = 150
 MAX_OPERANDS = 400
 
 
-class Live(ComputingPage):
+class Live(WebPage):
     """An offline page of a graph whose leaves can be dragged. It has `.html` and `.save(path)`."""
 
     notebook_height = 700
@@ -58,7 +59,8 @@ class Live(ComputingPage):
             "drawings": [drawing.bindings for drawing in drawings],
         }
         self._leaves = len(starts)
-        super().__init__("live", generated, setup, wide=drawings[0].svg, narrow=drawings[1].svg)
+        wide, narrow = (drawing.svg for drawing in drawings)
+        self.html = computing_page("live", self.title, setup, generated, wide=wide, narrow=narrow)
 
     def _still(self) -> str:
         return image_tag(self._picture.svg, self._picture.title)

@@ -9,10 +9,11 @@ from typing import Any
 import nn
 from autograd_core import Value
 from autograd_core.support.console import for_console
+from visualize.pages.page import WebPage
 from visualize.pages.playground.source import optimizer_source
 from visualize.pages.runtime import javascript
+from visualize.pages.runtime.bundling import computing_page
 from visualize.pages.runtime.encoding import Operations
-from visualize.pages.runtime.page import ComputingPage
 from visualize.picture import Picture, image_tag
 from visualize.text import html_text
 
@@ -25,7 +26,7 @@ OPTIMIZERS: dict[str, Callable[[list[Value]], nn.Optimizer]] = {
 }
 
 
-class Playground(ComputingPage):
+class Playground(WebPage):
     """An offline page that trains a model. It has `.html` and `.save(path)`."""
 
     title = "Playground"
@@ -56,7 +57,7 @@ class Playground(ComputingPage):
             "lr": optimizer.lr,
             "decay": optimizer.weight_decay,
         }
-        super().__init__("playground", generated, setup)
+        self.html = computing_page("playground", self.title, setup, generated)
 
     def _still(self) -> str:
         image = image_tag(self._picture.svg, self._picture.title) if self._picture else ""

@@ -3,10 +3,16 @@
 import posixpath
 import re
 
-from visualize.pages.page import asset
+from visualize.pages.page import asset, document
 
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "([^"]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:const|function|class) (\w+))", re.MULTILINE)
+
+
+def computing_page(folder: str, title: str, setup: object, generated: str, **markup: str) -> str:
+    """The `document` of a page with panels, which runs the app.js in its folder."""
+    script = bundle(f"{folder}/app.js", generated)
+    return document(folder, title, setup, script, ["runtime/panels.css"], **markup)
 
 
 def bundle(entry: str, generated: str) -> str:
@@ -24,7 +30,7 @@ def bundle(entry: str, generated: str) -> str:
                 add(other)
             return f'const {statement[1]} = modules["{other}"];'
 
-        text = generated if path == "runtime/generated.js" else asset("visualize.pages", path)
+        text = generated if path == "runtime/generated.js" else asset(path)
         exports = ", ".join(name for _, name in _EXPORT.findall(text))
         body = _EXPORT.sub(r"\1", _IMPORT.sub(imported, text))
         scripts[path] = f'modules["{path}"] = (() => {{\n{body}\nreturn {{ {exports} }};\n}})();'

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from string import Template
 
 from autograd_core.support.console import for_console
 from autograd_core.support.files import as_path
@@ -15,7 +14,7 @@ from visualize import palette
 from visualize.graph.notes import omissions
 from visualize.graph.painting import Element, source
 from visualize.graph.scene import Scene
-from visualize.pages.page import WebPage, asset
+from visualize.pages.page import WebPage, asset, document
 from visualize.pages.stepper.slides import slides
 from visualize.pages.stepper.staging import Staging, overlaid
 from visualize.paper import Page
@@ -57,28 +56,19 @@ class Steps(WebPage):
         ]
 
     @cached_property
-    def _tall(self) -> Staging:
-        return Staging(self._diagram.scene, TALL)
-
-    def _body(self) -> str:
-        body = Template(asset(__package__, "page.html"))
-        wide, tall = self._wide.overlay.picture.svg, self._tall.overlay.picture.svg
-        return body.substitute(svg=wide, tall=tall, note=html_text(self._note))
-
-    def _style(self) -> str:
-        return asset(__package__, "page.css")
-
-    def _scripts(self) -> list[str]:
-        return [asset(__package__, "page.js")]
-
-    def _data(self) -> object:
-        return {
+    def html(self) -> str:  # type: ignore[override]
+        """The whole page, with a layout for a projector and another for a phone."""
+        stagings = self._wide, Staging(self._diagram.scene, TALL)
+        data = {
             "captions": self.captions,
             "backward": [step.phase for step in self._steps].index("backward"),
-            "layouts": [self._wide.for_script(), self._tall.for_script()],
+            "layouts": [staging.for_script() for staging in stagings],
             "seconds": SECONDS,
             "fontSize": TEXT_SIZE,
         }
+        wide, tall = (staging.overlay.picture.svg for staging in stagings)
+        script, note = asset("stepper/page.js"), html_text(self._note)
+        return document("stepper", self.title, data, script, svg=wide, tall=tall, note=note)
 
     def _still(self) -> str:
         return image_tag(self.svg, self.title)
