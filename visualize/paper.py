@@ -42,8 +42,4 @@ PAGES = {
 
 def page_named(name: str | None) -> Page:
     """The page that a user asks for with `page=`."""
-    if name is None:
-        return WINDOW
-    return PAGES[
-        check_choice("page", name.lower() if isinstance(name, str) else name, tuple(PAGES))
-    ]
+    return WINDOW if name is None else PAGES[check_choice("page", name, PAGES)]

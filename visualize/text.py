@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import math
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from nn.labels import notation
@@ -89,6 +90,11 @@ def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def short_name(label: str, limit: int = LONGEST_LABEL) -> str:
+    """A label as it is shown, cut to fit."""
+    return shorten(display(label), limit)
+
+
 def bracket(name: str) -> str:
     """`name`, in brackets unless it reads as one thing.
 
@@ -129,3 +135,13 @@ class Line(NamedTuple):
         """The line, for one of Graphviz's HTML-like labels."""
         text = f"<B>{dot_text(self.text)}</B>" if self.bold else dot_text(self.text)
         return f'<FONT COLOR="{self.colour}" POINT-SIZE="{TEXT_SIZE}">{text}</FONT>'
+
+
+def table(lines: Iterable[Line], cell: str = "", options: str = "") -> str:
+    """Lines as one of Graphviz's HTML-like labels. `cell` replaces each cell's own attributes."""
+
+    def own(line: Line) -> str:  # a tall line leaves its room above the blank, where a hand writes
+        return f'HEIGHT="{line.height}"' + ' VALIGN="BOTTOM"' * (line.height > LINE_HEIGHT)
+
+    rows = "".join(f"<TR><TD {cell or own(line)}>{line.markup()}</TD></TR>" for line in lines)
+    return rows and f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0"{options}>{rows}</TABLE>>'

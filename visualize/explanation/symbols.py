@@ -23,7 +23,7 @@ from visualize.formulas.tree import (
     sum_of,
     symbol,
 )
-from visualize.text import LONGEST_LABEL, display, shorten
+from visualize.text import short_name
 
 MAX_OPERANDS = 14  # in an unnamed Value that is written out; a larger one is written as its number
 
@@ -36,7 +36,9 @@ class Symbols:
         self.invented = {stop for stop in stops if not stop.label}
         named = {v: v.tag for v in (*order, wrt) if v.tag}
         # A neuron's own names need no tidying, and every example of a batch shares them.
-        texts = {n: str(n) if isinstance(n, Name) else _shown(str(n)) for n in set(named.values())}
+        texts = {
+            n: str(n) if isinstance(n, Name) else short_name(str(n)) for n in set(named.values())
+        }
         self._names = {v: texts[name] for v, name in named.items()}
         taken, seen = Counter(self._names.values()), Counter[str]()
         for value, name in self._names.items():
@@ -65,7 +67,7 @@ class Symbols:
     def meaning(self, node: Value) -> Formula:
         """An inner Value's formula, or its outline."""
         assert node.op is not None
-        kind = _shown(node.op.name.removesuffix("_of_softmax"))
+        kind = short_name(node.op.name.removesuffix("_of_softmax"))
         outline = Formula("opaque", (Formula("words", text="…"),), kind, node.out)
         return self.definition(node) or outline
 
@@ -135,10 +137,6 @@ class Symbols:
         if value is None or value.op is None or is_plumbing(value):
             return constant(seen)
         return self.definition(value) or numeral(seen)
-
-
-def _shown(label: str) -> str:
-    return display(shorten(label, LONGEST_LABEL))
 
 
 def _shown_operands(node: Value) -> list[tuple[Value | None, float]]:

@@ -38,6 +38,11 @@ def measure(lines: Iterable[Line]) -> dict[Line, float]:
     return {line: found[key] for line, key in keys.items()}
 
 
+def size(width: float, height: float) -> dict[str, str]:
+    """The attributes of a shape of this size, which Graphviz takes in inches."""
+    return {"width": f"{width / 72:.3f}", "height": f"{height / 72:.3f}"}
+
+
 def placed(statements: str) -> list[Frame]:
     """The frames of the nodes n0, n1… of a graph with these DOT statements."""
     plain = render(f"digraph {{\n{statements}\n}}", "plain").decode()

@@ -19,7 +19,7 @@ from visualize.graph.groups import Group
 from visualize.graph.reading import Link
 from visualize.graph.scene import Box, Scene, Wire
 from visualize.graph.titles import extra_heading, group_heading, group_name
-from visualize.text import LONGEST_LABEL, display, shorten
+from visualize.text import display, short_name
 
 LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
 LONGEST_FORMULA = 70  # in a caption
@@ -138,7 +138,7 @@ class Naming:
         """The node's heading with these `names`, in which no formula stands for a box."""
 
         def named(v: Value, x: float) -> Formula:
-            return symbol(shorten(display(names[v]), LONGEST_LABEL), x)
+            return symbol(short_name(names[v]), x)
 
         name = named(node, node.out).text
         if node.op is None or not self.is_written_out(node):
@@ -220,7 +220,7 @@ class Naming:
 
     def _named(self, node: Value, value: float) -> Formula:
         box = self.scene.box_of.get(node)
-        return self._symbol(box, value) if box else symbol(short_label(node) or UNNAMED, value)
+        return self._symbol(box, value) if box else symbol(short_name(node.label) or UNNAMED, value)
 
     def _symbol(self, box: Box, value: float) -> Formula:
         found = self.inline.get(box) or symbol(self.names[box], value)
@@ -251,7 +251,7 @@ class Naming:
         if unit is None:
             heading = extra_heading(box)
             return heading if box.input_number else "what is not drawn", heading
-        name = short_label(unit)
+        name = short_name(unit.label)
         if unit.op is None:
             name = name or self.given.get(unit) or next(unused)
             return name, name
@@ -268,7 +268,3 @@ class Naming:
 def equals_sign(formula: Formula | None) -> str:
     """What stands between a name and its formula."""
     return "≈" if formula and is_rounded(formula) else "="
-
-
-def short_label(node: Value) -> str:
-    return shorten(display(node.label), LONGEST_LABEL)

@@ -3,10 +3,9 @@
 from autograd_core.support.display import plural
 from visualize.formulas.equations import ZERO_TIMES_INFINITY, is_zero_times_infinity
 from visualize.graph.groups import Group
-from visualize.graph.naming import short_label
 from visualize.graph.scene import Scene
 from visualize.graph.wording import Wording, trouble
-from visualize.text import display
+from visualize.text import display, short_name
 
 MAX_HINTS = 12
 
@@ -59,6 +58,6 @@ def omissions(scene: Scene) -> list[str]:
         else:
             found.append(f"A close-up, with {hidden}.")
     if (bad := graph.first_bad_value) is not None and scene.holding(bad) is None:
-        where = short_label(bad) or ("a leaf" if bad.op is None else f"a result of {bad.op}")
+        where = short_name(bad.label) or ("a leaf" if bad.op is None else f"a result of {bad.op}")
         found.append(f"The first {trouble(graph.value(bad))} is in {where}, not drawn here.")
     return found

@@ -15,13 +15,13 @@ from visualize import palette
 from visualize.fonts import FONT
 from visualize.graph.grid import Point
 from visualize.graph.layout import ARROW, Layout
-from visualize.graph.measuring import measure
+from visualize.graph.measuring import measure, size
 from visualize.graph.notes import notes
 from visualize.graph.scene import Box, Wire
 from visualize.graph.wording import MARKS, VIEWS, Wording
 from visualize.paper import Page
 from visualize.picture import Picture
-from visualize.text import LINE_HEIGHT, TEXT_SIZE, Line
+from visualize.text import LINE_HEIGHT, TEXT_SIZE, Line, table
 
 MARGIN = 14
 LONGEST_SIDE = 2000  # points, when the level is "auto"
@@ -123,7 +123,7 @@ class Diagram:
         centre = self.layout.width / 2, top + height / 2
         looks = {"labelloc": side, "shape": "none", "fixedsize": "false", "class": "caption"}
         placed = self._placed(centre, self.width, height)
-        return _element([name], label=_table(lines), **looks, **placed)
+        return element([name], label=table(lines), **looks, **placed)
 
     def box(
         self, box: Box, lines: Sequence[Line], view: str, state: str = "", **extra: str
@@ -146,9 +146,9 @@ class Diagram:
             border, fill, pen = palette.FAINT, palette.BACKGROUND, 1
             lines = [line._replace(colour=palette.MUTED) for line in lines]
         x, y, width, height = self.layout.frames[box]
-        return _element(
+        return element(
             [self._ids[box]],
-            label=_table(lines),
+            label=table(lines),
             shape=shape,
             style=style,
             color=border,
@@ -189,8 +189,8 @@ class Diagram:
             (x, y), (above, below) = self.layout.labels[wire], label_halves(lines)
             behind = f' BGCOLOR="{palette.BACKGROUND}"' if self.layout.upright else ""
             lift = 0 if self.layout.upright else (above - below) / 2
-            labelled = {"label": _table(lines, behind), "lp": self._at((x, y - lift))}
-        return _element(
+            labelled = {"label": table(lines, options=behind), "lp": self._at((x, y - lift))}
+        return element(
             [self._ids[wire.source], self._ids[wire.target]],
             **labelled,
             **extra,
@@ -206,11 +206,7 @@ class Diagram:
         return f"{point[0]:.1f},{self.height - point[1]:.1f}"
 
     def _placed(self, centre: Point, width: float, height: float) -> dict[str, str]:
-        return {
-            "pos": self._at(centre),
-            "width": f"{width / 72:.3f}",
-            "height": f"{height / 72:.3f}",
-        }
+        return {"pos": self._at(centre), **size(width, height)}
 
 
 def label_halves(lines: Sequence[Line]) -> tuple[float, float]:
@@ -236,22 +232,8 @@ def source(elements: Iterable[Element], on: Page | None = None, scale: float = 1
     return str(page.source)
 
 
-def _element(names: Sequence[str], **attributes: str) -> Element:
+def element(names: Sequence[str], **attributes: str) -> Element:
     return tuple(names), tuple(attributes.items())
-
-
-def _table(lines: Sequence[Line], options: str = "") -> str:
-    rows = "".join(
-        f'<TR><TD HEIGHT="{x.height}"{_on_the_floor(x)}>{x.markup()}</TD></TR>' for x in lines
-    )
-    if not rows:
-        return ""
-    return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0"{options}>{rows}</TABLE>>'
-
-
-def _on_the_floor(line: Line) -> str:
-    """A tall line leaves its room above the blank, where a hand writes."""
-    return ' VALIGN="BOTTOM"' if line.height > LINE_HEIGHT else ""
 
 
 def _room(rows: int) -> float:

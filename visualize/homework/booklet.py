@@ -15,12 +15,12 @@ from autograd_core.checks.homework.worksheet import Worksheet
 from visualize.fonts import missing_glyphs
 from visualize.graph.drawing import handout
 from visualize.graph.notes import MAX_HINTS
-from visualize.graph.painting import source
+from visualize.graph.painting import element, source
 from visualize.graph.wording import MARKS
 from visualize.homework.roster import Student
 from visualize.paper import PAGES
 from visualize.picture import Picture, save_as
-from visualize.text import Line, display, number, printable
+from visualize.text import Line, display, number, printable, table
 
 LINES, WIDTH, SCALE = 50, 90, 0.8  # of a page of text: lines, letters in a line, magnification
 
@@ -105,15 +105,5 @@ def _text_page(lines: list[Line]) -> str:
     page = PAGES["a4"]
     width, height = (int(side / SCALE) for side in page.inside)
     cell = f'ALIGN="LEFT" WIDTH="{width}" HEIGHT="{height // LINES}"'
-    rows = "".join(f"<TR><TD {cell}>{line.markup()}</TD></TR>" for line in lines)
-    table = f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>>'
-    return source(
-        [
-            (
-                ("text",),
-                (("label", table), ("shape", "plain"), ("fixedsize", "false"), ("pos", "0,0")),
-            )
-        ],
-        page,
-        SCALE,
-    )
+    text = element(["text"], label=table(lines, cell), shape="plain", fixedsize="false", pos="0,0")
+    return source([text], page, SCALE)

@@ -9,7 +9,8 @@ from autograd_core.support.display import plural
 from nn import Sequential
 from nn.layers.shapes import shape_of
 from visualize import palette
-from visualize.network.sheet import Point, Sheet, size, widest
+from visualize.graph.measuring import size
+from visualize.network.sheet import Point, Sheet, widest
 from visualize.network.tracing import ForwardPass, TracedLayer, shape_in_words
 from visualize.network.wording import Captions
 from visualize.picture import Picture

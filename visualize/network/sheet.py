@@ -14,9 +14,9 @@ from graphviz import Graph
 
 from visualize import palette
 from visualize.fonts import FONT
-from visualize.graph.measuring import measure
+from visualize.graph.measuring import measure, size
 from visualize.paper import page_named
-from visualize.text import LINE_HEIGHT, TEXT_SIZE, Line
+from visualize.text import LINE_HEIGHT, TEXT_SIZE, Line, table
 
 _BARE = {"shape": "plain", "class": "caption"}
 
@@ -46,12 +46,9 @@ class Sheet:
 
     def text(self, at: Point, lines: Sequence[Line], **look: str) -> None:
         """Lines of text, centred on a point. `look` can put a shape around them."""
-        rows = "".join(
-            f'<TR><TD HEIGHT="{LINE_HEIGHT - 1}">{line.markup()}</TD></TR>' for line in lines
-        )
-        label = rows and f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>'
+        label = table(lines, cell=f'HEIGHT="{LINE_HEIGHT - 1}"')
         look = {"pos": _pinned(at), **({} if "shape" in look else _BARE), **look}
-        self._graph.node(f"n{next(self._ids)}", f"<{label}>" if label else "", **look)
+        self._graph.node(f"n{next(self._ids)}", label, **look)
 
     def line(self, start: Point, end: Point, **look: str) -> None:
         ends = [f"p{point.x:.0f}_{point.y:.0f}" for point in (start, end)]
@@ -84,11 +81,6 @@ def widest(lines: Iterable[Line]) -> float:
     """The width of the widest line, with a small margin for a browser's fonts."""
     lines = [line for line in lines if line.text]
     return 1.04 * max(measure(lines).values()) if lines else 0.0
-
-
-def size(width: float, height: float) -> dict[str, str]:
-    """The attributes of a shape of this size."""
-    return {"width": f"{width / 72:.3f}", "height": f"{height / 72:.3f}"}
 
 
 def _pinned(at: Point) -> str:

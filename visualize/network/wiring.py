@@ -6,13 +6,14 @@ A module's attributes do not say how its layers are joined; only running it does
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autograd_core import Value
-from autograd_core.graph import operands, softmax_of, topological_order
+from autograd_core.graph import softmax_of, topological_order
 from autograd_core.operations import total, weighted_sum
 from nn import Neuron
-from nn.labels import name_of, notation
+from nn.labels import Name, name_of
 from nn.layers.activations import activation_name, linear
 from visualize.walks import reachable
 
@@ -34,8 +35,7 @@ class Unit:
     def name(self, symbol: str, k: int | None = None) -> str:
         """One of a neuron's symbols, in the lecture's notation."""
         assert self.neuron is not None
-        layer, j = self.neuron.place.layer, self.neuron.place.index
-        return notation(symbol, layer.number if layer else None, j, k)
+        return str(Name(symbol, self.neuron.place, k))
 
     @property
     def activation(self) -> str:
@@ -53,7 +53,7 @@ class Wiring:
         self._latest: dict[object, Unit] = {}  # by place; a recurrent layer fires more than once
         by_parameters = {(neuron.w[0], neuron.b): neuron for neuron in neurons}
         for node in topological_order(total(outputs)):
-            parts = [v for v, _ in operands(node)]
+            parts = node.parents
             neuron = node.op is weighted_sum and by_parameters.get((parts[0], parts[-1]))  # type: ignore[arg-type]
             if neuron:
                 self._add_neuron(node, neuron, parts[len(neuron.w) : -1])
@@ -68,7 +68,7 @@ class Wiring:
             columns[unit.column].append(unit)
         self.columns = [columns[i] for i in range(len(columns))]
 
-    def _add_neuron(self, z: Value, neuron: Neuron, inputs: list[Value | None]) -> None:
+    def _add_neuron(self, z: Value, neuron: Neuron, inputs: Sequence[Value | None]) -> None:
         column = 1 + max((self._column_of(x) for x in inputs if x is not None), default=0)
         unit = Unit(z, column, neuron=neuron)
         unit.a = z if neuron.activation is linear else None
@@ -95,9 +95,9 @@ class Wiring:
     def weights(self, unit: Unit) -> list[tuple[Unit, int, Value]]:
         """The source, number and weight of each of a neuron's inputs that is not a plain number."""
         assert unit.neuron is not None
-        inputs = operands(unit.value)[len(unit.neuron.w) : -1]
+        inputs = unit.value.parents[len(unit.neuron.w) : -1]
         pairs = enumerate(zip(inputs, unit.neuron.w, strict=True), start=1)
-        return [(self._units[x], k, w) for k, ((x, _), w) in pairs if x is not None]
+        return [(self._units[x], k, w) for k, (x, w) in pairs if x is not None]
 
     def feeders(self, unit: Unit) -> list[Unit]:
         """The nearest units that `unit` was computed from."""

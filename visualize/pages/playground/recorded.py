@@ -19,7 +19,7 @@ from nn.training.checks import refuse_stale_values
 from nn.training.task import Task
 from visualize.network.wiring import Unit, Wiring
 from visualize.pages.runtime.encoding import Encoding, Operations
-from visualize.text import display, shorten
+from visualize.text import short_name
 from visualize.walks import nodes_between
 
 MAX_NAME = 24  # characters
@@ -151,4 +151,4 @@ class Recorded:
 
 
 def short(label: str) -> str:
-    return shorten(display(label), MAX_NAME)
+    return short_name(label, MAX_NAME)

@@ -9,7 +9,7 @@ from autograd_core.backward import chain_rule
 from autograd_core.graph import operands
 from autograd_core.numerics import chain
 from autograd_core.support.display import plural
-from nn.labels import notation
+from nn.labels import Name
 from visualize.formulas.equations import (
     equals,
     equation,
@@ -25,7 +25,7 @@ from visualize.formulas.writing import write
 from visualize.graph.groups import Group
 from visualize.graph.reading import Graph
 from visualize.graph.scene import Wire
-from visualize.text import LONGEST_LABEL, display, number, shorten
+from visualize.text import number, short_name
 from visualize.walks import nodes_between
 
 MAX_WRITTEN = 8  # terms of a sum
@@ -64,11 +64,10 @@ class NeuronWords:
         )
 
     def _notation(self, letter: str, k: int | None = None) -> str:
-        layer = self.group.place.layer
-        return notation(letter, layer.number if layer else None, self.group.place.index, k)
+        return str(Name(letter, self.group.place, k))
 
     def _symbol(self, node: Value | None, default: str, value: float) -> Formula:
-        label = "" if node is None else shorten(display(node.label), LONGEST_LABEL)
+        label = "" if node is None else short_name(node.label)
         return symbol(label or default, value)
 
     def named(self, node: Value) -> Formula:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from io import BytesIO
 
 from visualize import palette
-from visualize.graph.painting import Diagram, Element, source
+from visualize.graph.painting import Diagram, Element, element, source
 from visualize.graph.scene import Box
 from visualize.pages.stepper.story import Part, StoryStep
 from visualize.paper import PAGES
@@ -38,7 +38,7 @@ def slides(diagram: Diagram, steps: Sequence[StoryStep], note: str, title: str) 
         centre = x, diagram.height - y + plate / 2 / zoom
         rows = [(row, CAPTION, palette.INK) for row in caption]
         rows += [(row, NOTE, palette.MUTED) for row in notes]
-        middle = ("middle",), (("label", ""), ("shape", "plain"), ("pos", _at(*centre)))
+        middle = element(["middle"], label="", shape="plain", pos=_at(*centre))
         dot = source([*step.looks.values(), middle, _plate(rows, centre, plate, zoom)])
         viewport = f"-Gviewport={WIDTH},{HEIGHT},{zoom:.4f},middle"
         writer.append(BytesIO(render(dot, "pdf", "-Gmargin=0", viewport)))
@@ -75,7 +75,7 @@ def _plate(
     rows: Sequence[tuple[str, float, str]], centre: tuple[float, float], height: float, zoom: float
 ) -> Element:
     """The caption, on a band across the top of the slide that hides what is behind it."""
-    label = "".join(
+    text = "".join(
         f'<FONT POINT-SIZE="{size / zoom:.2f}" COLOR="{ink}">{dot_text(row)}</FONT>'
         '<BR ALIGN="LEFT"/>'
         for row, size, ink in rows
@@ -83,11 +83,9 @@ def _plate(
     cell = f'ALIGN="LEFT" VALIGN="TOP" WIDTH="{WIDTH / zoom:.0f}" HEIGHT="{height / zoom:.0f}"'
     table = f'BORDER="0" CELLSPACING="0" CELLPADDING="{MARGIN / 2 / zoom:.0f}"'
     table += f' BGCOLOR="{palette.GREY_FILL}"'
-    return ("caption",), (
-        ("label", f"<<TABLE {table}><TR><TD {cell}>{label}</TD></TR></TABLE>>"),
-        ("shape", "plain"),
-        ("pos", _at(centre[0], centre[1] + (HEIGHT - height) / 2 / zoom)),
-    )
+    label = f"<<TABLE {table}><TR><TD {cell}>{text}</TD></TR></TABLE>>"
+    top = _at(centre[0], centre[1] + (HEIGHT - height) / 2 / zoom)
+    return element(["caption"], label=label, shape="plain", pos=top)
 
 
 def _at(x: float, y: float) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from autograd_core import Value, softmax
 from autograd_core.graph import local_slopes
 from autograd_core.numerics import chain
-from nn.labels import name_of, notation
+from nn.labels import Name, name_of, notation
 from nn.loss_operations import split
 from visualize.formulas.equations import equals, equation, rounded, with_numbers
 from visualize.formulas.tree import Formula, negative, numeral, product_of, sum_of, symbol
@@ -78,4 +78,4 @@ def _output_name(logit: Value | None, i: int) -> str:
     name = None if logit is None else name_of(logit)
     if name is None or name.symbol != "z" or name.place.layer is None:
         return notation("a", None, i)
-    return notation("a", name.place.layer.number, name.place.index)
+    return str(Name("a", name.place))

@@ -11,14 +11,13 @@ from autograd_core.numerics import chain
 from visualize.formulas.equations import equals, equation
 from visualize.formulas.tree import symbol
 from visualize.graph.groups import Block, Group
-from visualize.graph.naming import short_label
 from visualize.graph.scene import Box, Scene, Wire
 from visualize.graph.wording import PLAIN, Style, Wording, gradient_line, muted
 from visualize.pages.stepper.fusing import softmax_loss
 from visualize.pages.stepper.layers import BlockWords, LayerWords
 from visualize.pages.stepper.neurons import MAX_WRITTEN, NeuronWords
 from visualize.pages.stepper.softmax import SoftmaxWords, probability
-from visualize.text import Line, bracket, number
+from visualize.text import Line, bracket, number, short_name
 
 # A diagram has room for the words of every view. The stepper shows no worksheet, so that view
 # holds the words that come and go between the forward view and the backward one.
@@ -39,7 +38,7 @@ class StepperWording(Wording):
         self.finished: set[Wire] = set()
         calls = self._number_calls()
         root, holder = self.graph.root, scene.holding(self.graph.root)
-        self.cost = short_label(root) or "out"
+        self.cost = short_name(root.label) or "out"
         if holder is not None:
             self.cost = self.names[holder] if holder.unit is root else self.cost + calls[holder]
         self.neurons: dict[Box, NeuronWords] = {}
@@ -165,7 +164,7 @@ class StepperWording(Wording):
 
     def leaf(self, box: Box) -> str:
         x = self.value(box) if isinstance(box.unit, Value) else box.links[0].seen
-        return equation(symbol(self.names[box], x), self._numeral(x, as_read=True))
+        return equation(symbol(self.names[box], x), self.numbers.result(x))
 
     def forward(self, box: Box) -> str:
         if box in self.neurons:
@@ -196,7 +195,7 @@ class StepperWording(Wording):
         box = wire.source
         node = wire.links[0][1].source if len(wire.links) == 1 else None
         if box in self.layers:
-            return (node is not None and short_label(node)) or self.layers[box].output
+            return (node is not None and short_name(node.label)) or self.layers[box].output
         if (neuron := self.neurons.get(box)) and node in (neuron.z, neuron.a) and node is not None:
             return neuron.named(node).text
         return self.names[box]
