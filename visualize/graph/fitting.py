@@ -140,11 +140,8 @@ def _overviews(graph: Graph) -> Iterator[Scene]:
         yield Scene(outline)
     if has_layers:
         outline = Outline(graph, "neuron", skipped)
-        if (
-            outline.groups
-            and len(outline.units) <= 40
-            and len((scene := Scene(outline)).wires) <= 60
-        ):
+        is_small = outline.groups and len(outline.units) <= 40
+        if is_small and len((scene := Scene(outline)).wires) <= 60:
             yield scene
         outline = Outline(graph, "layer", repeats(graph, by_layer=True))
         if _is_small(outline, 100):

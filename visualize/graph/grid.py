@@ -60,9 +60,7 @@ class Grid:
         self.y = _heights(self.size, routes, space=5 if tight else 12)
         self.levels = {wire: [self.y[slot] for slot in route] for wire, route in routes.items()}
         self.labelled = {wire: route[-2] for wire, route in routes.items()}
-        if (
-            upright and tight
-        ):  # a label of two lines would hide the wire, so the wire goes beside it
+        if upright and tight:  # a label of two lines would hide the wire, so that goes beside it
             for wire, slot in self.labelled.items():
                 self.levels[wire][-2] -= 0 if slot is wire.source else self.size[slot][1] // 2
         for box in scene.boxes:

@@ -26,6 +26,10 @@ class Group:
     members: list[Value] = field(default_factory=list)
     outputs: list[Value] = field(default_factory=list)
 
+    @property
+    def is_bundle(self) -> bool:
+        return not self.zs and self.place.layer is None
+
     @cached_property
     def parameters(self) -> list[Value]:
         found = (v for z in self.zs for v in (*z.parents[: len(z.parents) // 2], z.parents[-1]))
@@ -65,9 +69,14 @@ def layer_of(node: Value) -> LayerPlace | None:
     return node.tag.layer if isinstance(node.tag, Entry) else None
 
 
+def _inputs(z: Value) -> slice:
+    """Where a neuron's inputs are among the operands of its z: after the weights."""
+    return slice(len(z.parents) // 2, -1)
+
+
 def inputs_of(z: Value) -> tuple[Hashable, ...]:
     """What a neuron was given. The neurons of one call of a layer agree in this."""
-    given = slice(len(z.parents) // 2, -1)
+    given = _inputs(z)
     return tuple(zip(map(id, z.parents[given]), map(float.hex, z.args[given]), strict=True))
 
 
@@ -89,11 +98,7 @@ def find_groups(
             is_layer = is_layer and (opened is None or opened.layer is not place.layer)
             if not (is_layer and call and _goes_on(call, node, place)):
                 # The calls for each step of a sequence take from the same groups, and share a box.
-                given = {
-                    groups.get(v)
-                    for v in node.parents[len(node.parents) // 2 : -1]
-                    if v is not None
-                }
+                given = {groups.get(v) for v in node.parents[_inputs(node)] if v is not None}
                 shared = is_layer and given and None not in given
                 key = (place.layer, frozenset(given)) if shared else node
                 call = calls.setdefault(key, Group(place, is_layer))
@@ -110,7 +115,7 @@ def find_groups(
             bundle.members.append(node)
     for bundle in bundles.values():
         bundle.members[:] = bundle.outputs[:] = [v for v in bundle.members if groups[v] is bundle]
-    return {v: g for v, g in groups.items() if g.place.layer or g.zs or _is_worth_a_box(g)}
+    return {v: g for v, g in groups.items() if not g.is_bundle or len(g.members) >= MIN_BUNDLE}
 
 
 def _goes_on(call: Group, z: Value, place: Place) -> bool:
@@ -120,7 +125,7 @@ def _goes_on(call: Group, z: Value, place: Place) -> bool:
     assert before is not None
     if before.layer is not place.layer or (before.index or 0) >= (place.index or 0):
         return False
-    given = slice(len(z.parents) // 2, -1)
+    given = _inputs(z)
     same = last.args[given] == z.args[given]  # which is quick, but false for a NaN
     alike = same and list(map(id, last.parents[given])) == list(map(id, z.parents[given]))
     return alike or inputs_of(last) == inputs_of(z)
@@ -132,8 +137,7 @@ def _absorb(output: Value, group: Group, groups: dict[Value, Group], sources: So
     waiting = [output]
     while waiting:
         node = waiting.pop()
-        held = groups.get(node)
-        is_free = held is None or not (held.zs or held.place.layer)  # a bundle gives way
+        is_free = node not in groups or groups[node].is_bundle  # a bundle gives way
         if node.op is not None and is_free and node.serial > group.zs[0].serial:
             groups[node] = group
             group.members.append(node)
@@ -145,10 +149,6 @@ def _bundle_key(node: Value, groups: dict[Value, Group], sources: Sources) -> Ha
     given = [groups.get(v) for v in sources(node) if v.requires_grad or v in groups]
     on_layers = given and all(group and group.is_layer for group in given)
     return (node.op, frozenset(given)) if on_layers else None
-
-
-def _is_worth_a_box(bundle: Group) -> bool:
-    return len(bundle.members) >= MIN_BUNDLE
 
 
 def _blocks(nodes: Sequence[Value], sources: Sources) -> dict[Value, Group]:

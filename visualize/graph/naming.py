@@ -101,11 +101,11 @@ class Naming:
             formula = self.numbers.put_into(self.in_numbers(node))
             sides = [self.formula(node), with_numbers(formula, value, self.number(value))]
         short = [side for side in sides if side and len(write(side)) <= LONGEST_FORMULA]
-        return concluded([self._symbol(box, value), *short], formula, self._numeral(value))
+        return concluded([self._symbol(box, value), *short], formula, self.numbers.numeral(value))
 
     def slope(self, wire: Wire) -> str:
         """A wire's local slope, in symbols if it has any: "a(1 − a) ≈ 0.218"."""
-        return equation(self.slope_formula(wire), self._numeral(wire.links[0][1].slope, True))
+        return equation(self.slope_formula(wire), self.numbers.result(wire.links[0][1].slope))
 
     def slope_formula(self, wire: Wire) -> Formula | None:
         if wire not in self._rules:
@@ -199,9 +199,6 @@ class Naming:
         value = self.graph.value(node)
         out = closed(node, value) or self._named(node, value)
         return slope_rule(node, link.position, link.slope, operand, out)
-
-    def _numeral(self, x: float, as_read: bool = False) -> Formula:
-        return self.numbers.result(x) if as_read else self.numbers.numeral(x)
 
     def _operand(self, link: Link) -> Formula:
         if link.source is not None:

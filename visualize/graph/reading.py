@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
-from math import isclose, isfinite
+from math import hypot, isclose, isfinite
 from typing import NamedTuple
 
 from autograd_core import Value, functions
@@ -43,10 +44,7 @@ class Graph:
         order = topological_order(root)
         self.grads = dict.fromkeys(order, 0.0)
         self.grads |= chain_rule(root, [v for v in order if v.requires_grad], textbook_slopes)
-        self.sources = {
-            node: [v for v, _ in operands(node) if v is not None] if node.op else []
-            for node in self.grads
-        }
+        self.sources = {node: [v for v in node.parents if v is not None] for node in order}
         self.runs: set[Value] = set()
         self._links: dict[Value, list[Link]] = {}
         self._unshifted: dict[Value, float] = {}
@@ -71,6 +69,10 @@ class Graph:
 
     def value(self, node: Value) -> float:
         return self._unshifted.get(node, node.data)
+
+    def norm(self, nodes: Iterable[Value]) -> float:
+        """The length of the vector of their gradients."""
+        return hypot(*(self.grads[node] for node in nodes))
 
     def links(self, node: Value) -> list[Link]:
         """The operands of `node`, in the order in which its formula is written."""
@@ -107,10 +109,10 @@ class Graph:
     def _hide_shortcuts(self) -> None:
         rerouted = False
         for node in self.sources:
-            if node.op is not None and shortcuts(node.op, 0):
+            if node.op is not None and (usual := shortcuts(node.op, len(node.args))):
                 hidden = bypassed(node, textbook_slopes(node))
                 self.relink(node, [k for k in self.links(node) if k.position not in hidden])
-                rerouted = rerouted or hidden != set(shortcuts(node.op, len(node.args)))
+                rerouted = rerouted or hidden != set(usual)
         if rerouted:
             self.prune()
 
@@ -157,13 +159,7 @@ class Graph:
             while waiting:
                 link = waiting.pop()
                 part = link.source
-                joins = part is not None and part.op is head.op and link.slope == 1
-                if (
-                    part is not None
-                    and joins
-                    and len(self._users[part]) == 1
-                    and not self._must_stay(part)
-                ):
+                if part is not None and link.slope == 1 and self._is_partial_sum(part, head):
                     waiting += _plain_links(part)[::-1]
                     del self.sources[part]
                 else:
@@ -172,6 +168,9 @@ class Graph:
                 starts_at_zero = terms[0].source is None and terms[0].seen == 0  # Python's sum()
                 self.relink(head, terms[1:] if starts_at_zero and head.op is ops.add else terms)
                 self.runs.add(head)
+
+    def _is_partial_sum(self, part: Value, head: Value) -> bool:
+        return part.op is head.op and len(self._users[part]) == 1 and not self._must_stay(part)
 
 
 def _plain_links(node: Value) -> list[Link]:

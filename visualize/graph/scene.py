@@ -162,7 +162,7 @@ class Scene:
 
 def _kind(unit: Unit) -> Kind:
     if isinstance(unit, Group):
-        return "group" if unit.zs or unit.place.layer else "bundle"
+        return "bundle" if unit.is_bundle else "group"
     return "operation" if unit.op else "parameter" if unit.requires_grad else "data"
 
 

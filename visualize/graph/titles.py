@@ -38,7 +38,7 @@ def _bundle_name(bundle: Group) -> str:
 
 
 def group_name(group: Group) -> str:
-    if isinstance(group, Block) and group.place.layer is None:
+    if group.is_bundle:
         return _bundle_name(group)
     layer, index = group.place.layer, group.place.index
     of_layer = f"layer {layer.number}" if layer and layer.number else ""

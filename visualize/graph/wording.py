@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import hypot, isnan
+from math import isnan
 from typing import Any, NamedTuple
 
 from autograd_core import Value
@@ -128,14 +128,13 @@ class Wording(Naming):
             if seen != now and not isnan(seen):
                 lines.append(muted(f".data is now {typed(now)}"))
         elif isinstance(unit, Block):
-            lines = [
-                Line(_spread(plural(len(unit.outputs), "value"), [v.data for v in unit.outputs]))
-            ]
+            count = plural(len(unit.outputs), "value")
+            lines = [Line(_value_range(count, unit.outputs))]
             if unit.parameters and unit.parameters != unit.outputs:
                 lines.insert(0, muted(plural(len(unit.parameters), "parameter")))
         elif isinstance(unit, Group):
             named = (("z", unit.zs), ("a", unit.outputs))
-            lines = [Line(_spread(s, [v.data for v in vs])) for s, vs in named if vs]
+            lines = [Line(_value_range(s, vs)) for s, vs in named if vs]
             if unit.is_layer:
                 lines.insert(0, muted(plural(len(unit.parameters), "parameter")))
         elif box.kind in ("data", "constant"):
@@ -150,34 +149,16 @@ class Wording(Naming):
         return lines
 
     def gradients(self, box: Box, blank: bool = False) -> list[Line]:
-        unit, grads = box.unit, self.graph.grads
+        unit = box.unit
         if isinstance(unit, Group):
-            if isinstance(unit, Block):
-                parts = {"‖grad‖ =": unit.outputs, "‖grad params‖ =": unit.parameters}
-                found = [
-                    (what, hypot(*(grads[v] for v in values)))
-                    for what, values in parts.items()
-                    if any(v.requires_grad for v in values)
-                    and (values is unit.outputs or values != unit.outputs)
-                ]
-            elif unit.is_layer:
-                found = [
-                    ("‖δ‖ =", hypot(*(grads[z] for z in unit.zs))),
-                    ("‖grad W, b‖ =", hypot(*(grads[p] for p in unit.parameters))),
-                ]
-            else:
-                found = [
-                    *(("grad a =", grads[a]) for a in unit.outputs),
-                    ("δ =", grads[unit.zs[0]]),
-                ]
+            found = self._group_gradients(unit)
             if blank:
                 return [self._blank(what + " {}") for what, _ in found]
             return [gradient_line(f"{what} {number(x)}") for what, x in found]
         if unit is None or not unit.requires_grad:
             return []
         blank = blank and unit is not self.graph.root
-        sheet = self.graph.sheet
-        gradient = grads[unit]
+        sheet, gradient = self.graph.sheet, self.graph.grads[unit]
         if sheet and self.style.is_key and abs(gradient) < 1e-9:
             gradient = sheet.gradients[unit]  # 0, where paths cancel
         lines = [
@@ -190,6 +171,17 @@ class Wording(Naming):
         elif shares > 1:
             lines.append(gradient_line(f"sum of {shares:,} shares"))
         return lines
+
+    def _group_gradients(self, group: Group) -> list[tuple[str, float]]:
+        grads, norm = self.graph.grads, self.graph.norm
+        if isinstance(group, Block):
+            parts = {"‖grad‖ =": group.outputs}
+            if group.parameters != group.outputs:  # an Embedding's are the same
+                parts["‖grad params‖ ="] = group.parameters
+            return [(k, norm(vs)) for k, vs in parts.items() if any(v.requires_grad for v in vs)]
+        if group.is_layer:
+            return [("‖δ‖ =", norm(group.zs)), ("‖grad W, b‖ =", norm(group.parameters))]
+        return [*(("grad a =", grads[a]) for a in group.outputs), ("δ =", grads[group.zs[0]])]
 
     def is_stale(self, box: Box) -> bool:
         unit = box.unit
@@ -225,7 +217,7 @@ class Wording(Naming):
         if wire.factors is None:
             sources = {link.source for _, link in wire.links}
             return [gradient_line(plural(len(sources), "gradient"))]
-        arrows, (upstream, slope) = self.style.arrows, map(self._numeral, wire.factors)
+        arrows, (upstream, slope) = self.style.arrows, map(self.numbers.numeral, wire.factors)
         room = "  " * len(self.style.blank)  # a line to write on would be lost against the wire
         symbols, numbers = [f"({room}    )"], [f"({room})", f"× ({room})"]
         if view == "backward":
@@ -249,7 +241,8 @@ class Wording(Naming):
         return write(rule)
 
 
-def _spread(symbol: str, xs: list[float]) -> str:
+def _value_range(symbol: str, nodes: list[Value]) -> str:
+    xs = [node.data for node in nodes]
     if len(xs) == 1:
         return f"{symbol} = {number(xs[0])}"
     if any(map(isnan, xs)):

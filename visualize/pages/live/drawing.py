@@ -98,7 +98,7 @@ class Drawing:
             "hidden": [
                 [slots[node], position]
                 for node in graph.sources
-                if node.op is not None and shortcuts(node.op, 0)
+                if node.op is not None and shortcuts(node.op, len(node.args))
                 for position, parent in enumerate(node.parents)
                 if parent is not None and parent.requires_grad
                 if position not in {link.position for link in graph.links(node)}

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from math import hypot
-
 from autograd_core.support.display import plural
 from nn.labels import notation
 from visualize.formulas.equations import equals
@@ -41,7 +39,7 @@ class LayerWords:
         )
 
     def length(self) -> str:
-        return f"‖{self.delta}‖ {equals(hypot(*(self.graph.grads[z] for z in self.group.zs)))}"
+        return f"‖{self.delta}‖ {equals(self.graph.norm(self.group.zs))}"
 
     def to_delta(self) -> str:
         if not self.group.outputs:
@@ -58,12 +56,11 @@ class LayerWords:
     def gradients(self, given: str) -> str:
         parameters = self.group.parameters
         shared = any(self.graph.shares[p] > 1 for p in parameters)
-        length = hypot(*(self.graph.grads[p] for p in parameters))
         return (
             f"Each weight of {self.name} gets δ times its input, and each bias gets δ: "
             f"{self.w} gets {self.delta} {given}ᵀ, and {self.b} gets {self.delta}. "
             f"{'With the shares from their other uses' if shared else 'Together'}, "
-            f"‖grad W, b‖ {equals(length)}."
+            f"‖grad W, b‖ {equals(self.graph.norm(parameters))}."
         )
 
 
@@ -89,14 +86,13 @@ class BlockWords:
         return f"From {self.name}, {takers} gets a share through every operation that used it"
 
     def length(self) -> str:
-        return f"‖grad‖ {equals(hypot(*(self.graph.grads[v] for v in self.block.outputs)))}"
+        return f"‖grad‖ {equals(self.graph.norm(self.block.outputs))}"
 
     def to_delta(self) -> str:
         return f"That gives {self.delta}, whose length is {self.length()}."
 
     def gradients(self, given: str) -> str:
-        length = hypot(*(self.graph.grads[p] for p in self.block.parameters))
         return (
             f"Each parameter of {self.name} adds up its shares from every place where it is used. "
-            f"The length of their gradients {equals(length)}."
+            f"The length of their gradients {equals(self.graph.norm(self.block.parameters))}."
         )
