@@ -6,6 +6,7 @@ outline    the examples of a batch folded into one, and each group as one unit
 scene      the boxes and wires that are drawn
 naming     their names and formulas
 titles     those, broken into lines
+working    their numbers, and the formulas of their slopes
 wording    what is written in them
 notes      what is written below them
 measuring  how wide that is

@@ -1,61 +1,10 @@
-"""The titles of boxes that have no formula, and breaking any title into lines."""
+"""Breaking a box's title into lines."""
 
 import re
 
-from autograd_core import operations as ops
-from autograd_core.graph import operands
-from autograd_core.support.display import plural
-from nn.labels import notation
-from visualize.graph.groups import Block, Group, neuron_of
-from visualize.graph.scene import Box
-from visualize.text import LONGEST_LABEL, number, shorten
+from visualize.text import LONGEST_LABEL, shorten
 
-VERBS = {"mul": "multiply", "sub": "subtract", "div": "divide", "pow": "power", "largest": "max"}
 WIDTHS = 14, 20, 26  # in letters; a tight title takes the first that needs only three lines
-
-
-def extra_heading(box: Box) -> str:
-    n = len(box.links)
-    if box.kind == "repeats":
-        return f"{n:,} more like it"
-    if box.kind == "gap":
-        return "… left out …" if box.wires_in or n == 1 else f"… {n:,} operands …"
-    if box.kind == "data":
-        return notation("x", None, box.input_number) if box.input_number else plural(n, "input")
-    return ""
-
-
-def _bundle_name(bundle: Group) -> str:
-    """Such as "36 × max", or for dropout "16 × multiply by 0 or 2"."""
-    op = bundle.members[0].op
-    assert op is not None
-    pairs = (pair for node in bundle.members for pair in operands(node))
-    numbers = sorted({x for v, x in pairs if v is None or not v.requires_grad})
-    verb = VERBS.get(op.name) or op.name.partition("_of_")[0]
-    name = f"{len(bundle.members):,} × {shorten(verb, LONGEST_LABEL)}"
-    is_scaling = op is ops.mul and 0 < len(numbers) <= 2
-    return f"{name} by {' or '.join(map(number, numbers))}" if is_scaling else name
-
-
-def group_name(group: Group) -> str:
-    if group.is_bundle:
-        return _bundle_name(group)
-    layer, index = group.place.layer, group.place.index
-    of_layer = f"layer {layer.number}" if layer and layer.number else ""
-    if group.is_layer:
-        return of_layer or "layer"
-    return " of ".join(filter(None, [f"neuron {index or ''}".strip(), of_layer]))
-
-
-def group_heading(group: Group) -> str:
-    layer = group.place.layer
-    if not group.is_layer or layer is None:
-        return group_name(group)
-    activation = shorten(layer.activation, LONGEST_LABEL)
-    if isinstance(group, Block):
-        return f"{group_name(group)}: {layer.kind}" + f", {activation}" * (activation != "linear")
-    calls = sum(neuron_of(z) is group.place for z in group.zs)
-    return f"{group_name(group)}: {layer.size} × {activation}" + f", {calls} times" * (calls > 1)
 
 
 def wrap_title(title: str, tight: bool) -> list[str]:

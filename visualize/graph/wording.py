@@ -12,9 +12,9 @@ from visualize import palette
 from visualize.formulas.equations import is_noise, rounded, signed_sum, signs, with_numbers
 from visualize.formulas.writing import POWER, write
 from visualize.graph.groups import Block, Group
-from visualize.graph.naming import MAX_TERMS, Naming
 from visualize.graph.scene import Box, Scene, Wire, ends
 from visualize.graph.titles import wrap_title
+from visualize.graph.working import MAX_TERMS, Working
 from visualize.text import Line, finer, number, typed
 
 VIEWS = ("forward", "backward", "worksheet")
@@ -67,7 +67,7 @@ def shares_written(shares: Sequence[float], gradient: float) -> list[str]:
     return [f"{signs([numbers, rounded(gradient)])[0]} {first}", *others]
 
 
-class Wording(Naming):
+class Wording(Working):
     """The words for a scene. `report`, from `check_by_hand`, adds a student's marks."""
 
     def __init__(self, scene: Scene, report: Any = None, style: Style = PLAIN) -> None:
