@@ -12,7 +12,7 @@ from autograd_core.graph import Softmax, local_slopes, operands
 from nn.labels import Name, notation
 from nn.loss_operations import shortcuts
 from visualize.explanation.links import Edge, Links, Route, softmax_behind
-from visualize.formulas.numbers import Numbers
+from visualize.formulas.numbers import NumberFormat
 from visualize.formulas.rules import definition, is_plumbing, saturated, slope_rule, truest
 from visualize.formulas.tree import (
     Formula,
@@ -55,7 +55,7 @@ class Symbols:
         self._saturated = saturated(order)
         self._outputs = {v.inputs[0]: v for v in order if v.op is softmax_output}
         pairs = (pair for node in links.on_the_way if node.op for pair in operands(node))
-        self.numbers = Numbers(x for v, x in pairs if v is None or v.op is None)
+        self.numbers = NumberFormat(x for v, x in pairs if v is None or v.op is None)
 
     def name(self, value: Value) -> Formula:
         return self._written(value, value.out)

@@ -12,11 +12,11 @@ from visualize.text import FIGURES, finer, number, typed
 _NUMBERS = ("number", "symbol", "derivative")
 
 
-class Numbers:
+class NumberFormat:
     """Those that were `given` are written as typed, and all others to at least so many `figures`.
 
     >>> from visualize.formulas.tree import symbol
-    >>> numbers, x = Numbers(given=[3.14159265]), 1000 / 3
+    >>> numbers, x = NumberFormat(given=[3.14159265]), 1000 / 3
     >>> numbers.text(-3.14159265), numbers.text(x)
     ('−3.14159265', '333')
     >>> numbers.refine([(Formula("call", (symbol("x", x),), "sin"), 0.3188)])

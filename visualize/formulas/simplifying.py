@@ -17,7 +17,7 @@ def simplify(formula: Formula) -> Formula:
     if formula.kind == "sum":
         return _gathered(formula)
     if formula.kind in ("negative", "product", "quotient", "power"):
-        return _Term.of(formula).formula()
+        return _Monomial.of(formula).formula()
     fixed = all(part.kind == "number" or part == constant(math.e) for part in formula.parts)
     if formula.kind in ("call", "comparison", "indicator", "absolute") and fixed:
         value = evaluate(formula)
@@ -26,7 +26,7 @@ def simplify(formula: Formula) -> Formula:
 
 
 @dataclass
-class _Term:
+class _Monomial:
     """top/bottom times a product of powers."""
 
     top: float = 1.0
@@ -34,7 +34,7 @@ class _Term:
     powers: dict[Formula, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, formula: Formula) -> _Term:
+    def of(cls, formula: Formula) -> _Monomial:
         term = cls()
         term._multiply(formula, 1.0)
         return term
@@ -76,9 +76,9 @@ class _Term:
 
 def _gathered(formula: Formula) -> Formula:
     """A sum with its like terms added up."""
-    gathered: dict[frozenset[tuple[Formula, float]], _Term] = {}
+    gathered: dict[frozenset[tuple[Formula, float]], _Monomial] = {}
     for part in formula.parts:
-        for term in map(_Term.of, part.parts if part.kind == "sum" else [part]):
+        for term in map(_Monomial.of, part.parts if part.kind == "sum" else [part]):
             like = gathered.setdefault(frozenset(term.powers.items()), term)
             if like is not term:
                 like.top = like.top * term.bottom + term.top * like.bottom

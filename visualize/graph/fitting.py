@@ -14,7 +14,7 @@ from visualize.graph.grid import columns, count_slots
 from visualize.graph.groups import layer_of, neuron_of
 from visualize.graph.outline import Outline, Unit, repeats
 from visualize.graph.painting import Diagram
-from visualize.graph.reading import Graph
+from visualize.graph.reading import SimplifiedGraph
 from visualize.graph.scene import Scene, ends
 from visualize.graph.wording import PLAIN, Style, Wording
 from visualize.paper import WINDOW, Page
@@ -52,7 +52,7 @@ def fit(
             f"{root!r:.60}. For a model, use draw_network."
         )
     level = check_choice("level", level, LEVELS)
-    graph = Graph(root, keep=focus if isinstance(focus, Value) else None, figures=figures)
+    graph = SimplifiedGraph(root, keep=focus if isinstance(focus, Value) else None, figures=figures)
     if report is not None and any(report.nodes[x] not in graph.grads for x in report.marks):
         raise ValueError("The marks belong to another graph. Use the root that was checked.")
     centre = _centre(graph, focus)
@@ -98,12 +98,12 @@ def _may_fit(scene: Scene, page: Page) -> bool:
     return least * (page.smallest / TEXT_SIZE) ** 2 <= page.width * page.height
 
 
-def _has(graph: Graph, level: str) -> bool:
+def _has(graph: SimplifiedGraph, level: str) -> bool:
     """Whether the graph has anything to group at this level."""
     return any(neuron_of(v) or (level == "layer" and layer_of(v)) for v in graph.sources)
 
 
-def _as_asked(graph: Graph, level: str, centre: Value | Place | None) -> Scene:
+def _as_asked(graph: SimplifiedGraph, level: str, centre: Value | Place | None) -> Scene:
     outline, focus = Outline(graph), None
     if level != "op":
         if not _has(graph, level):
@@ -128,7 +128,7 @@ def _as_asked(graph: Graph, level: str, centre: Value | Place | None) -> Scene:
     )
 
 
-def _overviews(graph: Graph) -> Iterator[Scene]:
+def _overviews(graph: SimplifiedGraph) -> Iterator[Scene]:
     """Scenes with less and less detail."""
     has_layers = _has(graph, "layer")
     outline = Outline(graph)
@@ -158,7 +158,7 @@ def _is_small(outline: Outline, most: int) -> bool:
     return len(outline.units) <= most and all(count <= most for count in drawn)
 
 
-def _close_ups(graph: Graph, centre: Value | Place) -> Iterator[Scene]:
+def _close_ups(graph: SimplifiedGraph, centre: Value | Place) -> Iterator[Scene]:
     """Smaller and smaller surroundings of a Value, or of a neuron in its first call."""
     if isinstance(centre, Value):
         outline, inside, reach = Outline(graph), [centre], 2
@@ -205,7 +205,7 @@ def _calls(outline: Outline, place: Place) -> list[Value]:
     return found
 
 
-def _centre(graph: Graph, focus: Focus) -> Value | Place | None:
+def _centre(graph: SimplifiedGraph, focus: Focus) -> Value | Place | None:
     if focus is None:
         return None
     if isinstance(focus, Neuron):

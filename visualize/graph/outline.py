@@ -9,7 +9,7 @@ from autograd_core import Value, functions
 from autograd_core import operations as ops
 from nn.labels import Entry, Place, name_of
 from visualize.graph.groups import Group, find_groups, inputs_of
-from visualize.graph.reading import Graph, Link
+from visualize.graph.reading import Link, SimplifiedGraph
 from visualize.walks import reachable
 
 SUMS = (ops.add, ops.sub, ops.total, functions.mean)
@@ -18,7 +18,9 @@ SUMS = (ops.add, ops.sub, ops.total, functions.mean)
 Unit = Value | Group  # what one box stands for
 
 
-def repeats(graph: Graph, by_layer: bool, keep: Value | None = None) -> dict[Value, set[Value]]:
+def repeats(
+    graph: SimplifiedGraph, by_layer: bool, keep: Value | None = None
+) -> dict[Value, set[Value]]:
     """For each sum, the terms that only repeat another: the same operations and parameters.
 
     With `by_layer`, the neurons of a layer count as the same too. The term with `keep` stays.
@@ -56,7 +58,7 @@ class Outline:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: SimplifiedGraph,
         level: str = "op",
         skipped: dict[Value, set[Value]] | None = None,
         opened: Place | None = None,

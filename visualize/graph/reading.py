@@ -31,7 +31,7 @@ class Link(NamedTuple):
     position: int
 
 
-class Graph:
+class SimplifiedGraph:
     """Everything that `root` was computed from, with the gradients of one backward pass.
 
     sources   for each node, in topological order, the Values among its operands

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from autograd_core import Value
 from visualize.formulas.equations import concluded, equation, with_numbers
-from visualize.formulas.numbers import Numbers
+from visualize.formulas.numbers import NumberFormat
 from visualize.formulas.rules import slope_rule
 from visualize.formulas.tree import Formula, constant, numeral, product_of, sum_of, symbol
 from visualize.formulas.writing import write
@@ -30,11 +30,11 @@ class Working(Naming):
         self._rules: dict[Wire, Formula | None] = {}
 
     @cached_property
-    def numbers(self) -> Numbers:
+    def numbers(self) -> NumberFormat:
         """With the figures that each box, slope and gradient needs to follow from the others."""
         links = (link for wire in self.scene.wires for _, link in wire.links)
         given = (k.seen for k in links if k.source is None or k.source.op is None)
-        numbers = Numbers(given, self.graph.figures)
+        numbers = NumberFormat(given, self.graph.figures)
         numbers.refine([pair for box in self.scene.boxes for pair in self._equations(box)])
         return numbers
 

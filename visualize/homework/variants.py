@@ -5,7 +5,7 @@ from collections.abc import Callable
 from math import isclose, isfinite
 
 from autograd_core import Value, functions, operations
-from autograd_core.checks.homework.edges import forward_on_paper
+from autograd_core.checks.homework.arrows import forward_on_paper
 from autograd_core.checks.homework.worksheet import Worksheet
 from autograd_core.graph import local_slopes
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from math import isclose, isfinite, isnan
 
-from autograd_core.checks.homework.edges import Edges, readings
+from autograd_core.checks.homework.arrows import Arrows, readings
 from autograd_core.checks.homework.hints import Hints
 from autograd_core.checks.homework.rounding import Interval, added, rounded
 from autograd_core.checks.homework.worksheet import Worksheet
@@ -63,10 +63,10 @@ class Marking(Shown):
 def mark(sheet: Worksheet, answers: Answers) -> Marking:
     """The marks for the answers, on the reading of the sheet that suits them best."""
     others = readings(sheet)
-    edges = next(others)
-    best = _follow(sheet, edges, answers, set())
+    arrows = next(others)
+    best = _follow(sheet, arrows, answers, set())
     if filler := _filler(sheet, answers, best):
-        best = _follow(sheet, edges, answers, filler)
+        best = _follow(sheet, arrows, answers, filler)
     if set(best.marks.values()) != {"right"}:
         reports = [best, *(_follow(sheet, other, answers, filler | {0.0}) for other in others)]
         best = max(reports, key=lambda report: report.score)
@@ -89,17 +89,17 @@ def _filler(sheet: Worksheet, answers: Answers, report: Marking) -> set[float]:
     return set()
 
 
-def _follow(sheet: Worksheet, edges: Edges, answers: Answers, filler: set[float]) -> Marking:
+def _follow(sheet: Worksheet, arrows: Arrows, answers: Answers, filler: set[float]) -> Marking:
     report, figures = Marking(figures=sheet.figures), sheet.figures
     true: dict[Value, Interval] = {}
     theirs: dict[Value, Interval] = {}  # what the student has, or would have, at each node
     slips: dict[Value, str] = {}  # the wrong answer that has spoilt a node
-    hints = Hints(sheet, edges, true, theirs, answers.keys())
+    hints = Hints(sheet, arrows, true, theirs, answers.keys())
     for node in reversed(sheet.order):
         start = Interval.of(float(node is sheet.root), figures)
         for known in (true, theirs):
-            known[node] = added([start, *(known[e.user].times(e.slope) for e in edges[node])])
-        slip = next((slips[e.user] for e in edges[node] if e.user in slips), None)
+            known[node] = added([start, *(known[a.user].times(a.slope) for a in arrows[node])])
+        slip = next((slips[a.user] for a in arrows[node] if a.user in slips), None)
         if node in answers:
             (label, answer), expected = answers[node], sheet.gradients[node]
             worked = rounded(answer, figures) not in filler

@@ -10,9 +10,9 @@ import nn
 from autograd_core import Value, maximum, softmax
 from visualize import draw, explain
 from visualize.formulas.equations import equals
-from visualize.formulas.numbers import Numbers
+from visualize.formulas.numbers import NumberFormat
 from visualize.graph.outline import Outline
-from visualize.graph.reading import Graph
+from visualize.graph.reading import SimplifiedGraph
 from visualize.graph.scene import Scene
 from visualize.graph.wording import Wording
 from visualize.text import number, typed
@@ -20,7 +20,7 @@ from visualize.text import number, typed
 
 def said(root):
     """What the picture of `root` has for each box and each wire; and each box's number."""
-    words = Wording(Scene(Outline(Graph(root))))
+    words = Wording(Scene(Outline(SimplifiedGraph(root))))
     boxes = [box for box in words.scene.boxes if box.unit is not None]
     found = [words.computed(box) for box in boxes if box.wires_in]
     found += [words.slope(wire) for wire in words.scene.wires if wire.factors]
@@ -128,7 +128,7 @@ def test_typed_numbers_stay_as_typed():
 
 
 def test_the_sign_says_whether_a_number_was_rounded():
-    multiplied, summed = Numbers([]).multiplied, Numbers([]).summed
+    multiplied, summed = NumberFormat([]).multiplied, NumberFormat([]).summed
     assert [equals(0.1875), equals(1 / 3)] == ["= 0.1875", "≈ 0.333"]
     assert multiplied(1 / 3, -1) == "0.333 × (−1) = −0.333"
     assert multiplied(1 / 3, 3) == "0.333 × 3 ≈ 1"

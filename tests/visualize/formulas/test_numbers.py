@@ -10,11 +10,11 @@ from autograd_core import Value, softmax
 from visualize import draw, explain
 from visualize.formulas.equations import ZERO_TIMES_INFINITY
 from visualize.formulas.latex import latex
-from visualize.formulas.numbers import Numbers
+from visualize.formulas.numbers import NumberFormat
 from visualize.formulas.tree import Formula, constant, symbol
 from visualize.formulas.writing import write
 from visualize.graph.outline import Outline
-from visualize.graph.reading import Graph
+from visualize.graph.reading import SimplifiedGraph
 from visualize.graph.scene import Scene
 from visualize.graph.titles import wrap_title
 from visualize.graph.wording import Wording
@@ -23,7 +23,7 @@ DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
 
 def wording(root):
-    return Wording(Scene(Outline(Graph(root))))
+    return Wording(Scene(Outline(SimplifiedGraph(root))))
 
 
 def first_of_softmax(top):
@@ -82,7 +82,7 @@ def test_a_float_that_has_saturated_is_not_exact():
     words = wording(y)
     assert words.computed(words.scene.boxes[-1]) == "y = a − 1 ≈ 1 − 1 = 0"
     assert "∂L/∂y = 2y ≈ 0" in explain(y**2, x).text
-    assert Numbers([]).multiplied(-1.0001234567, 1 / 1.0001234567) == "−1.00 × 0.999877 ≈ −1"
+    assert NumberFormat([]).multiplied(-1.0001234567, 1 / 1.0001234567) == "−1.00 × 0.999877 ≈ −1"
 
 
 def test_a_definition_in_explain_has_the_figures_that_its_slope_needs():
@@ -116,7 +116,7 @@ def test_zero_times_infinity_is_called_a_convention():
         assert ZERO_TIMES_INFINITY in explain(root, x).text
         assert ZERO_TIMES_INFINITY in repr(draw(root))
     assert "convention" not in explain(x.sqrt(), x).text + repr(draw(x.sqrt()))
-    assert Numbers([]).multiplied(float("inf"), 0) == "∞ × 0 = 0 (by convention)"
+    assert NumberFormat([]).multiplied(float("inf"), 0) == "∞ × 0 = 0 (by convention)"
 
 
 @pytest.mark.parametrize("top", [2, 9, 25, 40])

@@ -32,7 +32,7 @@ class Python(TypedDict):
     needs: list[str]  # the statements that must come before it
 
 
-class Writer:
+class PythonWriter:
     """Writes operations as Python, and collects the imports and definitions that they need."""
 
     def __init__(self, role: str) -> None:
@@ -128,7 +128,7 @@ def _indexed(name: str, values: Sequence[Value]) -> dict[Value, str]:
 
 def model_source(recorded: Recorded) -> Python:
     """A Module that takes a flat row, and has all the parameters."""
-    writer = Writer("model")
+    writer = PythonWriter("model")
 
     def method(name: str, graph: Pass) -> str:
         known = _indexed("p", recorded.parameters) | _indexed("x", graph.x)
@@ -152,7 +152,7 @@ def model_source(recorded: Recorded) -> Python:
 
 def loss_source(loss: Any, recorded: Recorded) -> Python:
     """The loss, for a flat y."""
-    writer, graph = Writer("loss"), recorded.evaluation
+    writer, graph = PythonWriter("loss"), recorded.evaluation
     flat = len(recorded.output_shape) <= 1 and len(recorded.examples.y_shape) == 1
     if flat and (name := _library_name(loss)):
         return writer.result(name)
@@ -177,14 +177,14 @@ def loss_source(loss: Any, recorded: Recorded) -> Python:
 
 def function_source(name: str, f: Callable[[Any], Any], x: Value) -> Python:
     """A function of one number, which may be near x."""
-    writer = Writer(name)
+    writer = PythonWriter(name)
     body = writer.body({x: "x"}, [f(x)], x.serial)
     return writer.result(name, _block(f"def {name}(x):", body))
 
 
 def optimizer_source(optimizer: nn.Optimizer) -> tuple[Python, str]:
     """Its class; and its options, but for the rate and the weight decay."""
-    writer = Writer("rule")
+    writer = PythonWriter("rule")
     if name := _library_name(type(optimizer)):
         defaults = signature_of(type(optimizer)).parameters
         options = [

@@ -6,14 +6,16 @@ from autograd_core.support.display import plural
 from nn.labels import notation
 from visualize.formulas.equations import equals
 from visualize.graph.groups import Block, Group
-from visualize.graph.reading import Graph
+from visualize.graph.reading import SimplifiedGraph
 from visualize.text import LONGEST_LABEL, printable, shorten
 
 
 class LayerWords:
     """What the steps say about one call of a layer: the same recursion, on vectors."""
 
-    def __init__(self, group: Group, graph: Graph, name: str, cost: str, call: str) -> None:
+    def __init__(
+        self, group: Group, graph: SimplifiedGraph, name: str, cost: str, call: str
+    ) -> None:
         self.group, self.graph, self.name, self.cost = group, graph, name, cost
         layer = group.place.layer
         assert layer is not None
@@ -69,7 +71,7 @@ class BlockWords:
 
     output = "h"
 
-    def __init__(self, block: Block, graph: Graph, name: str) -> None:
+    def __init__(self, block: Block, graph: SimplifiedGraph, name: str) -> None:
         self.block, self.graph = block, graph
         layer = block.place.layer
         self.name = f"the box “{name}”"

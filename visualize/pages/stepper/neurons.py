@@ -23,7 +23,7 @@ from visualize.formulas.rules import definition, slope_rule
 from visualize.formulas.tree import Formula, constant, negative, numeral, product_of, sum_of, symbol
 from visualize.formulas.writing import write
 from visualize.graph.groups import Group
-from visualize.graph.reading import Graph
+from visualize.graph.reading import SimplifiedGraph
 from visualize.graph.scene import Wire
 from visualize.text import number, short_name
 from visualize.walks import nodes_between
@@ -48,7 +48,9 @@ class NeuronWords:
     `cost` is the name of the root. `call`, such as "[2]", tells apart the calls of one neuron.
     """
 
-    def __init__(self, group: Group, graph: Graph, name: str, cost: str, call: str) -> None:
+    def __init__(
+        self, group: Group, graph: SimplifiedGraph, name: str, cost: str, call: str
+    ) -> None:
         self.group, self.graph, self.name, self.cost, self.call = group, graph, name, cost, call
         self.z = group.zs[0]
         self.a = group.outputs[-1] if group.outputs else None

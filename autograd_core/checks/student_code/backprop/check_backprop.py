@@ -15,7 +15,7 @@ from autograd_core.checks.reports import GradientError, listed
 from autograd_core.checks.student_code.backprop import slips
 from autograd_core.checks.student_code.backprop.measuring import Floats, Loss, Params, Slopes
 from autograd_core.checks.student_code.backprop.on_values import guesses_on_values
-from autograd_core.checks.student_code.backprop.tracing import Trace
+from autograd_core.checks.student_code.backprop.tracing import TracedLoss
 from autograd_core.support.display import Shown, Table, plural
 from autograd_core.support.validation import check_call, is_number
 from autograd_core.value import Value
@@ -106,7 +106,7 @@ def _check(f: Callable[[Any], Any], params: Params, grads: Params, single: bool)
     loss = _on_copies(f)
     _require_repeatable(loss, params)
     report, moves = BackpropReport(), False
-    trace = Trace(loss, params)
+    trace = TracedLoss(loss, params)
     on_values = cache(lambda: list(guesses_on_values(f, params)))
 
     def guesses(side: float) -> Iterator[tuple[str, Loss]]:
@@ -141,7 +141,7 @@ def _check(f: Callable[[Any], Any], params: Params, grads: Params, single: bool)
 
 
 def _measure(
-    loss: Loss, trace: Trace, name: str, given: Floats, single: bool
+    loss: Loss, trace: TracedLoss, name: str, given: Floats, single: bool
 ) -> dict[float, Slopes]:
     """At a ReLU's kink, a range of slopes would hide slips. So each convention is measured."""
     measured = Slopes(loss, trace.params, name, given, single)

@@ -46,7 +46,7 @@ class Site(NamedTuple):
 Change = tuple[Site, Any, float]  # a site, the entries that get another slope, and that slope
 
 
-class Trace:
+class TracedLoss:
     """The functions that a loss applies, at one point."""
 
     def __init__(self, loss: Loss, params: Params) -> None:

@@ -33,10 +33,10 @@ def check_engine(cls: Callable[[float], Any]) -> EngineReport:
     if finding := _leaf(runner):
         raise GradientError(EngineReport(name, [finding.blame("__init__")], [], []))
     kind = type(cls(3.0))
-    diagnosis = FaultFinder(runner, kind)
+    tester = EngineTester(runner, kind)
     with runner.watching(kind):
-        diagnosis.run()
-    report = EngineReport(name, diagnosis.faults(), diagnosis.right, diagnosis.missing)
+        tester.run()
+    report = EngineReport(name, tester.faults(), tester.right, tester.missing)
     if not report.passed:
         raise GradientError(report)
     if not report.right:
@@ -57,7 +57,7 @@ def _leaf(runner: Runner) -> Finding | None:
     return None
 
 
-class FaultFinder:
+class EngineTester:
     """Tests the operations that stand alone, then the backward pass, then those built on them."""
 
     def __init__(self, runner: Runner, cls: type) -> None:

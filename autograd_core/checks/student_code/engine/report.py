@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autograd_core.checks.reports import fields_of
-from autograd_core.checks.student_code.engine.running import Line
+from autograd_core.checks.student_code.engine.running import SourceLine
 from autograd_core.support.display import Shown, Table, plural
 
 
@@ -24,7 +24,7 @@ class Finding(NamedTuple):
 
     slip: str
     says: str  # a sentence without its subject
-    line: Line | None = None
+    line: SourceLine | None = None
 
     def blame(self, method: str) -> EngineFault:
         where = f"\n  {self.line}" if self.line else ""

@@ -15,7 +15,7 @@ from autograd_core.checks.student_code.engine.expressions import METHODS, Point
 from autograd_core.support.validation import is_number
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     """A line of the student's code."""
 
     code: CodeType
@@ -55,7 +55,7 @@ class Outcome:
     grads: dict[str, float] = field(default_factory=dict)
     changed: bool = False
     called: set[str] = field(default_factory=set)
-    writes: list[tuple[Any, Line]] = field(default_factory=list)
+    writes: list[tuple[Any, SourceLine]] = field(default_factory=list)
     nodes: dict[str, Any] = field(default_factory=dict)
     error: Exception | None = None
     in_backward: bool = False
@@ -66,14 +66,14 @@ class Outcome:
             return f"{written} at {next(iter(self.point.values())):g}"
         return f"{written} at {', '.join(f'{name} = {x:g}' for name, x in self.point.items())}"
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[SourceLine]:
         """The student's part of the error's traceback, from the outside in."""
         frames = traceback.walk_tb(self.error.__traceback__ if self.error else None)
-        found = [Line(frame.f_code, number) for frame, number in frames]
+        found = [SourceLine(frame.f_code, number) for frame, number in frames]
         found = [line for line in found if line.code.co_filename not in (__file__, "<expression>")]
         return [line for line in found if line.code.co_filename == found[0].code.co_filename]
 
-    def writer(self, name: str) -> Line | None:
+    def writer(self, name: str) -> SourceLine | None:
         """The last line that wrote to a leaf's `.grad`."""
         return next((line for v, line in reversed(self.writes) if v is self.nodes[name]), None)
 
@@ -126,7 +126,7 @@ class Runner:
         def note_write(node: Any, name: str, value: Any) -> None:
             if name == "grad" and self.outcome.in_backward:
                 frame = sys._getframe(1)
-                self.outcome.writes.append((node, Line(frame.f_code, frame.f_lineno)))
+                self.outcome.writes.append((node, SourceLine(frame.f_code, frame.f_lineno)))
             assign(node, name, value)
 
         wrappers["__setattr__"] = note_write

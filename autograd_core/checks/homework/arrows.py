@@ -15,18 +15,18 @@ from autograd_core.value import Value
 DRIFT = 0.1  # slopes this close to each other are one range; further apart, they are alternatives
 
 
-class Edge(NamedTuple):
+class Arrow(NamedTuple):
     """One way from a Value towards the root: the node that uses it, and that node's local slope."""
 
     user: Value
     slope: Interval
 
 
-Edges = dict[Value, list[Edge]]
+Arrows = dict[Value, list[Arrow]]
 
 
-def readings(sheet: Worksheet) -> Iterator[Edges]:
-    """The edges for each set of numbers that a student may have worked from.
+def readings(sheet: Worksheet) -> Iterator[Arrows]:
+    """The arrows for each set of numbers that a student may have worked from.
 
     First come the printed numbers. Then come the same, rounded further, and a forward pass on
     paper. Those two give other slopes only where digits cancel, as in 1 − 0.999.
@@ -38,9 +38,9 @@ def readings(sheet: Worksheet) -> Iterator[Edges]:
     ]
     nodes = [node for node in sheet.order if node.op is not None and node.requires_grad]
     found = {node: [s for way in ways for s in slopes_from(node, way)] for node in nodes}
-    yield _edges(sheet, found, local_slopes)
-    yield _edges(sheet, found, lambda node: found[node][2])
-    yield _edges(sheet, found, lambda node: found[node][4])
+    yield _arrows(sheet, found, local_slopes)
+    yield _arrows(sheet, found, lambda node: found[node][2])
+    yield _arrows(sheet, found, lambda node: found[node][4])
 
 
 def forward_on_paper(sheet: Worksheet) -> Written:
@@ -58,12 +58,12 @@ def forward_on_paper(sheet: Worksheet) -> Written:
     return written
 
 
-def _edges(
+def _arrows(
     sheet: Worksheet,
     found: dict[Value, list[Sequence[float]]],
     centre: Callable[[Value], Sequence[float]],
-) -> Edges:
-    edges: Edges = {node: [] for node in sheet.order}
+) -> Arrows:
+    arrows: Arrows = {node: [] for node in sheet.order}
     shifts = {s.largest for s in sheet.softmaxes}  # their shares add up to 0, and no one sees them
     for node, others in found.items():
         # The engine does not use the result in exp(z − s), so its rounding is allowed for here.
@@ -75,5 +75,5 @@ def _edges(
                 slope = slope if isfinite(slope) else exact
                 near = [other for other in alternatives if isclose(other, slope, rel_tol=DRIFT)]
                 near += [slope * (1 - slack), slope * (1 + slack)]
-                edges[v].append(Edge(node, Interval.of(slope, sheet.figures, near)))
-    return edges
+                arrows[v].append(Arrow(node, Interval.of(slope, sheet.figures, near)))
+    return arrows
