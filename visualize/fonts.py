@@ -74,15 +74,15 @@ def fontconfig_starting() -> Iterator[None]:
         undo.callback(os.environ.pop, "FONTCONFIG_FILE")
         with suppress(OSError):  # a program with no console has no descriptor 2
             stderr = undo.enter_context(open(os.dup(2), "wb"))
-            held = undo.enter_context(tempfile.TemporaryFile())
+            captured = undo.enter_context(tempfile.TemporaryFile())
 
             @undo.callback
             def pass_on_what_other_threads_wrote() -> None:
                 os.dup2(stderr.fileno(), 2)
-                held.seek(0)
-                stderr.writelines(line for line in held if not line.startswith(b"Fontconfig"))
+                captured.seek(0)
+                stderr.writelines(line for line in captured if not line.startswith(b"Fontconfig"))
 
-            os.dup2(held.fileno(), 2)
+            os.dup2(captured.fileno(), 2)
         yield
 
 

@@ -85,9 +85,9 @@ def display(label: str) -> str:
     return found[1] + "".join(notation("", None, int(digit)) for digit in found[2])
 
 
-def shorten(text: str, most: int) -> str:
-    """`text`, cut to `most` characters with an ellipsis."""
-    return text if len(text) <= most else text[: most - 1] + "…"
+def shorten(text: str, limit: int) -> str:
+    """`text`, cut to `limit` characters with an ellipsis."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def short_name(label: str, limit: int = LONGEST_LABEL) -> str:

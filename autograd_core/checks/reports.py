@@ -32,6 +32,6 @@ def figure(x: float) -> str:
     return f"{x + 0.0:.6g}"  # adding 0 turns −0 into 0
 
 
-def listed(names: list[str], most: int) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+def listed(names: list[str], limit: int) -> str:
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest

@@ -105,9 +105,9 @@ class _Author:
 
     def _sum_over(self, paths: list[list[tuple[Value, Value]]]) -> Iterator[Statement]:
         used = [link for path in paths for link in path]
-        whole = self.symbols.derivative(self.root, self.wrt, self.value)
+        derivative = self.symbols.derivative(self.root, self.wrt, self.value)
         if len(used) == 1:
-            yield self._local(whole, *used[0])
+            yield self._local(derivative, *used[0])
             yield from self._where([self.root])
             return
         detours = {(a[0], b[1]) for path in paths for a, b in combinations(path, 2)}
@@ -117,7 +117,7 @@ class _Author:
         sides = [_side_by_side(terms)]
         if len(paths) > 1:
             sides.append(signed_sum([evaluate(product_of(factors)) for factors in terms]))
-        yield self._worked([whole, symbols], sides)
+        yield self._worked([derivative, symbols], sides)
         depth = {link: i for path in paths for i, link in enumerate(path)}
         rules = [self._local(names[k], *k) for k in sorted(depth, key=lambda k: depth[k])]
         yield from self._where(list(self.links.users), rules)

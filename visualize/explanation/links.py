@@ -63,7 +63,7 @@ class Links:
     def __init__(self, order: list[Value], wrt: Value) -> None:
         root, on_the_way = order[-1], downstream(order, [wrt])
         between = on_the_way - {root, wrt}
-        most = MAX_FACTORS if len(between) > SMALL or any(v.label for v in between) else 1
+        limit = MAX_FACTORS if len(between) > SMALL or any(v.label for v in between) else 1
         self.on_the_way = on_the_way
         self.users: dict[Value, dict[Value, list[Route]]] = {}
         self.gradient = {root: 1.0}
@@ -73,7 +73,7 @@ class Links:
                 continue
             routes = arriving.pop(node)
             above = routes[0] if len(routes) == 1 and node is not wrt and not node.tag else None
-            if above is None or above.factors >= most:
+            if above is None or above.factors >= limit:
                 above = None
                 self._stop_at(node, routes)
             for operand, edge in _edges_from(node, wrt):
@@ -90,12 +90,12 @@ class Links:
     def slope(self, user: Value, stop: Value) -> float:
         return total([route.slope for route in self.users[stop][user]])
 
-    def paths(self, most: int, longest: int) -> list[list[Value]] | None:
+    def paths(self, limit: int, longest: int) -> list[list[Value]] | None:
         """Each path of stops from the root to the last, or None if they are too many or long."""
         found: dict[Value, list[list[Value]]] = {}
         for stop, users in self.users.items():
             found[stop] = [[*path, stop] for user in users for path in found[user]] or [[stop]]
-            if len(found[stop]) > most or max(map(len, found[stop])) > longest + 1:
+            if len(found[stop]) > limit or max(map(len, found[stop])) > longest + 1:
                 return None
         return found[stop]
 

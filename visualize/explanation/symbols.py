@@ -76,8 +76,8 @@ class Symbols:
         if node.op is None:
             return None
         found, size = [node], 0
-        for inner in found:
-            inputs = _shown_operands(inner)
+        for part in found:
+            inputs = _shown_operands(part)
             size += len(inputs)
             if size > MAX_OPERANDS:
                 return None
@@ -125,8 +125,8 @@ class Symbols:
         parts = [Formula("words", text="…")]
         if len(logits) <= MAX_OPERANDS:
             parts = [self._written(*pair) for pair in logits]
-        whole = Formula("opaque", tuple(parts), "softmax")
-        return Formula("item", (whole,), notation("", None, j + 1), value)
+        call = Formula("opaque", tuple(parts), "softmax")
+        return Formula("item", (call,), notation("", None, j + 1), value)
 
     def _operand(self, node: Value, position: int) -> Formula:
         return self._written(node.parents[position], node.args[position])

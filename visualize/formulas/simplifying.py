@@ -67,11 +67,11 @@ class _Monomial:
         powers = sorted(self.powers.items(), key=lambda item: item[0].kind != "symbol")
         above = [_power(base, exponent) for base, exponent in powers if exponent > 0]
         below = [_power(base, -exponent) for base, exponent in powers if exponent < 0]
-        whole = product_of([constant(top)] * (top != 1 or not above) + above)
+        result = product_of([constant(top)] * (top != 1 or not above) + above)
         if below or bottom != 1:
             under = product_of([constant(bottom)] * (bottom != 1) + below)
-            whole = Formula("quotient", (whole, under), "/")
-        return negative(whole) if (self.top < 0) != (self.bottom < 0) else whole
+            result = Formula("quotient", (result, under), "/")
+        return negative(result) if (self.top < 0) != (self.bottom < 0) else result
 
 
 def _gathered(formula: Formula) -> Formula:

@@ -33,8 +33,8 @@ def fill(template: str, operand: Callable[[str], Formula], value: float) -> Form
             return operand(formula.text)
         return formula._replace(parts=tuple(map(filled, formula.parts)))
 
-    whole = filled(_read(template))
-    return whole._replace(value=value) if whole.kind == "opaque" else whole
+    result = filled(_read(template))
+    return result._replace(value=value) if result.kind == "opaque" else result
 
 
 @lru_cache(maxsize=256)

@@ -92,8 +92,8 @@ class Writer:
 
     def power(self, formula: Formula) -> str:
         base, exponent = (self.operand(part, ATOM) for part in formula.parts)
-        whole = formula.parts[1].kind == "number" and exponent.isdecimal()
-        return base + exponent.translate(_RAISED) if whole else f"{base}^{exponent}"
+        is_integer = formula.parts[1].kind == "number" and exponent.isdecimal()
+        return base + exponent.translate(_RAISED) if is_integer else f"{base}^{exponent}"
 
     def comparison(self, formula: Formula) -> str:
         sides = (self.operand(part, SUM, first=True) for part in formula.parts)

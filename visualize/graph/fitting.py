@@ -146,16 +146,16 @@ def _overviews(graph: SimplifiedGraph) -> Iterator[Scene]:
         outline = Outline(graph, "layer", repeats(graph, by_layer=True))
         if _is_small(outline, 100):
             yield Scene(outline)
-    for most, widest, depth in CUTS:
-        shown = _behind(outline, [outline.unit(graph.root)], most, widest, depth)
+    for limit, widest, depth in CUTS:
+        shown = _behind(outline, [outline.unit(graph.root)], limit, widest, depth)
         yield Scene(outline, shown, widest)
 
 
-def _is_small(outline: Outline, most: int) -> bool:
-    """Whether it has up to `most` boxes, and no operation with more operands than that."""
+def _is_small(outline: Outline, limit: int) -> bool:
+    """Whether it has up to `limit` boxes, and no operation with more operands than that."""
     nodes, links = (v for v in outline.units if isinstance(v, Value)), outline.graph.links
     drawn = (len(links(v)) - len(outline.skipped.get(v, ())) for v in nodes)
-    return len(outline.units) <= most and all(count <= most for count in drawn)
+    return len(outline.units) <= limit and all(count <= limit for count in drawn)
 
 
 def _close_ups(graph: SimplifiedGraph, centre: Value | Place) -> Iterator[Scene]:
@@ -172,26 +172,26 @@ def _close_ups(graph: SimplifiedGraph, centre: Value | Place) -> Iterator[Scene]
         users = [node for node in outline.nodes if not rim.isdisjoint(graph.sources[node])]
         ahead.append(users[:6])
         rim = set(ahead[-1][:2])
-    for most, widest, depth in CUTS:
-        shown = _behind(outline, inside[:most], most, widest, min(depth, reach))
+    for limit, widest, depth in CUTS:
+        shown = _behind(outline, inside[:limit], limit, widest, min(depth, reach))
         for users in ahead[:depth]:
             shown.update(users[: max(2, widest - 3)])
             if isinstance(centre, Value):
                 small = [user for user in users[:2] if len(graph.sources[user]) <= 3]
-                shown.update(_behind(outline, small, most, widest, depth=1))
+                shown.update(_behind(outline, small, limit, widest, depth=1))
         yield Scene(outline, shown, widest, focus=inside[0])
 
 
 def _behind(
-    outline: Outline, start: Sequence[Unit], most: int, widest: int, depth: int
+    outline: Outline, start: Sequence[Unit], limit: int, widest: int, depth: int
 ) -> set[Unit]:
-    """Up to `most` units that `start` was computed from, the nearest first."""
+    """Up to `limit` units that `start` was computed from, the nearest first."""
     distance, waiting = dict.fromkeys(start, 0), list(start)
     for unit in waiting:  # the list grows as it is walked
         kept = [link for node, link in outline.inputs(unit) if not outline.is_skipped(node, link)]
         sources = [outline.unit(k.source) for k in ends(kept, widest) if k.source is not None]
         new = [source for source in dict.fromkeys(sources) if source not in distance]
-        if distance[unit] < depth and len(distance) + len(new) <= most:
+        if distance[unit] < depth and len(distance) + len(new) <= limit:
             distance.update(dict.fromkeys(new, distance[unit] + 1))
             waiting += new
     return set(distance)

@@ -107,11 +107,11 @@ class Layout:
 
 def wrappings(grid: Grid) -> Iterator[Layout]:
     """The grid in one row, and then wrapped at ever smaller widths."""
-    yield (whole := Layout(grid))
+    yield (one_row := Layout(grid))
     if grid.upright:
         return
     tried: set[tuple[int, ...]] = {()}
-    limit = whole.width
+    limit = one_row.width
     while (limit := 0.96 * limit) > max(grid.widths):
         starts = _breaks(grid, limit)
         if len(starts) >= MAX_ROWS:

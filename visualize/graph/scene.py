@@ -48,9 +48,9 @@ class Wire:
         return None if self.factors is None else chain(*self.factors)
 
 
-def ends(items: Sequence[T], most: int | None) -> Sequence[T]:
-    """The first few and the last, `most` in all."""
-    return items if most is None or len(items) <= most else [*items[: most - 1], items[-1]]
+def ends(items: Sequence[T], limit: int | None) -> Sequence[T]:
+    """The first few and the last, `limit` in all."""
+    return items if limit is None or len(items) <= limit else [*items[: limit - 1], items[-1]]
 
 
 class Scene:

@@ -136,17 +136,17 @@ class Arrangement:
         """
         sheet, rows = self.sheet, max(map(len, self.columns))
         in_proportion = sheet.width * (rows * self.pitch() + HEADING + self._foot) / sheet.height
-        most = min(sheet.width, max(in_proportion, self._width(1.6 * LEAST_GAP)))
-        gaps = (gap for gap in range(GAP + 10 * rows, LEAST_GAP, -5) if self._width(gap) <= most)
+        limit = min(sheet.width, max(in_proportion, self._width(1.6 * LEAST_GAP)))
+        gaps = (gap for gap in range(GAP + 10 * rows, LEAST_GAP, -5) if self._width(gap) <= limit)
         return list(accumulate(self._strides(next(gaps, LEAST_GAP))))
 
 
-def _elided(items: list[T], most: int, keep: T | None = None) -> list[T | None]:
-    """At most `most` places: the ends and `keep`, with None for each stretch that is left out."""
-    if len(items) <= most:
+def _elided(items: list[T], limit: int, keep: T | None = None) -> list[T | None]:
+    """At most `limit` places: the ends and `keep`, with None for each stretch that is left out."""
+    if len(items) <= limit:
         return list(items)
-    head, tail = most // 2, (most - 1) // 2
+    head, tail = limit // 2, (limit - 1) // 2
     middle: list[T | None] = [None]
-    if keep in items[head:-tail] and most >= 5:
+    if keep in items[head:-tail] and limit >= 5:
         head, tail, middle = head - 1, tail - 1, [None, keep, None]
     return [*items[:head], *middle, *items[-tail:]]

@@ -51,9 +51,9 @@ class Columns:
             self._gap(Point(x, 0), "· · ·", len(self.wiring.columns) - len(self.plan.columns) + 1)
             return
         assert column[0] is not None
-        whole = self.wiring.columns[column[0].column]
+        units = self.wiring.columns[column[0].column]
         self._xs[column[0].column] = x
-        title, detail = heading(whole)
+        title, detail = heading(units)
         lines = [Line(title, bold=True), Line(detail, palette.MUTED)]
         self.sheet.text(Point(x, self._half + HEADING - LINE_HEIGHT), lines)
         lift = LINE_HEIGHT / 2 * self.style.biases
@@ -65,7 +65,7 @@ class Columns:
             before, after = column[row - 1], column[row + 1]
             assert before is not None
             assert after is not None
-            self._gap(at, "⋮", whole.index(after) - whole.index(before) - 1)
+            self._gap(at, "⋮", units.index(after) - units.index(before) - 1)
 
     def _gap(self, at: Point, dots: str, count: int) -> None:
         self.sheet.text(at, [Line(dots), Line(f"{count:,} more", palette.MUTED)])

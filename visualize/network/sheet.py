@@ -68,8 +68,8 @@ class Sheet:
     def dot(self, centre: Point, width: float, height: float) -> str:
         """The source of a picture of this part of the sheet."""
         page = self._page
-        most = 1 if self._cropped else page.largest / TEXT_SIZE
-        zoom = min(most, page.inside[0] / width, page.inside[1] / height)
+        largest = 1 if self._cropped else page.largest / TEXT_SIZE
+        zoom = min(largest, page.inside[0] / width, page.inside[1] / height)
         cropped = (int(side * zoom + 2 * page.margin) for side in (width, height))
         across, down = cropped if self._cropped else page.size
         self.text(centre, [], **_BARE | {"shape": "none"}, **size(across / zoom, down / zoom))

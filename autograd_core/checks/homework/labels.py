@@ -71,8 +71,8 @@ class Labels:
     def _matches(self, label: str) -> Iterator[list[Value]]:
         """As typed, then without "= w · x" after it, then without "dL/d" before it."""
         bare = label.partition("=")[0].strip(" \t\r\n\xa0\ufeff:$")
-        inner = _GRADIENT_OF.fullmatch(re.sub(r"(?i)^what is (the )?|\?$", "", bare))
-        for text in (label, bare, *filter(None, inner.groups() if inner else ())):
+        prefixed = _GRADIENT_OF.fullmatch(re.sub(r"(?i)^what is (the )?|\?$", "", bare))
+        for text in (label, bare, *filter(None, prefixed.groups() if prefixed else ())):
             for way, reading in enumerate(_READINGS):
                 for aliases in (False, True):
                     yield self._index(aliases, way).get(reading(text), [])

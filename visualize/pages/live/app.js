@@ -21,7 +21,7 @@ const nudged = find("nudged", HTMLSelectElement);
 const [size, rate] = ["nudge-size", "rate"].map((id) => find(id, HTMLInputElement));
 
 export const state = new State(setup.graph, setup.stopped);
-const spare = new State(setup.graph, setup.stopped);
+const scratch = new State(setup.graph, setup.stopped);
 /** The wide drawing and the narrow one, each once it has been on show. @type {Picture[]} */
 const pictures = [];
 let leaves = starts;
@@ -54,14 +54,14 @@ function draw() {
   setup.drawings.forEach((drawing, k) => {
     if (!graph.children[k].clientWidth) return;
     pictures[k] ??= new Picture(drawing);
-    pictures[k].draw(state, spare.compute(beforeNudge).machine.values, leaf);
+    pictures[k].draw(state, scratch.compute(beforeNudge).machine.values, leaf);
     write(find("status", HTMLElement), pictures[k].trouble(state));
   });
   const overflows =
     graph.scrollWidth > graph.clientWidth || graph.scrollHeight > graph.clientHeight;
   find("whole-choice", HTMLElement).hidden = !overflows && !find("whole", HTMLInputElement).checked;
   if (!learners.length) return;
-  showNudge(spare, beforeNudge, leaf, size.valueAsNumber || 0, [
+  showNudge(scratch, beforeNudge, leaf, size.valueAsNumber || 0, [
     setup.root,
     setup.leaves[leaf].name,
   ]);

@@ -11,7 +11,7 @@ const NOISE = 1e-11; // a change of the root that is no larger, as a part of it,
 
 /**
  * Show the change that the gradient predicts for a nudge, beside the real one.
- * @param {State} state a spare one, which is overwritten
+ * @param {State} state a scratch one, which is overwritten
  * @param {number[]} leaves
  * @param {number} leaf
  * @param {number} size

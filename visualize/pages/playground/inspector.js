@@ -109,7 +109,7 @@ export class Inspector {
   }
 
   /**
-   * Equations in symbols and in numbers, from a weight on until the paths to the loss part.
+   * Equations in symbols and in numbers, from a weight on until the paths to the loss split.
    * @param {number} slot
    */
   #chain(slot) {

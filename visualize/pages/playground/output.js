@@ -5,6 +5,7 @@ import {
   Axes,
   MARKERS,
   classColour,
+  contextOf,
   css,
   marker,
   paintCells,
@@ -153,7 +154,7 @@ export class OutputView {
   #drawDots(axes, chosen) {
     const { field, front } = this;
     [front.width, front.height] = [this.canvas.width, this.canvas.height];
-    const pen = /** @type {CanvasRenderingContext2D} */ (front.getContext("2d"));
+    const pen = contextOf(front);
     pen.scale(devicePixelRatio, devicePixelRatio);
     const graded = field.kind === "plane" && !field.probe.classes.length;
     const radius = Math.max(1.5, Math.min(6, 55 / Math.sqrt(this.dots.length)));
@@ -162,10 +163,10 @@ export class OutputView {
       const colour = css(
         graded ? signedColour(this.#level(field.rows[example][2])) : classColour(series),
       );
-      const held = example >= this.trained;
-      marker(pen, series, axes.x(x), axes.y(y), held ? radius - 0.5 : radius);
-      pen.fillStyle = held ? ground : colour;
-      [pen.strokeStyle, pen.lineWidth] = held
+      const heldOut = example >= this.trained;
+      marker(pen, series, axes.x(x), axes.y(y), heldOut ? radius - 0.5 : radius);
+      pen.fillStyle = heldOut ? ground : colour;
+      [pen.strokeStyle, pen.lineWidth] = heldOut
         ? [colour, 1.5]
         : [graded ? css(token("muted")) : ground, 0.75];
       pen.fill();

@@ -23,11 +23,11 @@ export function power(a, b) {
  */
 export function scaledPower(c, a, b) {
   if (c === 0) return 0;
-  const whole = power(a, b);
-  const size = Math.abs(whole);
-  if (Number.isNaN(whole) || (size >= SMALLEST && size < Infinity)) return c * whole;
+  const plain = power(a, b);
+  const size = Math.abs(plain);
+  if (Number.isNaN(plain) || (size >= SMALLEST && size < Infinity)) return c * plain;
   const root = power(Math.abs(a), b / 4);
-  const sign = whole < 0 || Object.is(whole, -0) ? -1 : 1;
+  const sign = plain < 0 || Object.is(plain, -0) ? -1 : 1;
   return root === 0 ? 0 : sign * c * root * root * root * root;
 }
 

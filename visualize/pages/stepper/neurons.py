@@ -100,8 +100,8 @@ class NeuronWords:
             listed = f"weight{'s' * (len(ws) > 1)} {', '.join(map(number, ws))}"
             said = f"{self.name.capitalize()} has the {listed} and the bias {number(b)}"
             terms = [_signed(w, x) for w, (_, x) in zip(ws, self.inputs, strict=True)]
-            whole = sum_of([*terms, _signed(b)])
-            result = equation(z, with_numbers(whole, z.value), rounded(z.value))
+            weighted = sum_of([*terms, _signed(b)])
+            result = equation(z, with_numbers(weighted, z.value), rounded(z.value))
         if self.a is not None:
             result += f", and {solved(self._activation(self.a), self.a.out, self.named(self.a))}"
         return f"{said}, so {result}."
@@ -141,10 +141,10 @@ class NeuronWords:
 
     def total(self, node: Value, shares: Sequence[float]) -> str:
         """The sum of the shares that have reached z or a."""
-        whole, count = self._derivative(self.named(node), node), self.graph.shares[node]
+        gradient, count = self._derivative(self.named(node), node), self.graph.shares[node]
         complete = 1 < len(shares) == count <= MAX_WRITTEN
-        added = with_numbers(signed_sum(shares), whole.value) if complete else None
-        result = equation(whole, added, rounded(whole.value))
+        added = with_numbers(signed_sum(shares), gradient.value) if complete else None
+        result = equation(gradient, added, rounded(gradient.value))
         return f"The {plural(count, 'share')} of {write(self.named(node))} add up to {result}."
 
     def to_delta(self, direct: Sequence[float]) -> str:
@@ -189,11 +189,11 @@ class NeuronWords:
         self, what: str, rule: str, name: Formula, p: Value | None, formula: Formula, share: float
     ) -> str:
         assert p is not None
-        whole, others = self._derivative(name, p), self.graph.shares[p] - 1
+        gradient, others = self._derivative(name, p), self.graph.shares[p] - 1
         if not others:
-            return f"{what}'s gradient is {rule}: {solved(formula, share, whole)}."
+            return f"{what}'s gradient is {rule}: {solved(formula, share, gradient)}."
         return (
             f"{what}'s share is {rule}: {solved(formula, share)}. With "
             f"{plural(others, 'more share')} from its other uses, "
-            f"{equation(whole, rounded(whole.value))}."
+            f"{equation(gradient, rounded(gradient.value))}."
         )

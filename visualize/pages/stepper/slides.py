@@ -57,18 +57,18 @@ def _extent(diagram: Diagram, part: Part) -> tuple[tuple[float, float], tuple[fl
 
 
 def _follow(
-    centre: float, spans: Sequence[tuple[float, float]], room: float, whole: float
+    centre: float, spans: Sequence[tuple[float, float]], room: float, length: float
 ) -> float:
     """Along one axis, the centre of a view of as many of the spans as fit. It moves if it must."""
-    if whole <= room + 0.5:
-        return whole / 2
+    if length <= room + 0.5:
+        return length / 2
     low, high = spans[0]
     for start, end in spans:
         if max(high, end) - min(low, start) <= room:
             low, high = min(low, start), max(high, end)
     if low < centre - room / 2 or high > centre + room / 2:
         centre = (low + high) / 2
-    return min(max(centre, room / 2), whole - room / 2)
+    return min(max(centre, room / 2), length - room / 2)
 
 
 def _plate(
