@@ -13,7 +13,7 @@ from nn.labels import Name, notation
 from nn.loss_operations import shortcuts
 from visualize.explanation.links import Edge, Links, Route, softmax_behind
 from visualize.formulas.numbers import NumberFormat
-from visualize.formulas.rules import definition, is_plumbing, saturated, slope_rule, truest
+from visualize.formulas.rules import definition, is_plumbing, op_name, saturated, slope_rule, truest
 from visualize.formulas.tree import (
     Formula,
     constant,
@@ -67,8 +67,7 @@ class Symbols:
     def meaning(self, node: Value) -> Formula:
         """An inner Value's formula, or its outline."""
         assert node.op is not None
-        kind = short_name(node.op.name.removesuffix("_of_softmax"))
-        outline = Formula("opaque", (Formula("words", text="…"),), kind, node.out)
+        outline = Formula("opaque", (Formula("words", text="…"),), op_name(node.op), node.out)
         return self.definition(node) or outline
 
     def definition(self, node: Value) -> Formula | None:

@@ -38,7 +38,7 @@ _WHEN_SATURATED = {
 def definition(op: Op, count: int, operand: Operands, value: float) -> Formula:
     """An operation on `count` operands, written as it was computed."""
     if isinstance(op, CustomOp):
-        return Formula("opaque", tuple(map(operand, range(count))), _name(op), value)
+        return Formula("opaque", tuple(map(operand, range(count))), op_name(op), value)
     formula = fill(op.show(slots(count)), lambda slot: operand(int(slot)), value)
     return Formula("indicator", (formula,)) if op in COMPARISONS else formula
 
@@ -50,7 +50,7 @@ def slope_rule(
     op, count = node.op, len(node.args)
     assert op is not None
     if isinstance(op, CustomOp):
-        return Formula("opaque", (operand(0),), f"{_name(op)}′", slope) if count == 1 else None
+        return Formula("opaque", (operand(0),), f"{op_name(op)}′", slope) if count == 1 else None
     templates = op.show_slope(position, slots(count), "{out}"), _WHEN_SATURATED.get((op, position))
 
     def written(slot: str) -> Formula:
@@ -145,5 +145,7 @@ def written_order(op: Op, count: int) -> tuple[int, ...]:
     return tuple(dict.fromkeys([*map(int, named), *range(count)]))
 
 
-def _name(op: Op) -> str:
-    return shorten(printable(op.name), LONGEST_LABEL)
+def op_name(op: Op) -> str:
+    """An operation's name for a reader: "bce" for bce_of_sigmoid. A user's is left as it is."""
+    name = op.name if isinstance(op, CustomOp) else op.name.partition("_of_")[0]
+    return shorten(printable(name), LONGEST_LABEL)

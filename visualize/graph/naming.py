@@ -11,7 +11,7 @@ from autograd_core.functions import softmax_output
 from autograd_core.support.display import plural
 from nn.labels import notation
 from visualize.formulas.equations import is_rounded
-from visualize.formulas.rules import definition, saturated
+from visualize.formulas.rules import definition, op_name, saturated
 from visualize.formulas.tree import Formula, constant, negative, sum_of, symbol
 from visualize.formulas.writing import write
 from visualize.graph.groups import Block, Group, neuron_of
@@ -83,7 +83,8 @@ class Naming:
 
     def _summary(self, node: Value) -> str:
         """What stands for a formula that is not written out."""
-        what = "sum" if node in self.graph.runs else str(node.op).partition("_of_")[0]
+        assert node.op is not None
+        what = "sum" if node in self.graph.runs else op_name(node.op)
         return f"{what} of {len(self.graph.links(node)):,} values"
 
     def _operand(self, link: Link) -> Formula:
@@ -170,8 +171,7 @@ def _bundle_name(bundle: Group) -> str:
     assert op is not None
     pairs = (pair for node in bundle.members for pair in zip(node.parents, node.args, strict=True))
     numbers = sorted({x for v, x in pairs if v is None or not v.requires_grad})
-    verb = VERBS.get(op.name) or op.name.partition("_of_")[0]
-    name = f"{len(bundle.members):,} × {shorten(verb, LONGEST_LABEL)}"
+    name = f"{len(bundle.members):,} × {VERBS.get(op.name) or op_name(op)}"
     is_scaling = op is ops.mul and 0 < len(numbers) <= 2
     return f"{name} by {' or '.join(map(number, numbers))}" if is_scaling else name
 

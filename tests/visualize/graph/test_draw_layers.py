@@ -7,7 +7,7 @@ from calculator import check
 from pictured import batch_cost, box, boxes, text, with_new_layers
 
 import nn
-from autograd_core import Value, total
+from autograd_core import Value, define_op, total
 from autograd_core.graph import topological_order
 from nn.layers.dropout import masks
 from visualize import draw, explain, steps
@@ -97,3 +97,12 @@ def test_explain_and_steps_are_short_and_true(name):
     assert len(found.text.splitlines()) < 220
     assert sum(check(" ".join(line.split())) for line in lines if line[0] == "∂") > 3
     assert steps(cost).captions[-1].startswith("The backward pass is done")
+
+
+def test_a_users_operation_keeps_its_whole_name():
+    size = define_op("log_of_size", lambda x: math.log(abs(x)), lambda x, out: 1 / x)
+    outputs = nn.Layer(2, 4, "tanh", seed=0)([1, 2])
+    assert "4 × log_of_size" in titles(draw(total(map(size, outputs)), level="layer"))
+    norm = define_op("root_of_squares", math.hypot, lambda *xs: [x / xs[-1] for x in xs[:-1]])
+    root = norm(*(Value(1.0) for _ in range(2100)))
+    assert "root_of_squares of 2,100 values" in draw(root).description
