@@ -48,8 +48,8 @@ class NumberFormat:
     def multiplied(self, a: float, b: float) -> str:
         return self._worked(product_of([self.numeral(a), self.numeral(b)]), chain(a, b))
 
-    def summed(self, terms: Sequence[float], total: float) -> str:
-        return self._worked(signed_sum(terms, self.numeral), total)
+    def summed(self, terms: Sequence[float], total: float, is_inexact: bool = False) -> str:
+        return self._worked(signed_sum(terms, self.numeral)._replace(is_inexact=is_inexact), total)
 
     def _worked(self, formula: Formula, result: float) -> str:
         return concluded([with_numbers(formula, result)], formula, self.numeral(result))

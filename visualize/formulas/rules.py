@@ -11,6 +11,7 @@ from typing import Any
 from autograd_core import Value
 from autograd_core import operations as ops
 from autograd_core.custom import CustomOp
+from autograd_core.functions import softmax_output
 from autograd_core.graph import downstream
 from autograd_core.numerics import total
 from autograd_core.op import Op
@@ -20,7 +21,7 @@ from visualize.formulas.equations import SATURATING, is_near, substituted
 from visualize.formulas.simplifying import simplify
 from visualize.formulas.templates import fill, slots
 from visualize.formulas.tree import Formula, evaluate
-from visualize.text import LONGEST_LABEL, is_short, printable, shorten
+from visualize.text import EXACT, LONGEST_LABEL, is_short, printable, shorten
 
 Operands = Callable[[int], Formula]  # what to write for the operand at each position
 
@@ -124,9 +125,12 @@ def bypassed(node: Value, slopes: Sequence[float]) -> set[int]:
 
 def saturated(order: list[Value]) -> set[Value]:
     """The nodes that only look exact, as tanh(20) is 1 in floats, and all that follow from them."""
-    names = {*SATURATING, "sigmoid", "softmax_output"}
+    names = {*SATURATING, "sigmoid"}
     flat = [v for v in order if v.op and v.op.name in names and is_short(v.out)]
-    seeds = [v for v in flat if max(map(abs, v.args)) > 6 or (v.out == 1 and len(v.args) > 1)]
+    seeds = [v for v in flat if max(map(abs, v.args)) > 6]
+    # Where a softmax of several logits gives 1, the log of its total reads as the largest of them.
+    totals = (v.inputs[1] for v in order if v.op is softmax_output and is_near(v.out, 1, EXACT))
+    seeds += [v for v in totals if len(v.args) > 1]
     return downstream(order, seeds) if seeds else set()
 
 

@@ -10,6 +10,7 @@ from autograd_core import Value
 from autograd_core.support.display import plural
 from visualize import palette
 from visualize.formulas.equations import is_noise, rounded, signed_sum, signs, with_numbers
+from visualize.formulas.tree import Formula
 from visualize.formulas.writing import POWER, write
 from visualize.graph.groups import Block, Group
 from visualize.graph.scene import Box, Scene, Wire, ends
@@ -59,10 +60,10 @@ def paired(terms: Sequence[str], longest: int) -> list[str]:
     return [" ".join(terms[i : i + step]) for i in range(0, len(terms), step)]
 
 
-def shares_written(shares: Sequence[float], gradient: float) -> list[str]:
+def shares_written(shares: Formula, gradient: float) -> list[str]:
     """The terms of "= 57 + 57", to follow the gradient that they add up to."""
-    if (numbers := with_numbers(signed_sum(shares), gradient)) is None:
-        return [f"sum of {len(shares)} shares"]
+    if (numbers := with_numbers(shares, gradient)) is None:
+        return [f"sum of {len(shares.parts)} shares"]
     first, *others = write.terms(numbers)
     return [f"{signs([numbers, rounded(gradient)])[0]} {first}", *others]
 
@@ -166,8 +167,9 @@ class Wording(Working):
         ]
         shares, terms = self.graph.shares[unit], self.terms(box)
         if 1 < shares <= MAX_TERMS and terms is not None and not blank:
-            lines += map(gradient_line, paired(shares_written(terms, gradient), 18))
-            lines += [ROUNDING_ERROR] * is_noise(signed_sum(terms), gradient)
+            added = signed_sum(terms)._replace(is_inexact=self.has_inexact_shares(box))
+            lines += map(gradient_line, paired(shares_written(added, gradient), 18))
+            lines += [ROUNDING_ERROR] * is_noise(added, gradient)
         elif shares > 1:
             lines.append(gradient_line(f"sum of {shares:,} shares"))
         return lines

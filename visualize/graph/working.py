@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from autograd_core import Value
+from autograd_core.functions import softmax_output
 from visualize.formulas.equations import concluded, equation, with_numbers
 from visualize.formulas.numbers import NumberFormat
 from visualize.formulas.rules import slope_rule
@@ -47,6 +48,11 @@ class Working(Naming):
         shares = [wire.share for wire in box.wires_out if wire.share is not None]
         is_complete = isinstance(box.unit, Value) and len(shares) == self.graph.shares[box.unit]
         return shares if is_complete else None
+
+    def has_inexact_shares(self, box: Box) -> bool:
+        """At a saturated softmax, a logit's shares read 3 − 3, and what is left of them is real."""
+        users = (node for wire in box.wires_out for node, _ in wire.links)
+        return any(v in self._saturated and v.op is softmax_output for v in users)
 
     def in_numbers(self, node: Value) -> Formula:
         links = self.graph.links(node)

@@ -7,7 +7,7 @@ import pytest
 from calculator import calculated, check, random_graph
 
 from autograd_core import Value, softmax
-from visualize import draw, explain
+from visualize import draw, explain, steps
 from visualize.formulas.equations import ZERO_TIMES_INFINITY
 from visualize.formulas.latex import latex
 from visualize.formulas.numbers import NumberFormat
@@ -18,6 +18,7 @@ from visualize.graph.reading import SimplifiedGraph
 from visualize.graph.scene import Scene
 from visualize.graph.titles import wrap_title
 from visualize.graph.wording import Wording
+from visualize.text import number
 
 DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
@@ -83,6 +84,20 @@ def test_a_float_that_has_saturated_is_not_exact():
     assert words.computed(words.scene.boxes[-1]) == "y = a − 1 ≈ 1 − 1 = 0"
     assert "∂L/∂y = 2y ≈ 0" in explain(y**2, x).text
     assert NumberFormat([]).multiplied(-1.0001234567, 1 / 1.0001234567) == "−1.00 × 0.999877 ≈ −1"
+
+
+@pytest.mark.parametrize("top", [35, 50, 300])
+def test_a_saturated_softmax_is_not_exact_and_its_tiny_gradient_is_no_rounding_error(top):
+    x = Value(top, "x")
+    root = (3 * softmax([x, Value(0, "b")])[0].named("p")).named("L")
+    story, true = repr(steps(root)), 3 / (2 + 2 * mpmath.cosh(top))
+    assert f"p = exp(x − v₁) ≈ exp({top} − {top})" in story
+    assert "rounding" not in story + draw(root).description
+    assert f"its gradient is {number(float(true))}." in story
+
+
+def test_a_softmax_of_one_logit_is_exactly_1():
+    assert "≈" not in repr(steps(3 * softmax([Value(2, "x")])[0]))
 
 
 def test_a_definition_in_explain_has_the_figures_that_its_slope_needs():

@@ -180,7 +180,8 @@ class Story:
         assert isinstance(box.unit, Value)
         count, shares = self.graph.shares[box.unit], self._so_far(box)
         if len(shares) == count <= MAX_WRITTEN:
-            return self.words.numbers.summed(shares, self._grad(box))
+            is_inexact = self.words.has_inexact_shares(box)
+            return self.words.numbers.summed(shares, self._grad(box), is_inexact)
         if count == 1:
             return number(self._grad(box))
         return f"the sum of {count:,} shares {equals(self._grad(box))}"
