@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -65,6 +66,15 @@ def test_no_private_name_is_used_across_packages():
         if node.attr not in defined[rank(module)] and any(node.attr in names for names in defined)
     ]
     assert found == []
+
+
+def test_no_two_classes_share_a_name():
+    modules = defaultdict(list)
+    for module, tree in TREES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                modules[node.name].append(module)
+    assert {name: found for name, found in modules.items() if len(found) > 1} == {}
 
 
 @pytest.mark.slow
