@@ -41,9 +41,8 @@ def save(model: Module | Scaler, path: FileName, optimizer: Optimizer | None = N
     if isinstance(model, Scaler):
         model.state()  # refuses one that is not fitted
         entries = {"architecture": {"": {"kind": type(model).__name__}}}
-        return container.write(
-            as_path(path), arrays, entries | {"attributes": attributes.encode(model, "", arrays)}
-        )
+        entries["attributes"] = attributes.encode(model, "", arrays)
+        return container.write(as_path(path), arrays, entries)
     parameters, survey = _parameters(model), Survey(model)
     if not parameters:
         raise ValueError(f"This {type(model).__name__} has no parameters to save.")

@@ -13,7 +13,7 @@ from visualize import palette
 from visualize.plots.canvas import Canvas, grid_lines
 from visualize.plots.functions import Function, argument_names, curve
 from visualize.plots.inputs import labelled
-from visualize.plots.scales import LARGEST, around, span
+from visualize.plots.scales import around, drawable, span
 from visualize.text import number
 
 _BY_NAME = [name for name in ACTIVATIONS if name != "softmax"]  # which takes a whole layer
@@ -71,7 +71,7 @@ def _rule(f: Function) -> str:
 
 def _ordinary(ys: Any) -> Any:
     """The numbers, less those near a pole, which would flatten the rest."""
-    ys = ys[np.abs(ys) <= LARGEST]
+    ys = ys[drawable(ys)]
     if not ys.size or not np.ptp(bulk := np.quantile(ys, [0.05, 0.95])):
         return ys
     return np.clip(ys, *around(bulk, 1.0))
@@ -79,7 +79,7 @@ def _ordinary(ys: Any) -> Any:
 
 def _broken_at_jumps(xs: Any, ys: Any) -> tuple[Any, Any]:
     """The points of a curve, with a gap where it jumps, as the slope of ReLU does at 0."""
-    ys = np.where(np.abs(ys) <= LARGEST, ys, np.nan)
+    ys = np.where(drawable(ys), ys, np.nan)
     rises = np.abs(np.diff(ys))
     nearby = np.pad(rises, 2, mode="edge")
     least = 0.02 * np.ptp(around(ys, 0))

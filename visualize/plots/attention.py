@@ -13,7 +13,7 @@ from nn.training.surface import evaluating
 from nn.training.task import numbers_of
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, colour_map, short
-from visualize.plots.inputs import one_example, token_names
+from visualize.plots.inputs import check_limit, one_example, token_names
 
 MAX_HEADS = 32
 _MAX_TICKS = 16
@@ -44,8 +44,7 @@ def plot_attention(
         for n, layer in enumerate(layers, start=1)
         for h, rows in enumerate(layer, start=1)
     }
-    if len(heads) > MAX_HEADS:
-        raise ValueError(f"That is {len(heads)} heads, and the limit is {MAX_HEADS}.")
+    check_limit("That is {} heads", len(heads), MAX_HEADS)
     if any(np.isnan(shares[:, 0]).any() for shares in heads.values()):
         raise ValueError("The attention weights are not numbers. Has training diverged?")
     names = [token_names("labels", labels, len(shares)) for shares in heads.values()]

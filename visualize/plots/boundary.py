@@ -14,7 +14,7 @@ from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, colour_map, legend_key, series
 from visualize.plots.classes import Classes, Label
 from visualize.plots.functions import outputs_of
-from visualize.plots.inputs import input_names, listed_names, models_in
+from visualize.plots.inputs import check_limit, input_names, listed_names, models_in
 from visualize.plots.scales import around, grid, span
 from visualize.text import number
 
@@ -105,8 +105,7 @@ def _read(X: Any, y: Any, classes: Any, labels: Any) -> tuple[Any, Classes, list
         shape = size_in_words(data.x_shape)
         raise ValueError(f"The plane has room for 2 inputs, but X has {shape} column(s).")
     check_rows(X, y, (len(data), len(known.truth)), ("X", "y"))
-    if len(known.found) > MAX_CLASSES:
-        raise ValueError(f"y has {len(known.found)} classes, and the limit is {MAX_CLASSES}.")
+    check_limit("y has {} classes", len(known.found), MAX_CLASSES)
     names = input_names(data) if labels is None else listed_names("labels", labels, 2)
     return data.rows, known, names
 
@@ -120,8 +119,7 @@ def _scores(
     outputs = outputs_of(model, points[:, ::-1] if swapped else points)
     if not np.isfinite(outputs).all():
         raise ValueError("The model's output is not finite here. Has its training diverged?")
-    if (count := outputs.shape[1]) > MAX_CLASSES:
-        raise ValueError(f"The model has {count} outputs, and the limit is {MAX_CLASSES}.")
+    check_limit("The model has {} outputs", outputs.shape[1], MAX_CLASSES)
     fix = "Pass from_logits=True if they are logits, or False for a boundary midway between them."
     return known.scores(outputs, trained.target_columns, from_logits, fix)
 

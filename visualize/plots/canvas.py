@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from autograd_core.support.imports import import_safely
 from visualize import palette
+from visualize.plots.inputs import check_limit
 from visualize.text import printable, shorten
 
 if TYPE_CHECKING:
@@ -56,8 +57,8 @@ class Canvas:
         import_safely("matplotlib.pyplot")
         from matplotlib.colors import to_rgb
 
-        if count > MAX_PANELS and columns is None:
-            raise ValueError(f"That is {count} panels, and the limit is {MAX_PANELS}.")
+        if columns is None:
+            check_limit("That is {} panels", count, MAX_PANELS)
         self.is_new = ax is None
         self._headings: list[tuple[Any, str, list[str]]] = []  # a panel, its title, its note
         if ax is None:

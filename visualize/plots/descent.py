@@ -15,11 +15,11 @@ from autograd_core.op import NO_ANSWER
 from autograd_core.support.validation import check_int, is_number
 from nn.training.history import DivergenceWarning
 from visualize import palette
-from visualize.plots.canvas import MAX_PANELS, Canvas, Entry, grid_lines, legend_key
+from visualize.plots.canvas import MAX_PANELS, Canvas, grid_lines, legend_key
 from visualize.plots.functions import Function, argument_names, curve, heights
-from visualize.plots.inputs import labelled
+from visualize.plots.inputs import check_limit, labelled
 from visualize.plots.paths import Trajectory, near, read_paths
-from visualize.plots.scales import LARGEST, Span, around, span
+from visualize.plots.scales import LARGEST, Span, around, drawable, span
 from visualize.text import number
 
 MAX_ARROWS = 40  # later hops are a plain line
@@ -80,10 +80,9 @@ def plot_descent(
         if not xs[0] <= x <= xs[-1]:
             note += "\nThe start lies outside xlim."
         canvas.label(panel, runs[i].label or "Slope and descent", note, name, f"{letter}({name})")
-    entries: list[Entry] = [(legend_key(**_TANGENT), "tangent at the start")]
-    if any(len(hop) > 1 for hop in hops):
-        entries.append((legend_key(color=palette.BLUE, marker="o"), "steps"))
-    canvas.legend(entries if len(entries) > 1 else [(entries[0][0], "tangent")])
+    tangent, dots = legend_key(**_TANGENT), legend_key(color=palette.BLUE, marker="o")
+    both = [(tangent, "tangent at the start"), (dots, "steps")]
+    canvas.legend(both if any(len(hop) > 1 for hop in hops) else [(tangent, "tangent")])
     return canvas.finish(title)
 
 
@@ -91,8 +90,7 @@ def _descend(f: Function, name: str, start: Any, lr: Any, steps: int, options: A
     """A run for each start and each learning rate, by the title of its panel."""
     starts = [x for _, x in labelled("start", start, is_number, "a number")]
     rates = [rate for _, rate in labelled("lr", lr, is_number, "a number")] if steps else [0]
-    if (count := len(starts) * len(rates)) > MAX_PANELS:
-        raise ValueError(f"That is {count} panels, and the limit is {MAX_PANELS}.")
+    check_limit("That is {} panels", len(starts) * len(rates), MAX_PANELS)
     runs = {}
     for x in starts:
         for rate in rates:
@@ -128,7 +126,7 @@ def _view(f: Function, hops: Any, xlim: Span | None) -> tuple[Any, Any, Span]:
     """The curve around these hops, and the heights to show: no wall so high as to flatten them."""
     xs = np.linspace(*(xlim or _range(f, hops)), 401)
     ys = heights(f, xs)
-    finite = ys[np.abs(ys) <= LARGEST]
+    finite = ys[drawable(ys)]
     if not finite.size:
         raise ValueError("f has no finite value in this range, so there is no curve to draw.")
     visited = hops[(hops[:, 0] >= xs[0]) & (hops[:, 0] <= xs[-1]), 1]

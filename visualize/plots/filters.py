@@ -12,7 +12,7 @@ from nn.layers import Conv2d, Layer, Neuron
 from visualize import palette
 from visualize.plots.canvas import Canvas, even_columns, signed_style
 from visualize.plots.images import image_shape
-from visualize.plots.scales import LARGEST
+from visualize.plots.scales import drawable
 from visualize.text import number
 
 MAX_FILTERS = 64
@@ -39,7 +39,7 @@ def plot_filters(conv: Any, *, shape: Any = None, title: str | None = None, ax: 
         weights, unit = weights.reshape(-1, *sides), "neuron"
     elif shape is not None:
         raise TypeError("shape is for a Layer. The filters of a Conv2d have their own.")
-    if not (np.abs(weights) <= LARGEST).all():
+    if not drawable(weights).all():
         raise ValueError(f"The weights of {layer!r} have overflowed. Has its training diverged?")
     heading = repr(layer)
     if len(weights) > MAX_FILTERS:

@@ -10,12 +10,13 @@ import numpy as np
 from autograd_core.support.display import plural
 from autograd_core.support.garbage import gc_paused
 from autograd_core.support.validation import check_choice, check_int
+from nn.data import Examples
 from nn.layers import RNN
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, Entry, grid_lines, legend_key, series
 from visualize.plots.gradients import LayerGradient, by_layer, layers_of, through_time
-from visualize.plots.inputs import examples, models_in
-from visualize.plots.scales import LARGEST, around, logarithmic
+from visualize.plots.inputs import models_in
+from visualize.plots.scales import LARGEST, around, drawable, logarithmic
 
 
 class _Flow(NamedTuple):
@@ -59,7 +60,7 @@ def plot_gradient_flow(
     through = check_choice("through", through, ("layers", "time"))
     if (on_data or through == "time") and (X is None or y is None or not callable(loss)):
         raise TypeError("On data, this plot is plot_gradient_flow(model, X, y, loss=…).")
-    data = [examples(X, y, model=m) for m in models] if on_data else []
+    data = [Examples(X, y, model=m) for m in models] if on_data else []
     if through == "time":
         used, sizes = through_time(models, networks, data, loss, rows)
         note = _rows_used(used, len(data[0]))
@@ -92,7 +93,7 @@ def _through_layers(found: list[list[LayerGradient]], note: str) -> _Flow:
 
 def _draw(ax: Any, flow: _Flow, labels: tuple[str, ...]) -> list[Entry]:
     every = np.concatenate(flow.sizes)
-    logarithmic(ax, every[every <= LARGEST], min_decades=3)  # so that a healthy flow looks level
+    logarithmic(ax, every[drawable(every)], min_decades=3)  # so that a healthy flow looks level
     depth = max(map(len, flow.sizes))
     entries: list[Entry] = []
     for i, (label, heights) in enumerate(zip(labels, flow.sizes, strict=True)):

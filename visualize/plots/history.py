@@ -12,8 +12,8 @@ from nn import History
 from nn.training.task import numbers_of
 from visualize import palette
 from visualize.plots.canvas import MAX_SERIES, Canvas, Entry, grid_lines, legend_key, series, short
-from visualize.plots.inputs import labelled, run_labels
-from visualize.plots.scales import LARGEST, around, logarithmic
+from visualize.plots.inputs import check_limit, labelled, run_labels
+from visualize.plots.scales import LARGEST, around, drawable, logarithmic
 from visualize.text import number
 
 MAX_NAMED = len(palette.SERIES)  # of more than MAX_SERIES runs, the rest are grey
@@ -43,8 +43,7 @@ def plot_history(
     log = None if log is None else check_bool("log", log)
     diagnose = check_bool("diagnose", diagnose)
     pairs = labelled("runs", runs, _is_run, "a History or a list of costs")
-    if len(pairs) > MAX_RUNS:
-        raise ValueError(f"That is {len(pairs):,} runs, and the limit is {MAX_RUNS:,}.")
+    check_limit("That is {} runs", len(pairs), MAX_RUNS)
     labels, histories = run_labels(pairs), [run for _, run in pairs]
     shown = ["cost" if show is None else check_choice("show", show, _QUANTITIES)]
     measured = any(getattr(run, "accuracy", None) for run in histories)
@@ -172,7 +171,7 @@ def _usual(panel: _Curves, runs: list[Any]) -> Any:
         numbers = np.concatenate([*finite, *(curve[:1] for curve in curves)])
         if (start := max(abs(curve[0]) for curve in finite)) > 0:
             numbers = numbers[numbers <= 1000 * start]  # a spike from which the run came back
-    return numbers[np.abs(numbers) <= LARGEST]
+    return numbers[drawable(numbers)]
 
 
 def _cost_scale(ax: Any, usual: Any, curves: list[Any], log: bool | None) -> None:

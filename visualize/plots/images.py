@@ -13,6 +13,7 @@ from nn.data import check_rows
 from visualize import palette
 from visualize.plots.canvas import AS_TYPED, Canvas, colour_map, even_columns, short
 from visualize.plots.classes import Classes, own_labels
+from visualize.plots.inputs import check_limit
 from visualize.text import number
 
 MAX_CLASSES = 30
@@ -32,8 +33,7 @@ def plot_confusion(
     known = Classes(y, classes)
     truth, guesses = known.truth, _predictions(known, y, predicted)
     named = known.names(guesses)
-    if (count := len(named)) > MAX_CLASSES:
-        raise ValueError(f"There are {count:,} classes, and the limit is {MAX_CLASSES}.")
+    count = check_limit("There are {} classes", len(named), MAX_CLASSES)
     names = [short(name, 16) for name in named.values()]
     place = {label: k for k, label in enumerate(named)}
     counts = np.zeros((count, count), dtype=int)
@@ -87,8 +87,7 @@ def plot_images(
     most           how many images to show at most
     shape          (height, width) of a flat image that is not square
     """
-    if (most := check_int("most", most)) > MAX_IMAGES:
-        raise ValueError(f"most is {most:,}, and the limit is {MAX_IMAGES}.")
+    most = check_limit("most is {}", check_int("most", most), MAX_IMAGES)
     images, wrong = _images(X, shape), check_bool("wrong", wrong)
     known, names = _captions(X, len(images), y, predicted, classes)
     if wrong and len(known) < 2:

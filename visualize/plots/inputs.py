@@ -52,11 +52,11 @@ def run_labels(pairs: list[Any]) -> list[str]:
     return [label or ours for (label, _), ours in zip(pairs, made, strict=True)]
 
 
-def examples(X: Any, y: Any, **options: Any) -> Examples:
-    """`Examples` that must have targets."""
-    if y is None:
-        raise TypeError("y must hold the target of each row of X, not None.")
-    return Examples(X, y, **options)
+def check_limit(words: str, count: int, limit: int) -> int:
+    """`count`, unless it is over the limit. `words` have {} in its place."""
+    if count > limit:
+        raise ValueError(f"{words.format(f'{count:,}')}, and the limit is {limit:,}.")
+    return count
 
 
 def one_example(model: Any, x: Any) -> Examples:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from nn.training.surface import Cost
 from visualize import palette
 from visualize.plots.canvas import MAX_SERIES, Canvas, Entry, legend_key, series, short
 from visualize.plots.functions import argument_names, replayed
-from visualize.plots.inputs import listed_names
+from visualize.plots.inputs import check_limit, listed_names
 from visualize.plots.paths import Trail, Trajectory, inside, near, read_paths
-from visualize.plots.scales import LARGEST, Span, around, grid, span
+from visualize.plots.scales import Span, around, drawable, grid, span
 from visualize.plots.terrain import draw_contours, draw_surface
 from visualize.text import display, number
 
@@ -62,8 +61,7 @@ def plot_landscape(
     """
     kind = check_choice("kind", kind, ("contour", "surface"))
     resolution = None if resolution is None else check_int("resolution", resolution, least=2)
-    if resolution and resolution > MAX_RESOLUTION:
-        raise ValueError(f"resolution is {resolution:,}, and the limit is {MAX_RESOLUTION:,}.")
+    check_limit("resolution is {}", resolution or 0, MAX_RESOLUTION)
     if isinstance(f, Module) or loss is not None or y is not None:
         cost, affordable, params, note = _of_model(f, X, y, loss, params, paths)
         names = [
@@ -77,8 +75,7 @@ def plot_landscape(
         cost, affordable, params, note, centre = partial(replayed, f), _FINEST, (), "", []
     names = names if labels is None else listed_names("labels", labels, 2)
     runs = read_paths(paths, 2, cost, params)
-    if len(runs) > MAX_SERIES:
-        raise ValueError(f"That is {len(runs)} paths, and the limit is {MAX_SERIES}.")
+    check_limit("That is {} paths", len(runs), MAX_SERIES)
     found = _ranges(runs, centre or [0.0, 0.0])
     xlim = found[0] if xlim is None else span("xlim", xlim)
     ylim = found[1] if ylim is None else span("ylim", ylim)
@@ -86,7 +83,7 @@ def plot_landscape(
     costs = cost(us, vs)
     if len(us) < _COARSE and not resolution:
         note += f"\non a grid of {len(us)} × {len(us)}; resolution= makes it finer"
-    costs = np.ma.masked_where(~(np.abs(costs) <= LARGEST), costs)
+    costs = np.ma.masked_where(~drawable(costs), costs)
     if not costs.count():
         raise ValueError("The cost has no finite value in this range. Choose another xlim or ylim.")
     tracks = [_track(run, xlim, ylim) for run in runs]
@@ -135,7 +132,7 @@ def _of_model(
         raise ValueError(f"params must be two different parameters, not {params!r:.100}.")
     for p in set(params) - set(every):
         raise ValueError(f"{p!r} is not a parameter of this model.")
-    others = list(filterfalse(set(params).__contains__, every))
+    others = list(set(every) - set(params))
     note = f"with the other {len(others):,} parameters as they are now" * bool(others)
     if len(others) == 1:
         note = f"with {others[0].label or 'the other parameter'} = {number(others[0].data)}"

@@ -11,7 +11,7 @@ from autograd_core import Value
 from autograd_core.support.validation import is_number
 from nn import History
 from visualize.plots.inputs import labelled, run_labels
-from visualize.plots.scales import LARGEST
+from visualize.plots.scales import drawable
 
 _KIND = "a History from minimize, a Trail or a list of points"
 _JUDGED_STEPS = 100
@@ -82,7 +82,7 @@ def read_paths(
             points = points[:, [_column(run, p) for p in params]]
         if points.shape[1] != width:
             raise ValueError(f"A path needs {width} number(s) a point, not {points.shape[1]}.")
-        finite = np.logical_and.accumulate((np.abs(points) <= LARGEST).all(axis=1))
+        finite = np.logical_and.accumulate(drawable(points).all(axis=1))
         if not finite[0]:
             raise ValueError(f"A path must start at a finite point, not at {rows[0]!r}.")
         history = run.history if isinstance(run, Trail) else run

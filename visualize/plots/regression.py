@@ -11,8 +11,8 @@ from nn.data import Examples
 from visualize import palette
 from visualize.plots.canvas import Canvas, Entry, grid_lines
 from visualize.plots.functions import outputs_of
-from visualize.plots.inputs import examples, input_names, listed_names, models_in
-from visualize.plots.scales import LARGEST, around
+from visualize.plots.inputs import input_names, listed_names, models_in
+from visualize.plots.scales import around, drawable
 from visualize.text import number
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -43,10 +43,11 @@ def plot_fit(
     given = {"training": (X, y)}
     if validation is not None:
         given["validation"] = check_pair("validation", validation, "(X, y)")
-    training = examples(X, y)
+    read = _sets(given)
+    training = read["training"]
     if (count := training.rows.shape[1] - training.n_in) != 1:
         raise ValueError(f"plot_fit shows one output, but y has {count} columns.")
-    sets = {name: (data.rows[:, :-1], data.rows[:, -1:]) for name, data in _sets(given).items()}
+    sets = {name: (data.rows[:, :-1], data.rows[:, -1:]) for name, data in read.items()}
     width, names = training.n_in, ["target y", "prediction"]
     if width == 1:
         names = [*input_names(training), *(training.target_columns or ["y"])]
@@ -81,10 +82,12 @@ def plot_fit(
 
 def _sets(given: dict[str, tuple[Any, Any]], model: Any = None) -> dict[str, Examples]:
     """The training and the validation data, with their columns in the order that `model` takes."""
-    sets = {"training": examples(*given["training"], model=model)}
+    if any(y is None for _, y in given.values()):
+        raise TypeError("y must hold the target of each row of X, not None.")
+    sets = {"training": Examples(*given["training"], model=model)}
     if "validation" in given:
         names = "the validation X", "the validation y"
-        sets["validation"] = examples(*given["validation"], names=names, like=sets["training"])
+        sets["validation"] = Examples(*given["validation"], names=names, like=sets["training"])
     return sets
 
 
@@ -92,6 +95,6 @@ def _predict(model: Any, inputs: Any) -> Any:
     outputs = outputs_of(model, inputs)
     if outputs.shape[1] != 1:
         raise ValueError(f"plot_fit shows one output, but the model has {outputs.shape[1]}.")
-    if not (np.abs(outputs) <= LARGEST).all():
+    if not drawable(outputs).all():
         raise ValueError("The model's output overflows on this data. Has its training diverged?")
     return outputs[:, 0]

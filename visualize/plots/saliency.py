@@ -17,7 +17,7 @@ from visualize.plots.canvas import AS_TYPED, Canvas, grid_lines, short, signed_s
 from visualize.plots.classes import Classes
 from visualize.plots.images import image_shape, show_image
 from visualize.plots.inputs import input_names, one_example, token_names
-from visualize.plots.scales import LARGEST
+from visualize.plots.scales import drawable
 from visualize.text import number
 
 MAX_BARS = 30
@@ -112,7 +112,7 @@ def _derivatives(model: Any, example: Examples, k: Any) -> tuple[int, list[float
         raise ValueError("The Embedding is frozen, so no gradient reaches it. Unfreeze it first.")
     flat = grad(outputs[k], [v for vector in wanted for v in vector])
     parts = np.split(np.array(flat), np.cumsum([len(vector) for vector in wanted])[:-1])
-    if not (np.abs([*flat, numbers[k]]) <= LARGEST).all():
+    if not drawable([*flat, numbers[k]]).all():
         raise ValueError("The output or its gradient overflows at this x. Has training diverged?")
     are_tokens = any(picked.values())
     slopes = [np.hypot.reduce(abs(part)) if are_tokens else part[0] for part in parts]

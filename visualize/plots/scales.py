@@ -15,6 +15,11 @@ Span = tuple[float, float]
 LARGEST = 1e100  # Matplotlib's own arithmetic overflows not far above this
 
 
+def drawable(numbers: Any) -> Any:
+    """Whether each number is one that a plot can place: not NaN, and not huge."""
+    return np.abs(numbers) <= LARGEST
+
+
 def span(name: str, given: Any) -> Span:
     """`given` as (low, high)."""
     if not (np.iterable(given) and len(given := tuple(given)) == 2 and all(map(is_number, given))):
@@ -28,7 +33,7 @@ def span(name: str, given: Any) -> Span:
 def around(numbers: Any, margin: float, alone: float = 1.0) -> Span:
     """The range of the finite numbers, wider by `margin` of itself, or by `alone` if they agree."""
     numbers = np.asarray(numbers, dtype=float)
-    numbers = numbers[np.abs(numbers) <= LARGEST]
+    numbers = numbers[drawable(numbers)]
     low, high = (float(numbers.min()), float(numbers.max())) if numbers.size else (0.0, 0.0)
     size = max(abs(low), abs(high))
     pad = margin * (high - low) if high - low > 1e-9 * size else max(alone, 0.1 * size)
