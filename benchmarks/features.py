@@ -94,7 +94,8 @@ def measured(options):
     gc.unfreeze()
     for arguments in COMMANDS:
         if options.match in (name := f"`autograd-core {arguments[0]}`"):
-            yield [name, duration(seconds(command(*arguments))), "", "", ""]
+            time = seconds(command(*arguments))
+            yield [name, duration(time) + missed(time > 1), "", "", ""]
     for name, code in FIRST_CALLS.items():
         if options.match in (name := f"{name}, in a new process"):
             yield [name, duration(min(first_call(code), first_call(code))), "", "", ""]
