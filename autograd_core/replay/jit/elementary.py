@@ -151,16 +151,18 @@ _LN2 = (0.6931471803691238, 1.9082149292705877e-10)  # the first part times any 
 _HALF_PI = (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33)
 
 
-def _economised(series: list[float], reach: float, terms: int) -> list[float]:
-    """A shorter series that is as good from −reach to reach, by Chebyshev's polynomials."""
+def _economised(series: list[float], low: float, high: float, terms: int) -> list[float]:
+    """A shorter series that is as good from low to high, by Chebyshev's polynomials."""
     whole = Polynomial(series)
     small = whole - whole.truncate(terms)
-    nearest = small.convert([-reach, reach], Chebyshev).truncate(terms).convert(kind=Polynomial)
+    nearest = small.convert([low, high], Chebyshev).truncate(terms).convert(kind=Polynomial)
     return list(map(float, (whole.truncate(terms) + nearest).coef))
 
 
 # (eʳ − 1 − r) / r², for r within ½ log 2 of 0
-_EXP_SERIES = _economised([1 / math.factorial(n) for n in range(2, 18)], 0.35, terms=10)
+_EXP_SERIES = _economised([1 / math.factorial(n) for n in range(2, 18)], -0.35, 0.35, terms=10)
+# (2·atanh(u / 2) − u) / u³, in powers of u², for u up to ⅔
+_ATANH_SERIES = _economised([2 / n / 2**n for n in range(3, 41, 2)], 0.0, 4 / 9, terms=10)
 
 
 _PADE = [math.comb(6, n) / math.perm(12, n) for n in range(7)]
@@ -193,18 +195,33 @@ def _exp(t: Trace, x: Any) -> Any:
     return t.do("fmuladd", p, s1, s1) * s2
 
 
-def _logistic(t: Trace, x: Any) -> tuple[Any, Any, Any]:
-    """σ(|x|), σ(−|x|) and their difference, from one division.
+def _exp_as_fraction(t: Trace, x: Any) -> tuple[Any, Any, Any]:
+    """exp(−|x|) = small / large. Gives the two, and their difference.
 
-    Padé's eʳ = (even + odd) / (even − odd) is a fraction already, and so costs no more.
+    Padé's eʳ = (even + odd) / (even − odd) is a fraction, so its user needs only one division.
     """
     r, s1, s2 = _reduced(t, -abs(x))
     even, odd = _horner(t, r * r, _PADE[::2]), r * _horner(t, r * r, _PADE[1::2])
-    above, below, scale = even + odd, even - odd, s1 * s2
+    above, large, scale = even + odd, even - odd, s1 * s2
     small, gap = above * scale, t.do("fmuladd", above, 1.0 - scale, -(odd + odd))
-    t.stage(below, small, gap)
-    share = 1.0 / (below + small)
-    return below * share, small * share, gap * share
+    t.stage(large, small, gap)
+    return large, small, gap
+
+
+def _logistic(t: Trace, x: Any) -> tuple[Any, Any, Any]:
+    """σ(|x|), σ(−|x|) and their difference."""
+    large, small, gap = _exp_as_fraction(t, x)
+    share = 1.0 / (large + small)
+    return large * share, small * share, gap * share
+
+
+def _softplus(t: Trace, x: Any) -> Any:
+    """max(x, 0) + log(1 + e), where e = exp(−|x|) and that logarithm is 2·atanh(e / (2 + e))."""
+    large, small, _ = _exp_as_fraction(t, x)
+    twice = small / t.do("fmuladd", small, 0.5, large)
+    t.stage(twice)
+    series = _polynomial(t, twice * twice, _ATANH_SERIES)
+    return ops.relu(x) + t.do("fmuladd", twice * (twice * twice), series, twice)
 
 
 def _sigmoid(t: Trace, x: Any) -> Any:
@@ -319,6 +336,7 @@ _PRIMITIVES: dict[Op, Callable[..., Any]] = {
     ops.sigmoid: _sigmoid,
     ops.sigmoid_slope: _sigmoid_slope,
     ops.tanh: _tanh,
+    functions.softplus: _softplus,
     primitives.log_of_base: _log_of_base,
     ops.log: _log,
     functions.log1p: _log1p,

@@ -11,6 +11,7 @@ from autograd_core.replay.recording import Recording
 EXACT = {
     erfc: mpmath.erfc,
     ag.gelu: lambda x: x * mpmath.ncdf(x),
+    ag.softplus: lambda x: mpmath.log1p(mpmath.exp(x)),
     ag.tanh: mpmath.tanh,
     ag.sigmoid: lambda x: 1 / (1 + mpmath.exp(-x)),
 }
