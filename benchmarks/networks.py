@@ -32,6 +32,10 @@ class Job:
     bare_X: np.ndarray | None = None  # one-hot, where X has indices
 
     @property
+    def params(self):
+        return [v for part in self.weights for v in part.flat]
+
+    @property
     def our_loss(self):
         loss = getattr(nn, self.loss)
         return nn.sequence_loss(loss) if self.y.ndim == 2 else loss

@@ -1,6 +1,9 @@
 """What `fit`'s options add to a step or an epoch, and a loop by hand around `tape.backward`."""
 
+import time
 from dataclasses import replace
+from functools import partial
+from unittest.mock import patch
 
 import networks
 import numpy as np
@@ -9,6 +12,7 @@ from timing import duration, missed, race, seconds, verdict
 
 import autograd_core as ac
 import nn
+from nn.training.loop import Loop
 
 HEADERS = ["Work", "With", "Without", "Ratio", "Target"]
 JOBS = {name: make for name, _, make in networks.ROWS}
@@ -24,55 +28,61 @@ def with_dropout(job):
     return replace(job, layers=nn.Sequential(*parts, last))
 
 
-def steps(name):
+def steps(name, options):
     job = usual(name)
-    plain = training.fit(job).step
-    for option, found in {
-        "`Dropout`": training.fit(with_dropout(job)),
-        "`schedule`": training.fit(job, schedule="cosine"),
-        "`clip_norm`": training.fit(job, clip_norm=1.0),
-        "`metrics`": job.loss == "cross_entropy" and training.fit(job, metrics="accuracy"),
-    }.items():
-        if found:
-            ratio = found.step / plain
-            limit = "at most 1.3×" + missed(ratio > 1.3)
-            cells = [duration(found.step), duration(plain), f"{ratio:.2f}×", limit]
-            yield [f"a step with {option}: {job.shape}", *cells]
+    plain = training.Ours(job)
+    others = {
+        "`Dropout`": training.Ours(with_dropout(job)),
+        "`schedule`": training.Ours(job, schedule="cosine"),
+        "`clip_norm`": training.Ours(job, clip_norm=1.0),
+    }
+    if job.loss == "cross_entropy":
+        others["`metrics`"] = training.Ours(job, metrics="accuracy")
+    training.take_turns([plain, *others.values()], 3 * options.rounds)
+    for option, found in others.items():
+        ratio = found.step / plain.step
+        limit = "at most 1.3×" + missed(ratio > 1.3)
+        cells = [duration(found.step), duration(plain.step), f"{ratio:.2f}×", limit]
+        yield [f"a step with {option}: {job.shape}", *cells]
+
+
+def epoch(job, epochs, **settings):
+    """The median time of an epoch inside a `fit`."""
+    marks, make_plan = [], Loop._plan
+
+    def plan(loop):
+        marks.append((time.perf_counter(), loop._done))
+        return make_plan(loop)
+
+    settings |= {"optimizer": getattr(nn, job.optimizer)(job.params, lr=job.lr), "epochs": epochs}
+    settings |= {"batch_size": job.batch, "engine": "compiled", "progress": False}
+    with patch.object(Loop, "_plan", plan):
+        nn.fit(job.layers, job.X, job.y, loss=job.our_loss, **settings)
+    return np.median(np.divide(*np.diff(marks, axis=0).T))
 
 
 def epochs(name, count, options):
     job = usual(name)
-    params = [v for part in job.weights for v in part.flat]
-    held_out = job.X[: len(job.X) // 4], job.y[: len(job.X) // 4]
-
-    def epoch(**settings):
-        """A long `fit`, less a short one, which has the same setting up."""
-
-        def run(epochs):
-            optimizer = getattr(nn, job.optimizer)(params, lr=job.lr)
-            settings.update(batch_size=job.batch, engine="compiled", progress=False, epochs=epochs)
-            return seconds(
-                lambda: nn.fit(
-                    job.layers, job.X, job.y, loss=job.our_loss, optimizer=optimizer, **settings
-                )
-            )
-
-        return lambda: (run(2 + count) - min(run(2), run(2))) / count
-
-    timers = {"plain": epoch(), "validation": epoch(validation=held_out)}
-    timers["a callback"] = epoch(callback=lambda history: None)
-    times = race(timers, min(options.rounds, 2))
-    plain = times.pop("plain")
-    for option, time in times.items():
+    held_out, weight = (job.X[: len(job.X) // 4], job.y[: len(job.X) // 4]), job.params[0]
+    ways = {
+        "nothing": {},
+        "validation": {"validation": held_out},
+        "a callback that reads the history": {"callback": lambda history: history.cost[-1]},
+        "a callback that reads a weight": {"callback": lambda history: weight.data},
+    }
+    timers = {name: partial(epoch, job, count, **settings) for name, settings in ways.items()}
+    times = race(timers, options.rounds)
+    plain = times.pop("nothing")
+    for option, found in times.items():
         # A forward pass over a quarter of the rows is about an eighth of an epoch's arithmetic.
         allowed = max(3e-4, 1.5 * plain / 8 * (option == "validation"))
-        limit = f"adds at most {duration(allowed)}" + missed(time - plain > allowed)
-        yield [f"an epoch with {option}: {job.shape}", duration(time), duration(plain), "", limit]
+        limit = f"adds at most {duration(allowed)}" + missed(found - plain > allowed)
+        yield [f"an epoch with {option}: {job.shape}", duration(found), duration(plain), "", limit]
 
 
 def by_hand(options):
     job = usual("transformer")
-    optimizer = nn.Adam([v for part in job.weights for v in part.flat])
+    optimizer = nn.Adam(job.params)
     X, y = job.X[:4], job.y[:4]
 
     def loss(*row):
@@ -97,7 +107,7 @@ def by_hand(options):
 
 def rows(options):
     for name in ("small network, ReLU", "softmax", "MNIST, Adam"):
-        yield from steps(name)
-    for name, count in (("small network, ReLU", 500), ("softmax", 200), ("MNIST, Adam", 15)):
+        yield from steps(name, options)
+    for name, count in (("small network, ReLU", 1000), ("softmax", 300), ("MNIST, Adam", 15)):
         yield from epochs(name, count, options)
     yield by_hand(options)

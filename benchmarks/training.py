@@ -5,6 +5,7 @@ import gc
 import math
 import random
 import time
+from contextlib import suppress
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -21,54 +22,55 @@ SPAN = 0.04  # seconds in a contestant's turn
 BARE = 0.8  # the least speed of bare Values, as a share of the layers'
 
 
-class Run(NamedTuple):
-    start: float  # from the call of `fit` to its first step
-    step: float
-    batches: np.ndarray  # of the first epoch
-    weights: list  # after it
+class Paused(BaseException):
+    """Leaves `fit` with its loop, which can then go on a turn at a time."""
 
 
-def fit(job, bare=False, turns=6, between=lambda: None, **settings):
-    """Train, and call `between` after each turn: some of the loop's plans, lasting `SPAN` or more.
+class Ours:
+    """A `fit` that keeps its best time for a step, with its shuffling and its history.
 
-    A step's time is that of the quickest turn, with its shuffling and its history.
+    start     from the call of `fit` to its first step
+    batches   of the first epoch
+    weights   after it
     """
-    params = [v for part in job.weights for v in part.flat]
-    initial, marks, steps, first = [p.data for p in params], [time.perf_counter()], [], []
-    turn = []
-    make_plan, run_plan = Loop._plan, Loop._run
 
-    def plan(loop):
-        marks.append(time.perf_counter())
-        if first:
-            return make_plan(loop)
-        with patch.object(loop.engine, "max_epochs", 1):
-            return make_plan(loop)
+    def __init__(self, job, bare=False, **settings):
+        def pause(loop):
+            self.start, self._loop = time.perf_counter() - began, loop
+            raise Paused
 
-    def run(loop, plan):
-        run_plan(loop, plan)
-        turn.append((time.perf_counter() - marks[-1], plan.epochs * loop.job.steps_per_epoch))
-        if not first:
-            order = np.arange(len(job.X)) if plan.orders is None else plan.orders[0]
-            first.extend([order.reshape(-1, job.batch), loop.engine.parameters()()])
-        spent, taken = map(sum, zip(*turn, strict=True))
-        if spent > SPAN:
-            steps.append(spent / taken)
-            turn.clear()
-            between()
-        return "epochs" if len(steps) >= turns else None
-
-    optimizer = getattr(nn, job.optimizer)(params, lr=job.lr)
-    X = job.bare_X if bare and job.bare_X is not None else job.X
-    settings |= {"batch_size": job.batch, "seed": 0, "engine": "compiled", "progress": False}
-    with patch.object(Loop, "_plan", plan), patch.object(Loop, "_run", run):
+        optimizer = getattr(nn, job.optimizer)(job.params, lr=job.lr)
+        X = job.bare_X if bare and job.bare_X is not None else job.X
+        settings |= {"loss": job.our_loss, "optimizer": optimizer, "batch_size": job.batch}
+        settings |= {"epochs": 10**9, "seed": 0, "engine": "compiled", "progress": False}
         gc.collect()  # what earlier jobs have left
-        marks[0] = time.perf_counter()
-        model = job.bare if bare else job.layers
-        nn.fit(model, X, job.y, loss=job.our_loss, optimizer=optimizer, epochs=10**9, **settings)
-    for p, number in zip(params, initial, strict=True):
-        p.data = number
-    return Run(marks[1] - marks[0], min(steps), *first)
+        with patch.object(Loop, "_plan", pause), suppress(Paused):
+            began = time.perf_counter()
+            nn.fit(job.bare if bare else job.layers, X, job.y, **settings)
+        with patch.object(self._loop.engine, "max_epochs", 1):
+            first = self._run_a_plan()
+        order = np.arange(len(X)) if first.orders is None else first.orders[0]
+        self.batches, self.weights = order.reshape(-1, job.batch), self._loop.engine.parameters()()
+        self.step = math.inf
+        self.take_a_turn()
+
+    def _run_a_plan(self):
+        plan = self._loop._plan()
+        self._loop._run(plan)
+        self._loop._done += plan.epochs
+        return plan
+
+    def take_a_turn(self):
+        began, epochs = time.perf_counter(), 0
+        while (spent := time.perf_counter() - began) < SPAN:
+            epochs += self._run_a_plan().epochs
+        self.step = min(self.step, spent / epochs / len(self.batches))
+
+
+def take_turns(contestants, rounds):
+    for _ in range(rounds):
+        for contestant in contestants:
+            contestant.take_a_turn()
 
 
 class Peer:
@@ -93,8 +95,8 @@ class Peer:
 
 class Result(NamedTuple):
     shape: str
-    layers: Run
-    bare: Run
+    layers: Ours
+    bare: Ours
     jax: list  # in float64, and in float32
     torch: list
 
@@ -104,18 +106,16 @@ class Result(NamedTuple):
     def bare_ratio(self):
         return self.layers.step / self.bare.step
 
-    def start_share(self):
-        return max(self.layers.start, self.bare.start) / self.jax[0].start
+    def start_share(self, side):
+        return getattr(self, side).start / self.jax[0].start
 
 
 def measure(job, rounds):
-    bare = fit(job, bare=True, turns=2 * rounds)
+    layers, bare = Ours(job), Ours(job, bare=True)
     jax = [Peer(peers.with_jax, job, dtype, bare) for dtype in (np.float64, np.float32)]
-    turns = iter(jax * (rounds + 1))
-    layers = fit(job, turns=2 * rounds, between=lambda: next(turns).take_a_turn())
+    take_turns([layers, jax[0], bare, jax[1]], 3 * rounds)
     torch = [Peer(peers.with_torch, job, dtype, bare) for dtype in (np.float64, np.float32)]
-    for peer in torch * 2:
-        peer.take_a_turn()
+    take_turns(torch, 2)
     for other in (bare, jax[0], torch[0]):
         np.testing.assert_allclose(layers.weights, other.weights, 1e-6, 1e-7, err_msg=job.shape)
     time.sleep(0.2)  # PyTorch's threads spin for longer
@@ -153,12 +153,15 @@ def rows(options):
 
 
 BARE_HEADERS = ["Network", "Speed of bare Values", "Target"]
-BARE_HEADERS += ["Start, layers", "Start, bare", "JAX compiles in", "Share (target 0.5)"]
+BARE_HEADERS += ["JAX compiles in", "Start, layers", "Start, bare"]
 
 
 def bare_rows(options):
+    def start(shapes, side):
+        worst = max(shapes, key=lambda result: result.start_share(side))
+        share = worst.start_share(side)
+        return f"{duration(getattr(worst, side).start)} ({share:.2f}){missed(share > 0.5)}"
+
     for name, _, shapes in results(options.match, options.rounds, options.seed):
-        worst = max(shapes, key=Result.start_share)
-        starts = [duration(side.start) for side in (worst.layers, worst.bare, worst.jax[0])]
-        share = f"{worst.start_share():.2f}" + missed(worst.start_share() > 0.5)
-        yield [name, *verdict(min(map(Result.bare_ratio, shapes)), BARE), *starts, share]
+        starts = duration(shapes[0].jax[0].start), start(shapes, "layers"), start(shapes, "bare")
+        yield [name, *verdict(min(map(Result.bare_ratio, shapes)), BARE), *starts]

@@ -134,12 +134,16 @@ def dot(first, second, n):
 
 
 @inner
+def row_number(order, i):
+    return integers(order)[i] if order else i
+
+
+@inner
 def load(frame, data, n_columns, order, first, count):
     """Put rows of data into the arguments' slots. Lanes past the last row repeat it."""
     rows, target = integers(frame.rows), frame.memory + 8 * ARGUMENT_SLOT * frame.width
     for r in range(frame.width):
-        i = first + min(r, count - 1)
-        rows[r] = data + 8 * n_columns * (integers(order)[i] if order else i)
+        rows[r] = data + 8 * n_columns * row_number(order, first + min(r, count - 1))
     if frame.width > 1:
         call(frame.transpose, (target, frame.width, n_columns, frame.rows))
     else:
@@ -196,9 +200,9 @@ def add_gradient(plan, frames, shard):
             load(frame, plan.data, plan.n_columns, plan.order, first, count)
             frame.loaded = -1 if plan.order else first
         if plan.first_key >= 0:
-            for r in range(width):
-                row = (integers(frame.rows)[r] - plan.data) // (8 * plan.n_columns)
-                memory[(ARGUMENT_SLOT + plan.n_columns) * width + r] = plan.key + row
+            for r in range(count):
+                key = plan.key + row_number(plan.order, first + r)
+                memory[(ARGUMENT_SLOT + plan.n_columns) * width + r] = key
         run(frame, np.int64(frames.ctypes.data) + shard * FRAME_SIZE, count, plan.seed)
         losses = frame.memory + 8 * frame.output * width
         loss = total(losses, count)
@@ -206,7 +210,7 @@ def add_gradient(plan, frames, shard):
             r = 0
             while r < count - 1 and memory[r] + (floats(losses)[r] - floats(losses)[r]) == 0:
                 r += 1
-            frame.bad_row = integers(plan.order)[first + r] if plan.order else first + r
+            frame.bad_row = row_number(plan.order, first + r)
             return
         frame.loss += loss / plan.n_rows
         if frame.score:

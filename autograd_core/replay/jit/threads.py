@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import math
 import os
 import sys
 import threading
@@ -14,7 +13,7 @@ from typing import Any
 
 Task = Callable[[], Any]
 FAIR_SHARE = 0.7  # of a core, below which a thread is taken to be competing for it
-PROBE = 24  # one call in so many tries the way that was slower
+PROBING = 0.03  # of the time, that may be lost in trying the way that was slower
 MAX_REST = 1.0  # seconds before a busy machine is tried again
 
 
@@ -51,15 +50,20 @@ def run_together(tasks: Sequence[Task]) -> None:
 
 
 class Pace:
-    """Whether a job is faster when shared. A short step on distant cores is not."""
+    """Whether a job is faster when shared. On two threads of one core, a short step is not."""
 
     def __init__(self) -> None:
-        self._times, self._calls = {True: 0.0, False: math.inf}, 0
+        self._times, self._since_probe = {True: 0.0, False: 0.0}, 0
 
     def should_share(self) -> bool:
-        self._calls += 1
-        is_faster = self._times[True] <= self._times[False]
-        return is_faster != (self._calls % PROBE == 3)
+        """The faster way, but now and then the other: more often, the less slow that was."""
+        best, worst = sorted(self._times.values())
+        self._since_probe += 1
+        if not best:
+            return self._since_probe < 3 or not self._times[True]  # the first call is slow anyway
+        if probes := self._since_probe > 2 + min(worst / best - 1, 1) / PROBING:
+            self._since_probe = 0
+        return (self._times[True] == best) != probes
 
     def note(self, shared: bool, seconds: float) -> None:
         self._times[shared] = seconds

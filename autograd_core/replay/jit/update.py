@@ -56,18 +56,12 @@ def _update_loop(
         def leaf(k: int) -> Any:
             return f.load(f.at(rows[k], i)) if k < len(rows) else scalars[k - len(rows)]
 
-        wanted = sorted({*changed, WEIGHTS})
-        found = dict(
-            zip(
-                wanted,
-                map(f.as_float, evaluate(f, steps, [results[row] for row in wanted], leaf)),
-                strict=True,
-            )
-        )
-        for row in changed:
-            f.store(found[row], f.at(rows[row], i))
-        nans = [f.b.fsub(x, x) for row, x in found.items() if row in watched]
-        return [f.b.fadd(zero, functools.reduce(f.b.fadd, nans))]
+        found = evaluate(f, steps, [results[row] for row in changed], leaf)
+        for row, x in zip(changed[::-1], map(f.as_float, found[::-1]), strict=True):
+            f.store(x, f.at(rows[row], i))
+            if row in watched:
+                zero = f.fma(x, f.number(0.0), zero)  # 0 · ∞ is NaN
+        return [zero]
 
     f.store(f.number(0.0), f.pointer(check))
     with f.b.if_then(f.b.icmp_signed(">", count, count.type(0))):

@@ -108,3 +108,12 @@ def test_the_faster_way_is_taken_and_the_other_is_tried_now_and_then(shared, alo
         chosen.append(pace.should_share())
         pace.note(chosen[-1], shared if chosen[-1] else alone)
     assert 90 < chosen.count(shared < alone) < 100
+
+
+def test_sharing_is_soon_tried_again_if_it_was_only_a_little_slower():
+    pace, chosen = threads.Pace(), []
+    for call in range(30):
+        chosen.append(pace.should_share())
+        pace.note(chosen[-1], (1.1 if call < 5 else 0.5) if chosen[-1] else 1.0)
+    assert chosen[:4] == [True, True, False, False]
+    assert all(chosen[10:])
