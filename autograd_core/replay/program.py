@@ -42,6 +42,7 @@ class Program:
 
     code       a row for each instruction: its `kind` in `ops`, `count` of nodes, `arity`, `out`,
                and `start` in `operands`
+    is_product for each instruction
     numbers    the slots that hold plain numbers
     """
 
@@ -82,7 +83,9 @@ class Program:
 
         # A product's results follow each other node by node, and a loop's result by result.
         n_results = np.array([getattr(op, "n_results", 1) for op in self.ops])[kinds]
-        is_product = np.array([isinstance(op, Product) for op in self.ops])[kinds]
+        self.is_product = is_product = graph.where(lambda op: isinstance(op, Product))[
+            nodes[firsts]
+        ]
         node_step = np.where(is_product, padded(n_results), 1)
         result_step = np.where(is_product, 1, result_stride(counts))
         sizes = np.where(is_product, counts * node_step, n_results * result_step)

@@ -26,10 +26,11 @@ COMMON = (0.0, 1.0, -1.0, 2.0, 0.5, math.inf)  # numbers that are written into a
 
 
 class Assembly:
-    """`calls` for the kernel, the `pool` of tables that they read, and the `size` of their memory.
+    """Calls for the kernel, the `pool` of tables that they read, and the `size` of their memory.
 
-    With a width of 1, and for `sparse` products, the matrices must be transposed. `rows` is the
-    most that will be given at once, if that is known.
+    The program's calls are `parts[0]`. With a width of 1, and for `sparse` products, the matrices
+    must be transposed. `rows` is the most that will be given at once, if that is known, and `kept`
+    is a number of slots to leave free after the program's.
     """
 
     def __init__(
@@ -39,10 +40,11 @@ class Assembly:
         width: int,
         sparse: Collection[Matrix] = (),
         rows: int | None = None,
+        kept: int = 0,
     ) -> None:
         self.program, self.weights, self.width, self._sparse = program, weights, width, sparse
         self._rows = min(width, rows or width)
-        self._scratch = self.size = program.n_slots * width
+        self._scratch = self.size = (program.n_slots + kept) * width
         overrun = np.zeros(NARROW * program.code["arity"].max(initial=1), np.int64)
         self._tables = [program.operands * width, overrun]  # a last vector of nodes reads on
         self._pooled = sum(map(len, self._tables))
@@ -52,18 +54,22 @@ class Assembly:
         calls = np.zeros(len(code), CALL)
         calls["count"], calls["arity"] = code["count"], code["arity"]
         calls["out"], calls["start"] = code["out"] * width, code["start"]
-        is_product = np.array([isinstance(op, Product) for op in program.ops])[code["kind"]]
-        loops, few = np.flatnonzero(~is_product), (code["count"] < NARROW - 1) & (width == 1)
+        loops, few = (
+            np.flatnonzero(~program.is_product),
+            (code["count"] < NARROW - 1) & (width == 1),
+        )
         for same in equal_rows(code["kind"][loops], few[loops]):
             these = loops[same]
             op = program.ops[code["kind"][these[0]]]
             constants = () if op in REDUCTIONS else self._constants(these)
             calls["routine"][these] = loop_for(op, constants, width, bool(few[these[0]]))
-        for self._turn in np.flatnonzero(is_product).tolist():
+        for self._turn in np.flatnonzero(program.is_product).tolist():
             self._product(self._turn)
         extra = np.array([call[1:] for call in self._extra], CALL)
         turns = np.concatenate([loops, [call[0] for call in self._extra]])
-        self.calls = np.concatenate([calls[loops], extra])[np.argsort(turns, kind="stable")]
+        order = np.argsort(turns, kind="stable")
+        ends = np.searchsorted(turns[order], np.arange(len(code), turns.max(initial=0) + 1))
+        self.parts = np.split(np.concatenate([calls[loops], extra])[order], ends)
         self.pool = np.concatenate(self._tables).astype(np.int32)
 
     def _constants(self, instructions: Ints) -> tuple[float | None, ...]:
@@ -83,6 +89,14 @@ class Assembly:
     def _call(self, routine: int, table: Any, count: int = 0, arity: int = 0, out: int = 0) -> None:
         self._extra.append((self._turn, routine, count, arity, out, self._table(table)))
 
+    def _calls(self, calls: Calls) -> None:
+        for routine, table in calls:
+            self._call(routine, table)
+
+    def _begin_part(self, part: int) -> None:
+        """Have the next calls, until the next instruction, go into a further part."""
+        self._turn = len(self.program.code) + part - 1
+
     def _room(self, count: int) -> int:
         self.size = max(self.size, self._scratch + count)
         return self._scratch
@@ -96,8 +110,7 @@ class Assembly:
             self._skipping_zeros(op, out, operands, start)
             return
         cover = self._on_one_row if self.width == 1 else self._on_rows
-        for routine, table in cover(op, out, operands, start):
-            self._call(routine, table)
+        self._calls(cover(op, out, operands, start))
 
     def _on_rows(self, op: Product, out: int, operands: Ints, start: int) -> Calls:
         """A vector spans rows of data."""
@@ -145,8 +158,8 @@ class Assembly:
         self._call(loop_for(SAME, (None,), 1, False), slots, len(slots), 1, self._room(len(slots)))
         return self._scratch
 
-    def _by_example(self, slots: Ints, inverse: bool = False) -> int:
-        room = self._room(len(slots) * self.width)
+    def _by_example(self, slots: Ints, inverse: bool = False, room: int = 0) -> int:
+        room = room or self._room(len(slots) * self.width)
         self._call(products.by_example(inverse), slots * self.width, len(slots), out=room)
         return room
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import math
 import time
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from autograd_core.replay.jit import kernel, sparse
 from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.machine import PAUSE, THREADED, WIDEST, Frames, aligned, width_for
 from autograd_core.replay.jit.native import LANES, padded
+from autograd_core.replay.jit.splitting import SplitAssembly, find_split
 from autograd_core.replay.jit.threads import Pace, cores, give_way, helpers
 from autograd_core.replay.jit.update import Rule, Update
 from autograd_core.replay.passes.matmul import Matrix
@@ -75,22 +77,33 @@ class Descent:
         self.shards = _shards(program, batch_size)
         rows, widest = math.ceil(batch_size / self.shards), sparse.MAX_WIDTH if skipping else WIDEST
         width = 1 if batch_size == 1 else width_for(program, rows, widest)
-        transposed = [
-            m for m in program.matrices if m in skipping or _is_better_transposed(m, width)
-        ]
-        self.weights = Weights(program, program.trained, transposed)
-        self._frames = Frames(
-            Assembly(program, self.weights, width, skipping, batch_size), self.shards
-        )
-        self._frames.records["output"] = program.outputs[0]
-        self._frames.records["score"] = program.outputs[1] if len(program.outputs) > 1 else 0
+        is_split = self._assemble(program, width, skipping)
 
         block, self._pace = self.shards * width, Pace()
         rows_per_pause = max(1, PAUSE // (program.work * max(width, LANES)) // self.shards) * block
-        self._round_size = min(rows_per_pause, batch_size)
+        self._round_size = min(block if is_split else rows_per_pause, batch_size)
         self._step_work = program.work * max(batch_size, LANES) + 16 * self.weights.n_trained
-        self._rounds = max(1, PAUSE // self._step_work)
+        self._rounds = max(1, PAUSE * math.ceil(batch_size / self._round_size) // self._step_work)
         self.rows_per_pause = self._rounds * self._round_size
+
+    def _assemble(self, program: Program, width: int, skipping: list[Matrix]) -> bool:
+        """Lay out the weights and the frames. Gives whether a layer is split among the shards."""
+        n_columns, shards = self.data.shape[1], self.shards
+        split = find_split(program, n_columns, self.batch_size, shards)
+        transposed = [m for m in program.matrices if _is_better_transposed(m, width)]
+        transposed += [*skipping, split.matrix] if split else skipping
+        self.weights = weights = Weights(program, program.trained, transposed)
+        if split and weights.start[split.matrix] < weights.n_trained:  # and so it is no copy
+            self._frames = Frames(SplitAssembly(program, weights, width, skipping, split), shards)
+            columns = [(0, 0)] * shards + [*pairwise(split.columns)] + [(0, 0)] * shards
+        else:
+            assembly = Assembly(program, weights, width, skipping, self.batch_size)
+            self._frames, columns = Frames(assembly, shards), [(0, n_columns)] * shards
+        records = self._frames.records
+        records["first_column"], records["stop_column"] = zip(*columns, strict=True)
+        records["output"] = program.outputs[0]
+        records["score"] = program.outputs[1] if len(program.outputs) > 1 else 0
+        return len(records) > shards
 
     def begin(self, rule: Rule, n_state: int, n_factors: int, clip_norm: float | None) -> State:
         """Take on a rule. Gives a state of zeros, for the caller to fill."""
@@ -134,6 +147,7 @@ class Descent:
             "first_gradient": self.state_rows.stop,
             "n_copies": len(self.weights.copies),
             "update": self._update.address,
+            "shards": self.shards,
             "give_way": give_way(),
             "clip_norm": self._clip_norm,
         }

@@ -22,7 +22,8 @@ SEED_SLOT, ARGUMENT_SLOT = 4, 5  # slot 0 flags rows for the eager engine
 WEIGHTS, EPOCH_GRADIENT, LAST_GRADIENT, STATE = range(4)  # a table's rows; the shards' come last
 SHARE, SCALE, FACTORS = range(3)  # an update's numbers
 PAUSED, FALLBACK, NOT_FINITE = range(3)  # why `descend` returned
-GRADIENT, NORM, UPDATE = range(3)  # the phases of a step
+# The phases of a step. Each of the first three has a frame for each shard, in this order.
+GRADIENT, SLICE_FORWARD, SLICE_BACKWARD, NORM, UPDATE = range(5)
 TICKET, FINISHED, CLAIMS = 0, 16, 32  # in `signals`, a cache line or two apart
 SPINS = 500  # before a waiting thread offers its core to others
 
@@ -36,14 +37,15 @@ def _record(integers, floats=""):
 # A routine takes the addresses of its call and of a frame. `start` is a place in the frame's pool.
 CALL = np.dtype([("routine", "i8"), *((name, "i4") for name in ("count", "arity", "out", "start"))])
 FRAME = _record(  # one thread's means to run a program
-    "memory weights gradient pool width calls n_calls transpose rows output score bad_row loaded",
+    "memory weights gradient pool width calls n_calls transpose rows output score bad_row loaded "
+    "first_column stop_column",
     "loss total_score squares check",
 )
 PROGRESS = _record("step done bad_row", "cost score step_cost step_score corrupted")
 PLAN = _record(
     "data n_rows n_columns orders batch_size first_key factors n_factors epochs last_step rounds "
     "round_size table stride n_trained first_gradient copies n_copies update numbers signals "
-    "give_way phase order start stop key",
+    "give_way shards phase order start stop key",
     "clip_norm seed",
 )
 CALL_SIZE, FRAME_SIZE = CALL.itemsize, FRAME.itemsize
@@ -139,27 +141,34 @@ def row_number(order, i):
 
 
 @inner
-def load(frame, data, n_columns, order, first, count):
-    """Put rows of data into the arguments' slots. Lanes past the last row repeat it."""
-    rows, target = integers(frame.rows), frame.memory + 8 * ARGUMENT_SLOT * frame.width
+def load(frame, data, n_columns, order, first, count, columns):
+    """Put these columns of some rows into the arguments' slots. Spare lanes repeat the last row."""
+    (start, stop), rows = columns, integers(frame.rows)
+    target = frame.memory + 8 * (ARGUMENT_SLOT + start) * frame.width
     for r in range(frame.width):
-        rows[r] = data + 8 * n_columns * row_number(order, first + min(r, count - 1))
+        rows[r] = data + 8 * (n_columns * row_number(order, first + min(r, count - 1)) + start)
     if frame.width > 1:
-        call(frame.transpose, (target, frame.width, n_columns, frame.rows))
+        call(frame.transpose, (target, frame.width, stop - start, frame.rows))
     else:
-        for k in range(n_columns):
+        for k in range(stop - start):
             floats(target)[k] = floats(rows[0])[k]
 
 
 @inner
-def run(frame, address, count, seed):
-    memory, width = floats(frame.memory), frame.width
+def make_calls(frames, i):
+    frame, address = frames[i], np.int64(frames.ctypes.data) + i * FRAME_SIZE
+    for at in range(frame.calls, frame.calls + frame.n_calls * CALL_SIZE, CALL_SIZE):
+        call(integers(at)[0], (at, address))
+
+
+@inner
+def run(frames, i, count, seed):
+    memory, width = floats(frames[i].memory), frames[i].width
     for r in range(width):
         memory[r] = 0.0
     for r in range(width):
         memory[SEED_SLOT * width + r] = seed if r < count else 0.0
-    for at in range(frame.calls, frame.calls + frame.n_calls * CALL_SIZE, CALL_SIZE):
-        call(integers(at)[0], (at, address))
+    make_calls(frames, i)
 
 
 @compiled((_FRAMES, _TABLE, _INTS, types.float64, _TABLE, types.int64, types.int64))
@@ -172,8 +181,9 @@ def evaluate(frames, data, wanted, seed, found, start, stop):
     memory, width = floats(frame.memory), frame.width
     for first in range(start, stop, width):
         count = min(width, stop - first)
-        load(frame, np.int64(data.ctypes.data), data.shape[1], np.int64(0), first, count)
-        run(frame, np.int64(frames.ctypes.data), count, seed)
+        columns = np.int64(0), data.shape[1]
+        load(frame, np.int64(data.ctypes.data), data.shape[1], np.int64(0), first, count, columns)
+        run(frames, np.int64(0), count, seed)
         for r in range(count):
             flag = memory[r]
             for k in range(len(wanted)):
@@ -189,21 +199,39 @@ def evaluate(frames, data, wanted, seed, found, start, stop):
 
 
 @inner
+def load_own_columns(plan, frame, first):
+    count, columns = min(frame.width, plan.stop - first), (frame.first_column, frame.stop_column)
+    if frame.first_column < frame.stop_column:
+        load(frame, plan.data, plan.n_columns, plan.order, first, count, columns)
+
+
+@inner
+def work_on_slice(plan, frames, shard):
+    """Its part of a layer that has been split, on the rows of each shard. See `splitting.py`."""
+    own = plan.phase * plan.shards + shard
+    frame = frames[own]
+    for other, first in enumerate(range(plan.start, plan.stop, frame.width)):
+        frame.memory = frames[other].memory
+        load_own_columns(plan, frame, first)
+        make_calls(frames, own)
+
+
+@inner
 def add_gradient(plan, frames, shard):
     frame = frames[shard]
     memory, width = floats(frame.memory), frame.width
     frame.loss = frame.total_score = 0.0
     frame.bad_row = -1
-    for first in range(plan.start + shard * width, plan.stop, len(frames) * width):
+    for first in range(plan.start + shard * width, plan.stop, plan.shards * width):
         count = min(width, plan.stop - first)
         if plan.order or frame.loaded != first:  # a full batch is the same at every step
-            load(frame, plan.data, plan.n_columns, plan.order, first, count)
+            load_own_columns(plan, frame, first)
             frame.loaded = -1 if plan.order else first
         if plan.first_key >= 0:
             for r in range(count):
                 key = plan.key + row_number(plan.order, first + r)
                 memory[(ARGUMENT_SLOT + plan.n_columns) * width + r] = key
-        run(frame, np.int64(frames.ctypes.data) + shard * FRAME_SIZE, count, plan.seed)
+        run(frames, shard, count, plan.seed)
         losses = frame.memory + 8 * frame.output * width
         loss = total(losses, count)
         if total(frame.memory, count) + (loss - loss) != 0:
@@ -226,9 +254,12 @@ def work(plan, frames, shard):
     if plan.phase == GRADIENT:
         add_gradient(plan, frames, shard)
         return
+    if plan.phase in (SLICE_FORWARD, SLICE_BACKWARD):
+        work_on_slice(plan, frames, shard)
+        return
     frame, lines = frames[shard], plan.n_trained // 8
-    start = lines * shard // len(frames) * 8
-    count = lines * (shard + 1) // len(frames) * 8 - start
+    start = lines * shard // plan.shards * 8
+    count = lines * (shard + 1) // plan.shards * 8 - start
     if plan.phase == UPDATE:
         call(
             plan.update,
@@ -243,7 +274,7 @@ def work(plan, frames, shard):
         frame.check = total(frame.rows + 8 * frame.width, 8)
         return
     whole = frames[0].gradient + 8 * start
-    for other in range(1, len(frames)):
+    for other in range(1, plan.shards):
         part = floats(frames[other].gradient + 8 * start)
         for i in range(count):
             floats(whole)[i] += part[i]
@@ -255,8 +286,8 @@ def work(plan, frames, shard):
 @inner
 def claim_and_work(plan, frames, own, ticket):
     """Each thread starts with its own shard, and then takes any that no other has begun."""
-    for i in range(len(frames)):
-        shard = (own + i) % len(frames)
+    for i in range(plan.shards):
+        shard = (own + i) % plan.shards
         claim = plan.signals + 8 * (CLAIMS + 16 * shard)
         if atomic_load(claim) < ticket and atomic_max(claim, ticket) < ticket:
             work(plan, frames, shard)
@@ -279,12 +310,12 @@ def wait(plan, signal, least):
 @inner
 def run_phase(plan, frames, phase):
     plan.phase = phase
-    if len(frames) == 1:
+    if plan.shards == 1:
         work(plan, frames, np.int64(0))
         return
     ticket = atomic_add(plan.signals + 8 * TICKET, 1) + 1
     claim_and_work(plan, frames, np.int64(0), ticket)
-    wait(plan, np.int64(FINISHED), ticket * len(frames))
+    wait(plan, np.int64(FINISHED), ticket * plan.shards)
 
 
 @compiled((_PLAN, _FRAMES, types.int64))
@@ -304,7 +335,7 @@ def clipping(plan, frames):
     """What the gradient is multiplied by, so that its length is at most `clip_norm`."""
     run_phase(plan, frames, np.int64(NORM))
     squares, unit = 0.0, 1.0
-    for shard in range(len(frames)):
+    for shard in range(plan.shards):
         squares += frames[shard].squares
     if squares == np.inf:
         squares, unit = 0.0, 2.0**600
@@ -332,9 +363,10 @@ def end_epoch(plan, progress, epoch):
 def take_steps(plan, frames, progress):
     n = plan.n_rows
     weights, copies, numbers = floats(plan.table), integers(plan.copies), floats(plan.numbers)
-    for shard in range(len(frames)):
-        frames[shard].weights, frames[shard].loaded = plan.table, -1
-        frames[shard].gradient = plan.table + 8 * plan.stride * (plan.first_gradient + shard)
+    for i in range(len(frames)):
+        frames[i].weights, frames[i].loaded = plan.table, -1
+        frames[i].gradient = plan.table + 8 * plan.stride * (plan.first_gradient + i % plan.shards)
+    is_split = len(frames) > plan.shards
     epoch, start = divmod(progress.step, (n + plan.batch_size - 1) // plan.batch_size)
     start, rounds = start * plan.batch_size, plan.rounds
     while progress.step < plan.last_step:
@@ -349,13 +381,17 @@ def take_steps(plan, frames, progress):
             rounds -= 1
             plan.start = start + progress.done
             plan.stop = min(plan.start + plan.round_size, start + size)
+            if is_split:
+                run_phase(plan, frames, np.int64(SLICE_FORWARD))
             run_phase(plan, frames, np.int64(GRADIENT))
-            for shard in range(len(frames)):
+            for shard in range(plan.shards):
                 if frames[shard].bad_row >= 0:
                     progress.bad_row = frames[shard].bad_row
                     return FALLBACK
                 progress.step_cost += frames[shard].loss
                 progress.step_score += frames[shard].total_score
+            if is_split:
+                run_phase(plan, frames, np.int64(SLICE_BACKWARD))
             progress.done = plan.stop - start
         numbers[SHARE] = size / n
         if plan.clip_norm < np.inf:
@@ -363,7 +399,7 @@ def take_steps(plan, frames, progress):
         for i in range(plan.n_factors):
             numbers[FACTORS + i] = floats(plan.factors)[progress.step * plan.n_factors + i]
         run_phase(plan, frames, np.int64(UPDATE))
-        for shard in range(len(frames)):
+        for shard in range(plan.shards):
             if frames[shard].check != 0:
                 progress.corrupted = 1.0
                 return NOT_FINITE

@@ -17,7 +17,7 @@ from autograd_core.replay.jit.kernel import ARGUMENT_SLOT
 from autograd_core.replay.jit.native import INT, NARROW
 from autograd_core.replay.jit.routine import Routine, Space
 from autograd_core.replay.jit.tiling import cover
-from autograd_core.replay.passes.matmul import Matrix, Product
+from autograd_core.replay.passes.matmul import Matrix
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints
 
@@ -38,9 +38,10 @@ def matrices(program: Program, data: Floats, trained: Ints) -> list[Matrix]:
     sample = data[:: 1 + len(data) // 64]
     density[ARGUMENT_SLOT:][: data.shape[1]] = (sample != 0).mean(axis=0)
     is_sparse: dict[Matrix, bool] = {}
-    is_forward = np.array([isinstance(op, Product) and op.role == "matmul" for op in program.ops])
-    for i in np.flatnonzero(is_forward[program.code["kind"]]).tolist():
+    for i in np.flatnonzero(program.is_product).tolist():
         op, _, operands = program.instruction(i)
+        if op.role != "matmul":
+            continue
         n, share = op.matrix.n_out, density[operands].mean()
         pays = share * (2.5 * n + 40) + 4 < n and op.matrix.n_in >= 32
         is_sparse[op.matrix] = is_sparse.get(op.matrix, True) and pays
