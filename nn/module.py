@@ -13,7 +13,7 @@ from autograd_core.replay.purity import reachable
 from autograd_core.support.validation import check_bool
 from nn.data import in_column_order
 from nn.labels import LayerPlace, number_layers
-from nn.structure import KeyChain, Part, dotted, walk
+from nn.structure import KeyChain, Part, dotted, leaves_in, walk
 from nn.summary import Summary, summarise
 
 _SWITCHES = ("train", "eval", "requires_grad_")
@@ -48,13 +48,10 @@ class Module(Part):
     def parameters(self) -> list[Value]:
         """Each leaf Value, frozen or not, once, in the order of the attributes."""
         self._number_layers()  # a list of layers may have grown
-        found = list(walk(self, (Value, set, frozenset)))
-        leaves = [p for _, p in found if isinstance(p, Value) and p.op is None]
-        if len(leaves) < len(found):
-            _refuse_sets(found, set(leaves))
-            _warn_of_lost_leaves(
-                [pair for pair in found if isinstance(pair[1], Value)], set(leaves)
-            )
+        leaves, others = leaves_in(self)
+        if others:
+            _refuse_sets(others, set(leaves))
+            _warn_of_lost_leaves([x for x in others if isinstance(x[1], Value)], set(leaves))
         return leaves
 
     def modules(self) -> list[Module]:

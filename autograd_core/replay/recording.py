@@ -120,7 +120,9 @@ class Recording:
 
     def find(self, values: Sequence[Value]) -> Ints:
         """The number of each Value's node, or −1 for one that is not in the graph."""
-        serials = _serials(values)
+        return self._places(_serials(values))
+
+    def _places(self, serials: Ints) -> Ints:
         places = np.searchsorted(self._serials, serials).clip(max=len(self.nodes) - 1)
         return np.where(self._serials[places] == serials, places, -1)
 
@@ -144,8 +146,8 @@ class Recording:
                 f"example, and the limit is {MAX_OPERANDS:,}."
             )
         starts = np.cumsum(counts) - counts
-        place: dict[Value | None, int] = {**dict(zip(self.nodes, range(n), strict=True)), None: -1}
-        flat = np.fromiter(map(place.__getitem__, chain.from_iterable(parents)), np.int64)
+        serials = [-1 if v is None else v.serial for group in parents for v in group]
+        flat = self._places(np.array(serials, np.int64))
         args = chain.from_iterable(map(attrgetter("args"), own))
         numbers = np.fromiter(compress(args, (flat < 0).tobytes()), np.float64)
         # Equal numbers become one node. Comparing their bits keeps 0 and -0 apart.
@@ -225,4 +227,4 @@ def agree(found: Iterable[float], expected: Iterable[float]) -> bool:
 
 
 def _serials(values: Sequence[Value]) -> Ints:
-    return np.fromiter(map(attrgetter("serial"), values), np.int64, len(values))
+    return np.array([v.serial for v in values], np.int64)

@@ -45,26 +45,28 @@ def needed_slopes(op: Op, operands: Sequence[Any], out: Any, wanted: Sequence[bo
     """An operation's slopes on symbols, with 0 for those not `wanted`, which leave no steps."""
     plan = _Plan()
     slopes = op.slopes_at([plan.given(x) for x in operands], plan.given(out))
-    return [plan.run(slope) if w else 0.0 for slope, w in zip(slopes, wanted, strict=True)]
+    found = [plan.run(slope) if w else 0.0 for slope, w in zip(slopes, wanted, strict=True)]
+    plan.steps.clear()  # they refer to the plan, and would keep the operands' owner alive
+    return found
 
 
 class _Plan:
     """Notes the operations of a formula, and does each only once its result is asked for."""
 
     def __init__(self) -> None:
-        self._steps: list[tuple[Op | None, Any]] = []  # (an operation, its operands), or its result
+        self.steps: list[tuple[Op | None, Any]] = []  # (an operation, its operands), or its result
 
     def given(self, x: Any) -> Any:
         return self.apply(None, x) if isinstance(x, Symbol) else x
 
     def apply(self, op: Op | None, operands: Any) -> Symbol:
-        self._steps.append((op, operands))
-        return Symbol(self, len(self._steps) - 1)
+        self.steps.append((op, operands))
+        return Symbol(self, len(self.steps) - 1)
 
     def run(self, x: Any) -> Any:
         if not isinstance(x, Symbol):
             return x
-        op, operands = self._steps[x.index]
+        op, operands = self.steps[x.index]
         if op is not None:
-            self._steps[x.index] = None, op.apply([self.run(operand) for operand in operands])
-        return self._steps[x.index][1]
+            self.steps[x.index] = None, op.apply([self.run(operand) for operand in operands])
+        return self.steps[x.index][1]

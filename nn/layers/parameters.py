@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from autograd_core import Value
+from autograd_core.support.garbage import gc_paused
 from autograd_core.support.interrupts import uninterrupted
 from autograd_core.support.validation import check_bool, check_list, check_number
 from nn.layers.shapes import size_in_words
@@ -164,6 +165,7 @@ class Stored:
     def __get__(self, layer: Any, owner: type | None = None) -> Any:
         return self if layer is None else Parameters.of(vars(layer)[self.name])
 
+    @gc_paused()
     def __set__(self, layer: Any, given: Any) -> None:
         if self.name in vars(layer):
             values = assigned(f"{layer!r}.{self.name}", vars(layer)[self.name], given)

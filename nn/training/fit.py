@@ -131,6 +131,7 @@ def fit(
         history.stop_reason = "interrupted"
         raise Interrupted(history) from None
     finally:
+        loop.job.check_graph = task.on_graph = None  # it holds the loop: a cycle that is large
         if optimizer.steps > steps_before:
             remember_columns(model, examples.columns, examples.target_columns)
     return history

@@ -125,10 +125,3 @@ class Cost:
                     if isinstance(result := self._task.example(i)[0], Value):
                         found += np.array(grad(result, params)) / len(rows)
             return found
-
-
-def cost_surface(
-    model: Callable[[Any], Any], X: Any, y: Any, loss: Loss, params: Sequence[Value], *settings: Any
-) -> Floats:
-    """`Cost.at`, for data as `fit` takes it."""
-    return Cost(model, Examples(X, y, model=model), loss, params).at(*settings)

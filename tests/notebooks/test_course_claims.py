@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 
 import nn
 from autograd_core import Value, grad, mean
-from nn.training.surface import cost_surface
+from nn.data import Examples
+from nn.training.surface import Cost
 
 pytestmark = pytest.mark.slow
 
@@ -149,7 +150,8 @@ class TestNeuron:
         def chain(x):
             return (w2 * (w1 * x[0]).tanh()).sigmoid()
 
-        left, middle, right = cost_surface(chain, nb.X, nb.Y, nn.bce, [w1, w2], line, 2 * line)
+        cost = Cost(chain, Examples(nb.X, nb.Y), nn.bce, [w1, w2])
+        left, middle, right = cost.at(line, 2 * line)
         assert left == pytest.approx(right)
         assert right < middle - 0.2
 

@@ -26,6 +26,7 @@ PAUSED, FALLBACK, NOT_FINITE = range(3)  # why `descend` returned
 GRADIENT, SLICE_FORWARD, SLICE_BACKWARD, NORM, UPDATE = range(5)
 TICKET, FINISHED, CLAIMS = 0, 16, 32  # in `signals`, a cache line or two apart
 SPINS = 500  # before a waiting thread offers its core to others
+FEW_WEIGHTS = 2000  # one thread updates these before another could be told to help
 
 
 def _record(integers, floats=""):
@@ -310,8 +311,9 @@ def wait(plan, signal, least):
 @inner
 def run_phase(plan, frames, phase):
     plan.phase = phase
-    if plan.shards == 1:
-        work(plan, frames, np.int64(0))
+    if plan.shards == 1 or (phase >= NORM and plan.n_trained < FEW_WEIGHTS):
+        for shard in range(plan.shards):
+            work(plan, frames, shard)
         return
     ticket = atomic_add(plan.signals + 8 * TICKET, 1) + 1
     claim_and_work(plan, frames, np.int64(0), ticket)

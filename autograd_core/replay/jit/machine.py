@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from autograd_core.bulk import read_data
 from autograd_core.replay.jit import kernel, products, sparse
 from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.native import LANES, MAX_ROWS, NARROW, registers
@@ -151,7 +152,7 @@ class MeanGradient:
         """None if the eager engine must do it."""
         machine = self._machine(len(rows) == 1)
         layout = machine.weights
-        numbers = np.array([v.data for v in self._values])
+        numbers = np.array(read_data(self._values))
         gradient = aligned(len(layout.nodes))
         found = machine.evaluate(layout.read(self._recording, numbers), rows, gradient)
         with np.errstate(all="ignore"):

@@ -1,5 +1,6 @@
 """`fit` and `predict` give the same answer on both engines, whatever the shape of the model."""
 
+import gc
 import math
 import platform
 import random
@@ -19,6 +20,7 @@ import nn
 from autograd_core import RecordError, Value
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Recording
+from autograd_core.support.garbage import gc_paused
 
 RNG = np.random.default_rng(0)
 X, Y, LABELS = RNG.normal(size=(23, 4)), RNG.normal(size=23), RNG.integers(0, 2, 23)
@@ -330,3 +332,15 @@ def test_a_processor_with_narrow_vectors():
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_a_fit_frees_its_copy_of_the_data_without_waiting_for_the_collector(engine):
+    def count():
+        return sum(type(x).__name__ in ("Examples", "Recording") for x in gc.get_objects())
+
+    gc.collect()
+    before = count()
+    with gc_paused():
+        trained(linear, engine, batch_size=8, validation=(X, Y))
+        assert count() == before
