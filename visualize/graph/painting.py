@@ -159,15 +159,8 @@ class Diagram:
             **extra,
         )
 
-    def wire(
-        self,
-        wire: Wire,
-        view: str,
-        state: str = "",
-        lines: Sequence[Line] | None = None,
-        **extra: str,
-    ) -> Element:
-        """A wire in a view, with that view's label or these `lines`. Its `state` is as a box's."""
+    def wire(self, wire: Wire, view: str, state: str = "", **extra: str) -> Element:
+        """A wire in a view, with that view's label. Its `state` is as a box's."""
         path, (dx, dy) = list(self.layout.paths[wire]), self.layout.turned(ARROW, 0)
         colour, pen, style, arrow, tip = palette.FAINT, 1.0, "solid", "none", ""
         if view == "forward":
@@ -184,7 +177,7 @@ class Diagram:
         elif state == "waiting":
             colour = palette.FAINT
         labelled = {}
-        if lines := self.words.label_lines(wire, view) if lines is None else lines:
+        if lines := self.words.label_lines(wire, view):
             lines = [x._replace(colour=palette.INK) if state == "lit" else x for x in lines]
             (x, y), (above, below) = self.layout.labels[wire], label_halves(lines)
             behind = f' BGCOLOR="{palette.BACKGROUND}"' if self.layout.upright else ""
