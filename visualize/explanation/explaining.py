@@ -11,6 +11,7 @@ from autograd_core import Value, grad
 from autograd_core.graph import topological_order
 from autograd_core.numerics import chain, total
 from autograd_core.support.console import for_console
+from autograd_core.support.garbage import gc_paused
 from visualize.explanation.links import Links
 from visualize.explanation.symbols import Symbols
 from visualize.formulas.equations import (
@@ -54,6 +55,7 @@ class Explanation:
         return f"$\\displaystyle {self.latex}$"
 
 
+@gc_paused()
 def explain(root: Value, wrt: Value) -> Explanation:
     """The derivative of `root` with respect to `wrt`, through the named Values between them.
 

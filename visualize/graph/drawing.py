@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from autograd_core import Value
+from autograd_core.support.garbage import gc_paused
 from autograd_core.support.validation import check_choice
 from visualize.graph.fitting import Focus, fit, too_small
 from visualize.graph.wording import ARROWS, VIEWS, Style
@@ -12,6 +13,7 @@ from visualize.picture import Picture
 from visualize.text import FIGURES, LINE_HEIGHT
 
 
+@gc_paused()
 def draw(
     root: Value,
     view: str = "backward",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -92,25 +93,31 @@ class Wording(Working):
 
     def lines(self, box: Box, view: str) -> list[Line]:
         """All that a box says in a view."""
-        lines = [*self.titles[box], *self.values(box)]
         if view == "worksheet" or self.style.is_key or self.report is not None:
-            lines = self._as_on_the_sheet(box, view)
+            title, values = self._on_the_sheet[box]
+        else:
+            title, values = self.titles[box], self.values(box)
+        if view == "worksheet" and self.style.blanks == "both" and box.kind == "operation":
+            values = [self._blank("{}", palette.INK)]
+        lines = [*title, *values]
         if view != "forward":
             lines += self.gradients(box, blank=view == "worksheet")
         return lines + (self.warnings(box) if view == "backward" else []) + self._marks(box)
 
-    def _as_on_the_sheet(self, box: Box, view: str) -> list[Line]:
-        """The title has a name to answer to, and the value enough figures to work from."""
-        title, values, sheet = self.titles[box], self.values(box), self.graph.sheet
-        node = box.unit if isinstance(box.unit, Value) else None
-        if sheet and node is not None:
-            title = self._title(box, self.heading_on_sheet(node, sheet.names))
-        if sheet and values and (len(box.links) == 1 if box.unit is None else node is not None):
-            x = box.links[0].seen if node is None else self.value(box)
-            values[0] = Line(finer(x, values[0].text, sheet.figures_of(x)))
-        if view == "worksheet" and self.style.blanks == "both" and box.kind == "operation":
-            values = [self._blank("{}", palette.INK)]
-        return [*title, *values]
+    @cached_property
+    def _on_the_sheet(self) -> dict[Box, tuple[list[Line], list[Line]]]:
+        """Each box's title with a name to answer to, and its value with figures to work from."""
+        found, sheet = {}, self.graph.sheet
+        for box in self.scene.boxes:
+            title, values = self.titles[box], self.values(box)
+            node = box.unit if isinstance(box.unit, Value) else None
+            if sheet and node is not None:
+                title = self._title(box, self.heading_on_sheet(node, sheet.names))
+            if sheet and values and (len(box.links) == 1 if box.unit is None else node is not None):
+                x = box.links[0].seen if node is None else self.value(box)
+                values[0] = Line(finer(x, values[0].text, sheet.figures_of(x)))
+            found[box] = title, values
+        return found
 
     def value(self, box: Box) -> float:
         """The number of a box with one Value, as the forward pass saw it."""

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from autograd_core import Value
+from autograd_core.support.garbage import gc_paused
 from autograd_core.support.validation import check_bool, check_choice
 from nn import Layer, Module, Neuron
 from nn.layers.shapes import each
@@ -30,6 +31,7 @@ from visualize.network.wording import Captions, heading
 from visualize.picture import Picture
 
 
+@gc_paused()
 def draw_network(
     model: Module,
     x: Any = None,

@@ -12,6 +12,7 @@ slides    the PDF
 """
 
 from autograd_core import Value
+from autograd_core.support.garbage import gc_paused
 from autograd_core.support.validation import check_choice
 from visualize.graph.fitting import LEVELS, Focus, fit
 from visualize.graph.groups import neuron_of
@@ -21,6 +22,7 @@ from visualize.pages.stepper.playing import Steps
 __all__ = ["Steps", "steps"]
 
 
+@gc_paused()
 def steps(root: Value, *, level: str = "auto", focus: Focus = None) -> Steps:
     """The picture that `draw` makes, built up: forward a node at a time, then back along each edge.
 
