@@ -15,7 +15,7 @@ import peers
 from timing import duration, missed, verdict
 
 import nn
-from autograd_core.replay.jit import why_unavailable
+from autograd_core.replay.jit import descent, why_unavailable
 from nn.training.loop import Loop
 
 SPAN = 0.04  # seconds in a contestant's turn
@@ -67,6 +67,12 @@ class Ours:
         self.step = min(self.step, spent / epochs / len(self.batches))
 
 
+class OnOneCore(Ours):
+    def take_a_turn(self):
+        with patch.object(descent, "cores", lambda: 1):
+            super().take_a_turn()
+
+
 def take_turns(contestants, rounds):
     for _ in range(rounds):
         for contestant in contestants:
@@ -97,11 +103,12 @@ class Result(NamedTuple):
     shape: str
     layers: Ours
     bare: Ours
+    alone: Ours
     jax: list  # in float64, and in float32
     torch: list
 
-    def ratio(self, precision=0):
-        return min(self.jax[precision].step, self.torch[precision].step) / self.layers.step
+    def ratio(self, precision=0, side="layers"):
+        return min(self.jax[precision].step, self.torch[precision].step) / getattr(self, side).step
 
     def bare_ratio(self):
         return self.layers.step / self.bare.step
@@ -111,15 +118,15 @@ class Result(NamedTuple):
 
 
 def measure(job, rounds):
-    layers, bare = Ours(job), Ours(job, bare=True)
+    layers, bare, alone = Ours(job), Ours(job, bare=True), OnOneCore(job)
     jax = [Peer(peers.with_jax, job, dtype, bare) for dtype in (np.float64, np.float32)]
-    take_turns([layers, jax[0], bare, jax[1]], 3 * rounds)
+    take_turns([layers, jax[0], bare, jax[1], alone], 3 * rounds)
     torch = [Peer(peers.with_torch, job, dtype, bare) for dtype in (np.float64, np.float32)]
     take_turns(torch, 2)
     for other in (bare, jax[0], torch[0]):
         np.testing.assert_allclose(layers.weights, other.weights, 1e-6, 1e-7, err_msg=job.shape)
     time.sleep(0.2)  # PyTorch's threads spin for longer
-    return Result(job.shape, layers, bare, jax, torch)
+    return Result(job.shape, layers, bare, alone, jax, torch)
 
 
 @functools.cache
@@ -140,14 +147,15 @@ def results(match, rounds, seed):
 
 
 HEADERS = ["Network", "Its worst shape", "Ours", "JAX", "PyTorch", "Ratio", "Target"]
-HEADERS += ["Usual shape", "Against float32"]
+HEADERS += ["Usual shape", "On one core", "Against float32"]
 
 
 def rows(options):
     for name, target, shapes in results(options.match, options.rounds, options.seed):
         worst = min(shapes, key=Result.ratio)
         times = [duration(side.step) for side in (worst.layers, worst.jax[0], worst.torch[0])]
-        others = [shapes[0].ratio(), min(shape.ratio(1) for shape in shapes)]
+        others = [shapes[0].ratio(), min(shape.ratio(side="alone") for shape in shapes)]
+        others.append(min(shape.ratio(precision=1) for shape in shapes))
         ratios = [*verdict(worst.ratio(), target), *(f"{ratio:.2f}×" for ratio in others)]
         yield [name, worst.shape, *times, *ratios]
 
