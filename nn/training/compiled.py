@@ -21,6 +21,7 @@ from nn.module import in_mode
 from nn.optimizers import Optimizer, Snapshot
 from nn.training.eager import differentiate
 from nn.training.engine import Diverged, Job, Plan
+from nn.training.recording import compare, record_task, rows_to_check
 from nn.training.rule import TracedRule, check_replayable
 from nn.training.task import Task, numbers_of
 
@@ -70,7 +71,7 @@ class CompiledEngine:
 
     def _record(self) -> None:
         job, params, old = self.job, self.job.optimizer.params, self._recording
-        recording = job.task.record(keyed=True)
+        recording = record_task(job.task, keyed=True)
         if job.check_graph:
             job.check_graph(recording.nodes, recording.began)
         places = recording.find(params)
@@ -196,12 +197,12 @@ class CompiledEngine:
             if self._is_keyed or "training" in reach.lines:
                 self.publish()
                 with in_mode(task.model, False):
-                    recording = task.record()
+                    recording = record_task(task)
                 trained = recording.find(self.job.optimizer.params)[self._moving]
                 return Evaluator(recording, trained, task.examples.rows)
             if task is not self.job.task and reach.codes:
                 self.publish()
-                task.compare(recording, task.rows_to_check(recording), None)
+                compare(task, recording, rows_to_check(task, recording), None)
         except RecordError:
             return None
         self._shared = self._shared or Evaluator(recording, self._trained, task.examples.rows)
@@ -260,7 +261,7 @@ class CompiledEngine:
         if recording.trial.has_users_code:
             self.publish()
             row = self._state.epochs_before * 7919 % len(task.examples)  # another one each time
-            task.compare(recording, iter([row]), 0.0)
+            compare(task, recording, iter([row]), 0.0)
 
 
 def _contents(optimizer: Optimizer) -> list[Any]:

@@ -14,6 +14,7 @@ from nn.data import Examples
 from nn.module import in_mode
 from nn.training.checks import check_model
 from nn.training.engine import ENGINES, replay_if_possible
+from nn.training.recording import record_task
 from nn.training.task import Task, graph_of, numbers_of, work_of
 
 TINY_JOB = 250_000  # units of `work_of`: the eager engine is done before the kernel could load
@@ -34,7 +35,7 @@ def predict(model: Callable[[Any], Any], X: Any, *, engine: str = "auto") -> Flo
         return numbers_of(task.example(i))
 
     def replayed() -> Floats:
-        return Tape(task.record()).rows(task.examples.rows, eagerly)
+        return Tape(record_task(task)).rows(task.examples.rows, eagerly)
 
     with in_mode(model, False):
         first = task.example(0) if engine != "compiled" else []  # a RecordError leaves no change

@@ -19,6 +19,7 @@ from nn.arrays import Floats
 from nn.data import Examples
 from nn.losses import Loss
 from nn.module import in_mode
+from nn.training.recording import record_task
 from nn.training.task import Task, graph_of, numbers_of, work_of
 
 # What each engine does in about a second, in the units of `work_of`.
@@ -62,7 +63,7 @@ class Cost:
         self._tape: Tape | None = None
         try:
             with in_mode(model, training=False):
-                recording = self._task.record(varied=varied)
+                recording = record_task(self._task, varied=varied)
             self._tape, results, graph = Tape(recording), recording.results, recording.nodes
         except RecordError:
             with evaluating(model, loss):

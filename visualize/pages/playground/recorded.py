@@ -16,6 +16,7 @@ from nn.labels import notation
 from nn.module import calls, in_mode
 from nn.structure import dotted, walk
 from nn.training.checks import refuse_stale_values
+from nn.training.recording import record_task
 from nn.training.task import Task
 from visualize.network.wiring import Unit, Wiring
 from visualize.pages.runtime.encoding import Encoding, Operations
@@ -59,11 +60,11 @@ class Recorded:
         self.model, self.examples = model, examples
         task = _OutputsAndLoss(model, examples, loss, [lambda prediction, y, loss: prediction])
         with in_mode(model, training=False):
-            self.evaluation = Pass(task.record(), examples)
+            self.evaluation = Pass(record_task(task), examples)
             with calls() as log:
                 prediction = model(examples.split(examples.numbers(0))[0])
         with in_mode(model, training=True):
-            self.training = Pass(task.record(keyed=True), examples)
+            self.training = Pass(record_task(task, keyed=True), examples)
         graph = topological_order(*self.training.results)
         refuse_stale_values((model, loss), graph, self.training.began)
         self.output_shape = np.array(prediction, dtype=object).shape
