@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from autograd_core.support.display import shorten
 from nn.labels import notation
 from visualize.palette import INK
 
@@ -83,11 +84,6 @@ def display(label: str) -> str:
     if found is None:
         return printable(label)
     return found[1] + "".join(notation("", None, int(digit)) for digit in found[2])
-
-
-def shorten(text: str, limit: int) -> str:
-    """`text`, cut to `limit` characters with an ellipsis."""
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def short_name(label: str, limit: int = LONGEST_LABEL) -> str:

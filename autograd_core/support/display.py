@@ -80,3 +80,8 @@ def plural(count: int, thing: str) -> str:
     ('1 value', '1,200 values')
     """
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def shorten(text: str, limit: int) -> str:
+    """`text`, cut to `limit` characters with an ellipsis."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"

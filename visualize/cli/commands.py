@@ -11,6 +11,7 @@ import typer
 from autograd_core import Value
 from autograd_core.graph import gradients
 from autograd_core.support.console import for_console
+from autograd_core.support.display import shorten
 from autograd_core.support.validation import check_choice
 from visualize.cli import course
 from visualize.expression import evaluate, functions, plain, read_values
@@ -20,7 +21,7 @@ from visualize.pages import stepper
 from visualize.pages.live import Live
 from visualize.pages.playground.builtin import built_in_playground
 from visualize.paper import PAGES
-from visualize.text import display, number, printable, shorten
+from visualize.text import display, number, printable
 
 app = typer.Typer(
     help="Learn and teach backpropagation. Start with: autograd-core demo",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from autograd_core import Value
+from autograd_core.support.display import shorten
 from autograd_core.support.validation import check_choice
 from nn import Neuron
 from nn.labels import Place, name_of
@@ -18,7 +19,7 @@ from visualize.graph.reading import SimplifiedGraph
 from visualize.graph.scene import Scene, ends
 from visualize.graph.wording import PLAIN, Style, Wording
 from visualize.paper import WINDOW, Page
-from visualize.text import FIGURES, TEXT_SIZE, display, shorten
+from visualize.text import FIGURES, TEXT_SIZE, display
 
 LEVELS = ("auto", "op", "neuron", "layer")
 

@@ -8,7 +8,7 @@ from itertools import count
 from autograd_core import Value
 from autograd_core import operations as ops
 from autograd_core.functions import softmax_output
-from autograd_core.support.display import plural
+from autograd_core.support.display import plural, shorten
 from nn.labels import notation
 from visualize.formulas.equations import is_rounded
 from visualize.formulas.rules import definition, op_name, saturated
@@ -17,7 +17,7 @@ from visualize.formulas.writing import write
 from visualize.graph.groups import Block, Group, neuron_of
 from visualize.graph.reading import Link
 from visualize.graph.scene import Box, Scene
-from visualize.text import LONGEST_LABEL, display, number, short_name, shorten
+from visualize.text import LONGEST_LABEL, display, number, short_name
 
 LONGEST_INLINE = 11  # a longer formula is given a name, for the formulas that use it
 MAX_OPERANDS = 2000  # in a formula that is written out

@@ -2,7 +2,8 @@
 
 import re
 
-from visualize.text import LONGEST_LABEL, shorten
+from autograd_core.support.display import shorten
+from visualize.text import LONGEST_LABEL
 
 WIDTHS = 14, 20, 26  # in letters; a tight title takes the first that needs only three lines
 

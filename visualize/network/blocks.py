@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 
-from autograd_core.support.display import plural
+from autograd_core.support.display import plural, shorten
 from nn import Sequential
 from nn.layers.shapes import shape_of
 from visualize import palette
@@ -14,7 +14,7 @@ from visualize.network.sheet import Point, Sheet, widest
 from visualize.network.tracing import ForwardPass, TracedLayer, shape_in_words
 from visualize.network.wording import Captions
 from visualize.picture import Picture
-from visualize.text import LINE_HEIGHT, Line, number, printable, shorten
+from visualize.text import LINE_HEIGHT, Line, number, printable
 
 GAP = 30  # between boxes, for an arrow
 LETTERS = 26  # in a line of a box

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from autograd_core import Value, logsumexp
 from autograd_core.graph import gradients, softmax_of
 from autograd_core.operations import sigmoid
-from autograd_core.support.display import plural
+from autograd_core.support.display import plural, shorten
 from autograd_core.support.validation import check_list, check_number, check_one_or_many
 from nn import bce, cross_entropy, mse, sequence_loss
 from nn.data import in_column_order
@@ -17,7 +17,7 @@ from nn.layers.shapes import is_nested, shape_of
 from nn.losses import Loss
 from nn.whole import as_cell
 from visualize.formulas.equations import equals
-from visualize.text import display, number, printable, shorten
+from visualize.text import display, number, printable
 
 LONGEST_NAME = 18
 

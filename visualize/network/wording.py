@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from autograd_core import Value
-from autograd_core.support.display import plural
+from autograd_core.support.display import plural, shorten
 from nn.labels import notation
 from visualize import palette
 from visualize.network.example import OutputNotes
 from visualize.network.wiring import Unit
-from visualize.text import Line, display, number, shorten
+from visualize.text import Line, display, number
 
 
 @dataclass

@@ -7,10 +7,11 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from autograd_core.support.display import shorten
 from autograd_core.support.imports import import_safely
 from visualize import palette
 from visualize.plots.inputs import check_limit
-from visualize.text import printable, shorten
+from visualize.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

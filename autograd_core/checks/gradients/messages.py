@@ -4,7 +4,10 @@ from autograd_core.checks.differences import Comparison
 from autograd_core.checks.gradients.report import Fault
 from autograd_core.checks.gradients.rules import Evidence, Rule
 from autograd_core.checks.reports import figure, listed
+from autograd_core.support.display import shorten
 from autograd_core.value import Value
+
+LONGEST = 120  # characters of a formula or a list of inputs
 
 
 def rule_fault(
@@ -18,7 +21,7 @@ def rule_fault(
     which = listed([names[k] for k in places], 4) + " together" * (len(places) > 1)
     slips = rule.slips(e.position)
     lines = [
-        f"The rule of {rule.op.name} is wrong, in {written(node)} at {_short(where)}.",
+        f"The rule of {rule.op.name} is wrong, in {written(node)} at {shorten(where, LONGEST)}.",
         f"It gives the slope {figure(e.given)} for {which}, but the right slope is {right}.",
         " Or: ".join(slips.values()),
     ]
@@ -34,8 +37,4 @@ def operand_names(node: Value) -> list[str]:
 
 
 def written(node: Value) -> str:
-    return _short(node.op.show(operand_names(node)) if node.op else node.label)
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 120 else text[:119] + "…"
+    return shorten(node.op.show(operand_names(node)) if node.op else node.label, LONGEST)

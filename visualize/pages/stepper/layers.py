@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from autograd_core.support.display import plural
+from autograd_core.support.display import plural, shorten
 from nn.labels import notation
 from visualize.formulas.equations import equals
 from visualize.graph.groups import Block, Group
 from visualize.graph.reading import SimplifiedGraph
-from visualize.text import LONGEST_LABEL, printable, shorten
+from visualize.text import LONGEST_LABEL, printable
 
 
 class LayerWords:
