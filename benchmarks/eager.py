@@ -89,14 +89,14 @@ def import_time():
     return min(map(float, runs))
 
 
-def network_row(sizes, examples):
+def network_row(sizes, examples, repeats):
     rng = random.Random(0)
     data = [([rng.gauss(0, 1) for _ in range(sizes[0])], rng.random()) for _ in range(examples)]
     ours, theirs = nn.MLP(sizes[0], sizes[1:], seed=0), micrograd.nn.MLP(sizes[0], sizes[1:])
     for p, q in zip(ours.parameters(), theirs.parameters(), strict=True):
         q.data = p.data
     name = f"a step of {'-'.join(map(str, sizes))} on {examples} examples"
-    return name, network_step, (ours, theirs), data, 1, 6
+    return name, network_step, (ours, theirs), data, repeats, 6
 
 
 def _rows(options):
@@ -107,8 +107,8 @@ def _rows(options):
         (f"a chain of {large:,} operations on Values", chain, kinds, large, 1, 3),
         ("that chain, with plain numbers", chain_with_numbers, kinds, large, 1, 3),
         (f"8 neurons on bare Values, {examples} examples", bare_neurons, kinds, examples, 3, 1.5),
-        network_row([2, 16, 16, 1], examples),
-        network_row([3, 4, 4, 1], examples),
+        network_row([2, 16, 16, 1], examples, 1),
+        network_row([3, 4, 4, 1], examples, 10),
     ]:
         answers = zip(*(work(side, size) for side in sides), strict=True)
         assert all(math.isclose(a, b, rel_tol=1e-9) for a, b in answers), name
