@@ -54,10 +54,8 @@ class Assembly:
         calls = np.zeros(len(code), CALL)
         calls["count"], calls["arity"] = code["count"], code["arity"]
         calls["out"], calls["start"] = code["out"] * width, code["start"]
-        loops, few = (
-            np.flatnonzero(~program.is_product),
-            (code["count"] < NARROW - 1) & (width == 1),
-        )
+        loops = np.flatnonzero(~program.is_product)
+        few = (code["count"] < NARROW - 1) & (width == 1)
         for same in equal_rows(code["kind"][loops], few[loops]):
             these = loops[same]
             op = program.ops[code["kind"][these[0]]]

@@ -229,8 +229,8 @@ def add_gradient(plan, frames, shard):
             load_own_columns(plan, frame, first)
             frame.loaded = -1 if plan.order else first
         if plan.first_key >= 0:
-            for r in range(count):
-                key = plan.key + row_number(plan.order, first + r)
+            for r in range(width):
+                key = plan.key + row_number(plan.order, first + min(r, count - 1))
                 memory[(ARGUMENT_SLOT + plan.n_columns) * width + r] = key
         run(frames, shard, count, plan.seed)
         losses = frame.memory + 8 * frame.output * width

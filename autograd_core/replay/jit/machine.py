@@ -136,7 +136,10 @@ class Evaluator:
 
     def __call__(self, numbers: Floats, rows: Floats) -> Floats:
         self._machine.weights.write(self._weights, numbers)
-        return self._machine.evaluate(self._weights, rows)
+        found = self._machine.evaluate(self._weights, rows)
+        if not np.isfinite(numbers).all():  # a product that skips zeros would hide 0 · ∞
+            found[:, -1] = 1
+        return found
 
 
 class MeanGradient:

@@ -43,7 +43,7 @@ def matrices(program: Program, data: Floats, trained: Ints) -> list[Matrix]:
         if op.role != "matmul":
             continue
         n, share = op.matrix.n_out, density[operands].mean()
-        pays = share * (2.5 * n + 40) + 4 < n and op.matrix.n_in >= 32
+        pays = share * (1.7 * n + 24) + 6 < n and op.matrix.n_in >= 32
         is_sparse[op.matrix] = is_sparse.get(op.matrix, True) and pays
     # 0 · ∞ is NaN, and only a trained weight is known to be finite.
     is_trained = np.zeros(len(program.is_number) + 1, bool)

@@ -50,7 +50,7 @@ def run_together(tasks: Sequence[Task]) -> None:
 
 
 class Pace:
-    """Whether a job is faster when shared. On two threads of one core, a short step is not."""
+    """Whether a job is faster when shared. A short step on distant cores is not."""
 
     def __init__(self) -> None:
         self._times, self._since_probe = {True: 0.0, False: 0.0}, 0

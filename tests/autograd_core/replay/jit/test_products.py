@@ -70,3 +70,12 @@ def test_validation_skips_zeros_and_is_right_where_there_are_none():
     first, last = model.layers
     a = np.tanh(x @ first.weights.T + first.biases) @ last.weights[0] + last.biases
     assert history.validation_cost[-1] == pytest.approx(((a - y) ** 2).mean(), rel=1e-12)
+
+
+def test_an_infinite_weight_is_not_hidden_by_an_input_that_is_always_zero():
+    x, model = np.eye(40, 64), nn.MLP(64, [32, 1], "tanh", seed=0)
+    model.layers[0].neurons[0].w[63].data = np.inf
+    options = {"loss": nn.mse, "optimizer": nn.SGD(model.parameters()), "engine": "compiled"}
+    with pytest.warns(nn.DivergenceWarning):
+        history = nn.fit(model, x, np.ones(40), epochs=2, batch_size=20, **options)
+    assert np.isnan(history.start_cost)
