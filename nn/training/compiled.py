@@ -12,8 +12,9 @@ import numpy as np
 from autograd_core.bulk import read_data
 from autograd_core.replay.jit import descent, kernel
 from autograd_core.replay.jit.machine import Evaluator, aligned
+from autograd_core.replay.origins import added_to
 from autograd_core.replay.program import Program
-from autograd_core.replay.purity import is_independent
+from autograd_core.replay.purity import Reach, is_independent
 from autograd_core.replay.recording import Floats, Ints
 from autograd_core.replay.watching import RecordError
 from autograd_core.support.garbage import gc_paused
@@ -21,6 +22,7 @@ from nn.module import in_mode
 from nn.optimizers import Optimizer, Snapshot
 from nn.training.eager import differentiate
 from nn.training.engine import Diverged, Job, Plan
+from nn.training.history import History
 from nn.training.recording import compare, record_task, rows_to_check
 from nn.training.rule import TracedRule, check_replayable
 from nn.training.task import Task, numbers_of
@@ -176,7 +178,7 @@ class CompiledEngine:
         return found
 
     def measure(self, task: Task) -> list[float]:
-        if id(task) not in self._evaluators:
+        if id(task) not in self._evaluators or self._is_outdated():
             self._evaluators[id(task)] = self._evaluator(task)
         if evaluator := self._evaluators[id(task)]:
             found = evaluator(self._row(kernel.WEIGHTS), task.examples.rows)
@@ -194,7 +196,7 @@ class CompiledEngine:
         recording = self._recording
         reach = recording.trial.reach
         try:
-            if self._is_keyed or "training" in reach.lines:
+            if self._is_keyed or "training" in reach.lines or self._is_outdated():
                 self.publish()
                 with in_mode(task.model, False):
                     recording = record_task(task)
@@ -233,8 +235,15 @@ class CompiledEngine:
 
     def is_hidden_from(self, callback: Callable[..., Any]) -> bool:
         if self._is_hidden is None:
-            self._is_hidden = is_independent(callback, self._recording.trial.reach)
+            others = self._recording.trial.reach, Reach(self.job.optimizer)
+            code = callback, added_to(History)
+            self._is_hidden = all(is_independent(code, other) for other in others)
         return self._is_hidden
+
+    def _is_outdated(self) -> bool:
+        """Whether the model reads the history, as a callback can let it, and that has grown."""
+        trial = self._recording.trial
+        return bool(self._is_hidden is False and trial.has_users_code and trial.changed())
 
     def release(self) -> Floats:
         if self._in_charge:
@@ -258,7 +267,7 @@ class CompiledEngine:
 
     def verify(self) -> None:
         recording, task = self._recording, self.job.task
-        if recording.trial.has_users_code:
+        if recording.trial.has_users_code and not self._is_outdated():
             self.publish()
             row = self._state.epochs_before * 7919 % len(task.examples)  # another one each time
             compare(task, recording, iter([row]), 0.0)

@@ -29,10 +29,8 @@ def differentiate(job: Job, batch: list[int], key: int, tick: Callable[[], None]
         if not math.isfinite(means[0]):
             raise Diverged(f"the cost became {means[0]}")
         if isinstance(loss, Value):
-            loss.backward()  # backward: it adds to what the examples before it left
+            (loss / len(batch)).backward()  # backward: it adds to what earlier examples left
         tick()
-    for p in job.optimizer.params:
-        p.grad /= len(batch)
     return means
 
 

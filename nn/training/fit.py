@@ -107,7 +107,7 @@ def fit(
         validation=replace(task, examples=held_out) if held_out else None,
         callback=callback,
         progress=progress,
-        schedule=as_schedule(schedule),
+        schedule=as_schedule(schedule, (model, loss)),
         shuffle=shuffle,
         seed=check_int("seed", seed, least=0),
         may_fall_back=engine == "auto",

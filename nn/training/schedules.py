@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core import Value
+from autograd_core.replay.purity import Reach, Trial, is_independent, reachable
 from autograd_core.support.validation import check_call, check_choice, check_non_negative
 from nn.arrays import Floats
 
@@ -16,18 +18,32 @@ SCHEDULES: dict[str, Schedule] = {
     "linear": lambda done: 1.0 - done,
     "cosine": lambda done: (1.0 + np.cos(np.pi * done)) / 2.0,
 }
+_AHEAD = (
+    ", but it is called ahead of the steps. Write it as a function of its argument, step / steps, "
+    "and do the rest in a callback."
+)
 
 
-def as_schedule(given: Any) -> Schedule | None:
-    """A name or the user's function of one number, as a function of an array."""
+def as_schedule(given: Any, trained: Any) -> Schedule | None:
+    """A name or the user's function of one number, as a function of an array.
+
+    Rates are worked out ahead of their steps. So the function may neither read the parameters, nor
+    change what the `trained` model and loss read.
+    """
     if given is None:
         return None
     if not callable(given):
         return SCHEDULES[check_choice("schedule, if it is not a function,", given, SCHEDULES)]
     check_call("schedule", given, 1, "step / steps")
+    if reachable(given, Value):
+        raise ValueError(f"The schedule uses the model or the optimiser{_AHEAD}")
+    is_apart = is_independent(given, Reach(trained))
 
     def rates(done: Floats) -> Floats:
+        trial = None if is_apart else Trial(trained)
         found = list(map(given, done.tolist()))
+        if trial and trial.put_back():
+            raise ValueError(f"The schedule changes what the model or the loss reads{_AHEAD}")
         if set(map(type, found)) != {float} or not 0 <= min(found) <= sum(found) < np.inf:
             pairs = zip(done.tolist(), found, strict=True)
             found = [check_non_negative(f"The schedule at {at:g}", rate) for at, rate in pairs]

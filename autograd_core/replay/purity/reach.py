@@ -28,7 +28,7 @@ from autograd_core.value import Value
 
 MAX_INSTALLED_FUNCTIONS = 150  # to inspect in installed packages; those further in are unknown
 
-_INSTALLED = *site.getsitepackages(), site.getusersitepackages()
+INSTALLED = *site.getsitepackages(), site.getusersitepackages()
 _ANY_ATTRIBUTE = {"__dict__", "attrgetter", "getattr", "parameters", "vars"}
 _CHANGES_VALUES = {"_data", "backward", "data", "grad", "requires_grad", "step", "zero_grad"}
 
@@ -123,7 +123,7 @@ class Reach(References):
 
     def _visit_function(self, f: FunctionType) -> None:
         source, code = origin(f.__globals__.get("__name__")), f.__code__
-        is_installed = source is Origin.USER and code.co_filename.startswith(_INSTALLED)
+        is_installed = source is Origin.USER and code.co_filename.startswith(INSTALLED)
         self._installed += is_installed
         too_many = is_installed and self._installed > MAX_INSTALLED_FUNCTIONS
         if source is Origin.UNKNOWN or too_many or reads_outside(f):

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import warnings
 import weakref
 
 import numpy as np
@@ -64,6 +65,32 @@ def using(thing, use):
     return lambda history: use(thing)
 
 
+def through_print(run):
+    lines = []
+
+    class Log:
+        def write(self, text):
+            lines.append(run.w.data)
+
+        def flush(self):
+            pass
+
+    sys.stdout = Log()
+    return lambda history: print() or lines[-1]
+
+
+def through_a_warning(run):
+    shown = []
+    warnings.simplefilter("always")
+    warnings.showwarning = lambda *_: shown.append(run.w.data)
+    return lambda history: warnings.warn("slow", stacklevel=1) or shown[-1]
+
+
+def a_listed_setting(run):
+    run.optimizer.betas = betas = [0.5, 0.9]
+    return adding_to(betas, 0)
+
+
 def adding_to(container, key):
     def callback(history):
         container[key] += 0.1
@@ -84,6 +111,12 @@ WAYS = {
     "the loaded modules": lambda run: (
         lambda history: sys.modules["__main__"].MODEL.parameters()[0].data
     ),
+    "a function's globals": lambda run: (
+        lambda history: using.__globals__["sys"].modules["__main__"].MODEL.parameters()[0].data
+    ),
+    "standard output": through_print,
+    "a warning": through_a_warning,
+    "a setting in a list": a_listed_setting,
     "a global": lambda run: assign_a_global,
     "a closure's variable": lambda run: run.rebind,
     "a shared list": lambda run: adding_to(run.listed, 0),
@@ -99,6 +132,7 @@ def numbers(way, engine, monkeypatch):
     run, seen = Run(), []
     monkeypatch.setattr(sys.modules[__name__], "gain", 1.0)
     monkeypatch.setattr("__main__.MODEL", run.model, raising=False)
+    monkeypatch.setattr(sys, "stdout", sys.stdout)  # so that it is put back
     options = {"loss": run.loss, "optimizer": run.optimizer, "epochs": 4, "seed": 0}
     history = nn.fit(run.model, X, Y, callback=watched(way(run), seen), engine=engine, **options)
     return [*seen, *history.cost, run.w.data]
@@ -125,6 +159,28 @@ def test_a_callback_on_the_history_alone_has_no_weights_written_back(monkeypatch
     monkeypatch.delattr("nn.training.compiled.CompiledEngine.release")
     expected, found = (numbers(way, e, monkeypatch) for e in ("eager", "compiled"))
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+def test_a_property_that_was_added_to_the_history_sees_the_run_too(monkeypatch):
+    def way(run):
+        monkeypatch.setattr(nn.History, "w", property(lambda _: run.w.data), raising=False)
+        return lambda history: history.w
+
+    expected, found = (numbers(way, e, monkeypatch) for e in ("eager", "compiled"))
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_a_loss_may_read_the_history_that_a_callback_has_kept(engine):
+    w, kept = ag.Value(1.0), []
+
+    def loss(a, y):
+        return a / (1 + (len(kept[0].cost) if kept else 0))
+
+    options = {"optimizer": nn.SGD([w], lr=0), "validation": ([0], [0]), "engine": engine}
+    history = nn.fit(lambda x: w, [0], [0], loss=loss, epochs=4, callback=kept.append, **options)
+    assert history.cost == pytest.approx([1, 1 / 2, 1 / 3, 1 / 4])
+    assert history.validation_cost == pytest.approx([1, 1 / 3, 1 / 4, 1 / 5])
 
 
 @pytest.mark.parametrize("engine", ["eager", "compiled"])

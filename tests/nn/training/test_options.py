@@ -233,3 +233,32 @@ def test_a_wrapper_keeps_the_order_of_its_models_columns(fit):
     fit(model, frame, X, loss=nn.mse, optimizer=nn.SGD(model.parameters()), epochs=1)
     for wrapper in nn.Sequential(model, softmax), lambda x: softmax(model(x)):
         assert (nn.predict(wrapper, frame[["c", "a", "b"]]) == nn.predict(wrapper, X)).all()
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_a_schedule_that_would_be_out_of_step_with_the_run_is_refused(engine):
+    w, temperature, table = Value(1.0), {"t": 1.0}, np.array([1.0, 0.5])
+    optimizer = nn.SGD([w], lr=0.1)
+
+    def fit(schedule):
+        options = {"optimizer": optimizer, "epochs": 2, "engine": engine, "schedule": schedule}
+        nn.fit(lambda x: w * temperature["t"], [0], [0], loss=lambda a, y: a, **options)
+
+    for schedule, cause in [
+        (lambda done: min(1, optimizer.steps / 100), "uses the model or the optimiser"),
+        (lambda done: abs(w.data), "uses the model or the optimiser"),
+        (lambda done: temperature.update(t=done) or 1.0, "changes what the model or the loss"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            fit(schedule)
+        assert (w.data, temperature) == (1.0, {"t": 1.0})
+    fit(lambda done: table[int(2 * done)] * temperature["t"])
+    assert w.data == pytest.approx(1 - 0.1 - 0.05)
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_a_mean_gradient_is_finite_where_the_sum_would_not_be(engine):
+    w = Value(0.0)
+    options = {"optimizer": nn.SGD([w], lr=1e-308), "epochs": 1, "engine": engine}
+    nn.fit(lambda x: w * x[0], [1.5e308, 1.5e308], [0, 0], loss=lambda a, y: a, **options)
+    assert w.data == pytest.approx(-1.5)
