@@ -235,7 +235,9 @@ class CompiledEngine:
 
     def is_hidden_from(self, callback: Callable[..., Any]) -> bool:
         if self._is_hidden is None:
-            others = self._recording.trial.reach, Reach(self.job.optimizer)
+            held = _attributes(self.job.optimizer).items()
+            settings = [x for name, x in held if name not in ("params", "_state", "counts")]
+            others = self._recording.trial.reach, Reach(settings)
             code = callback, added_to(History)
             self._is_hidden = all(is_independent(code, other) for other in others)
         return self._is_hidden
@@ -273,11 +275,15 @@ class CompiledEngine:
             compare(task, recording, iter([row]), 0.0)
 
 
+def _attributes(optimizer: Optimizer) -> dict[str, Any]:
+    state: Any = object.__getstate__(optimizer)  # its __dict__ or None, and its slots
+    return {**(state[0] or {}), **state[1]}
+
+
 def _contents(optimizer: Optimizer) -> list[Any]:
     """A copy of all that it and its parameters hold. What cannot be compared equals nothing."""
     found: list[Any] = [type(optimizer), read_data(optimizer.params)]
-    attributes: Any = object.__getstate__(optimizer)  # its __dict__ or None, and its slots
-    for name, x in ((attributes[0] or {}) | attributes[1]).items():
+    for name, x in _attributes(optimizer).items():
         if name == "_state":  # the array that was published; or rows, which may be lists
             x = (id(x), x) if isinstance(x, np.ndarray) else list(map(tuple, x))
         elif name in ("params", "counts") or _is_list_of_numbers(x):
