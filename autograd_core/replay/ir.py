@@ -70,7 +70,7 @@ class Graph:
         self.numbers[len(recording.nodes) :] = recording.numbers
         for kind, op in [*leaves.items(), *enumerate(recording.ops)]:
             nodes = np.flatnonzero(recording.kinds == kind)
-            if isinstance(op, Op) and op.arity is None:
+            if len(nodes) and nodes[0] in recording.lists:
                 lists = [recording.lists[node] for node in nodes.tolist()]
                 for same in groups(map(len, lists)):
                     self.define(nodes[same], op, np.array([lists[i] for i in same]))

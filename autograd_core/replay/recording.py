@@ -37,7 +37,7 @@ class Recording:
     """The graph of `f`. Nodes are numbered in topological order, and the plain numbers follow.
 
     kinds      for each node
-    operands   three for each node, or −1; `lists` has them for a node that takes any number
+    operands   three for each node, or −1; `lists` has them for an operation that may take more
     numbers    of the nodes of kind NUMBER
     first_own  the first node that the run made
     varied     leaves that `f` closes over, but which are to be further arguments of the replay
@@ -157,7 +157,8 @@ class Recording:
         self.numbers: Floats = bits.view(np.float64)
         self.kinds = np.concatenate([kinds, np.full(len(bits), NUMBER)])
         self.operands = np.full((len(self.kinds), 3), -1)
-        is_list = np.array([*(op.arity is None for op in self.ops), False, False])[kinds[first:]]
+        takes_more = [op.arity is None or op.arity > 3 for op in self.ops]
+        is_list = np.array([*takes_more, False, False])[kinds[first:]]
         for column in range(3):
             chosen = np.flatnonzero((counts > column) & ~is_list)
             self.operands[first + chosen, column] = flat[starts[chosen] + column]
@@ -185,7 +186,7 @@ class Recording:
         computed = np.flatnonzero(self.kinds >= 0)
         for node, a, b, c in zip(computed.tolist(), *self.operands[computed].T.tolist()):  # noqa: B905
             op: Any = self.nodes[node].op
-            if op.arity is None:
+            if node in self.lists:
                 found[node] = op.evaluate([found[i] for i in self.lists[node].tolist()])
             else:
                 found[node] = op.evaluate((found[a], found[b], found[c])[: op.arity])

@@ -18,6 +18,7 @@ from oracle import KINKED, SMOOTH, apply, graphs
 import autograd_core as ag
 import nn
 from autograd_core import RecordError, Value
+from autograd_core.op import Op
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Recording
 from autograd_core.support.garbage import gc_paused
@@ -344,3 +345,9 @@ def test_a_fit_frees_its_copy_of_the_data_without_waiting_for_the_collector(engi
     with gc_paused():
         trained(linear, engine, batch_size=8, validation=(X, Y))
         assert count() == before
+
+
+def test_an_operation_with_more_than_three_operands():
+    pairs = Op("pairs", lambda a, b, c, d: a * b + c * d, lambda a, b, c, d, out: (b, a, d, c))
+    assert ag.record(pairs, 0, 0, 0, 0).value_and_grad(1, 2, 3, 4) == (14, [2, 1, 4, 3])
+    assert_engines_agree(custom(lambda m, x: pairs(m.b, x[0], m.w[0], x[1])), batch_size=5)
