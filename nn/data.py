@@ -103,8 +103,14 @@ class Examples:
 def remember_columns(model: Any, names: Sequence[str] | None, target_names: Names = None) -> None:
     """Note on a Module or a function the columns that it is trained on. None changes nothing."""
     for attribute, given in (("feature_names_in_", names), ("target_names_", target_names)):
-        if given is not None:
+        if given is not None and not _has_names(model, attribute, given):
             _attributes(model)[attribute] = list(given)
+
+
+def _has_names(model: Any, attribute: str, names: Sequence[str]) -> bool:
+    """A new list of the same names would look like a change to the model."""
+    known = _attributes(model).get(attribute)
+    return isinstance(known, list) and known == list(names)
 
 
 def columns_of(model: Any) -> Names:

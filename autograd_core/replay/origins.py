@@ -47,12 +47,6 @@ def origin(module: str | None) -> Origin:
     return Origin.UNKNOWN if _has_native_code(parts[0]) else Origin.USER
 
 
-def added_to(kind: type) -> list[object]:
-    """The methods and properties that a user has put into a library's class."""
-    functions = (getattr(member, "fget", member) for member in vars(kind).values())
-    return [f for f in functions if origin(getattr(f, "__module__", "builtins")) is Origin.USER]
-
-
 def _is_shadowed(name: str) -> bool:
     """Whether a file of the user's, such as `test.py`, has the name of a standard module."""
     file = getattr(sys.modules.get(name), "__file__", None)

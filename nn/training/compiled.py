@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from itertools import compress, repeat
 from operator import is_
@@ -9,20 +10,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd_core.bulk import read_data
+from autograd_core import Value
+from autograd_core.bulk import write_data
+from autograd_core.replay.barrier import StaleValues
 from autograd_core.replay.jit import descent, kernel
 from autograd_core.replay.jit.machine import Evaluator, aligned
-from autograd_core.replay.origins import added_to
+from autograd_core.replay.origins import is_ours
 from autograd_core.replay.program import Program
-from autograd_core.replay.purity import Reach, is_independent
 from autograd_core.replay.recording import Floats, Ints
 from autograd_core.replay.watching import RecordError
 from autograd_core.support.garbage import gc_paused
+from autograd_core.support.interrupts import uninterrupted
 from nn.module import in_mode
-from nn.optimizers import Optimizer, Snapshot
-from nn.training.eager import differentiate
+from nn.training.eager import differentiate, write_gradient
 from nn.training.engine import Diverged, Job, Plan
-from nn.training.history import History
+from nn.training.lending import Loan, progress_of, settings_of
 from nn.training.recording import compare, record_task, rows_to_check
 from nn.training.rule import TracedRule, check_replayable
 from nn.training.task import Task, numbers_of
@@ -66,7 +68,9 @@ class CompiledEngine:
         self._gradient = np.zeros(len(job.optimizer.params))  # the last epoch's
         self._epochs_done, self._in_charge = 0, False
         self._recording: Any = None
-        self._is_hidden: bool | None = None
+        self._loan: Loan | None = None
+        self._is_lent = self._was_lent = False
+        self._failed_loans = self._epochs_to_wait = 0  # in a row; and before the next is tried
         with gc_paused():
             self._record()
             self._read_optimizer()
@@ -105,6 +109,7 @@ class CompiledEngine:
             rows = rows[:1]
         rows = np.broadcast_to(np.array(rows, float), (len(numbers), optimizer.remembers))
         self._read = read = _Optimizer(np.array(numbers), rows, np.array(counts), steps)
+        self._lr = optimizer.lr
         self._rule = rule = TracedRule(optimizer, read.counts[moving], self._scheduled)
         arrays = self._descent.begin(rule, rule.n_state, rule.n_factors, self.job.clip_norm)
         table, state = arrays.table, arrays.table[self._descent.state_rows]
@@ -222,30 +227,55 @@ class CompiledEngine:
         return all_numbers
 
     def publish(self) -> None:
-        if not self._in_charge:
-            return
-        state, optimizer = self._sound(), self.job.optimizer
-        taken = state.steps_before + state.step
-        rows, counts = self._read.state.copy(), self._read.counts.copy()
-        for column, row in enumerate(range(kernel.STATE, kernel.STATE + optimizer.remembers)):
-            rows[self._moving, column] = self._row(row)
-        counts[self._moving] += taken
-        steps = self._read.steps + taken
-        optimizer.restore(Snapshot(self.parameters()(), rows, counts.tolist(), steps))
+        uninterrupted(self._publish)
 
-    def is_hidden_from(self, callback: Callable[..., Any]) -> bool:
-        if self._is_hidden is None:
-            held = _attributes(self.job.optimizer).items()
-            settings = [x for name, x in held if name not in ("params", "_state", "counts")]
-            others = self._recording.trial.reach, Reach(settings)
-            code = callback, added_to(History)
-            self._is_hidden = all(is_independent(code, other) for other in others)
-        return self._is_hidden
+    def _publish(self) -> None:
+        if self._loan is not None:
+            self._loan.settle()
+            self._loan = None
+        if self._in_charge and not self._is_lent:  # what a callback has changed stays changed
+            write_data(self._params, self.parameters()())
+            self._write_optimizer()
+
+    def _write_optimizer(self) -> None:
+        state, optimizer, read = self._sound(), self.job.optimizer, self._read
+        taken, rows, counts = state.steps_before + state.step, read.state.copy(), read.counts.copy()
+        for column in range(rows.shape[1]):
+            rows[self._moving, column] = self._row(kernel.STATE + column)
+        counts[self._moving] += taken
+        found = {"state": rows, "counts": counts.tolist(), "steps": read.steps + taken}
+        for name, x in found.items():
+            setattr(optimizer, name, x)
+
+    def _fetch(self, places: list[int]) -> tuple[list[float], list[float]]:
+        table, homes = self._sound().arrays.table, self._home[places]
+        return table[kernel.WEIGHTS, homes].tolist(), table[kernel.LAST_GRADIENT, homes].tolist()
 
     def _is_outdated(self) -> bool:
         """Whether the model reads the history, as a callback can let it, and that has grown."""
         trial = self._recording.trial
-        return bool(self._is_hidden is False and trial.has_users_code and trial.changed())
+        return bool(self._was_lent and trial.has_users_code and trial.is_outdated())
+
+    def lend(self) -> None:
+        self._was_lent, self._epochs_to_wait = True, self._epochs_to_wait - 1
+        if self._epochs_to_wait < 0:
+            self._loan = self._loan or self._new_loan()
+        if self._loan is not None:
+            self._loan.open()
+            self._is_lent = True
+        else:
+            write_gradient(self._params, self.release())
+
+    def _new_loan(self) -> Loan | None:
+        """A barrier is a subclass, and none is made of a user's class."""
+        optimizer, moving = self.job.optimizer, [self._params[i] for i in self._moving.tolist()]
+        if set(map(type, moving)) != {Value} or not is_ours(type(optimizer).__module__):
+            self._epochs_to_wait = sys.maxsize
+            return None
+        fixed = [
+            v for i, v in enumerate(self._watched) if i >= len(self._params) or not self._flags[i]
+        ]
+        return Loan(optimizer, StaleValues(moving, self._fetch), fixed, self._write_optimizer)
 
     def release(self) -> Floats:
         if self._in_charge:
@@ -253,19 +283,37 @@ class CompiledEngine:
             self._gradient[:] = 0.0
             self._gradient[self._moving] = self._row(kernel.LAST_GRADIENT)
             self._epochs_done = self._state.epochs_before + len(self.finished()[1])
-            self._in_charge, self._released = False, _contents(self.job.optimizer)
+            self._in_charge, self._released = False, self._contents()
         return self._gradient
 
+    def _contents(self) -> list[Any]:
+        return [settings_of(self.job.optimizer), progress_of(self.job.optimizer)]
+
     def resume(self) -> None:
-        recording, optimizer = self._recording, self.job.optimizer
+        is_outdated = self._recording.trial.is_outdated()
+        if self._is_lent:
+            if not is_outdated and self._loan and self._loan.close():
+                self._is_lent, self._failed_loans = False, 0
+                self._read_rate()
+                return
+            # A callback that uses most of the run is served more quickly without barriers.
+            self._epochs_to_wait = 2**self._failed_loans - 1
+            self._failed_loans += 1
+            self.release()
+            self._is_lent, self._released = False, []
         flags = [v.requires_grad for v in self._watched]
-        is_same = flags == self._flags and optimizer.params == self._params
-        if not is_same or recording.trial.changed():
+        if is_outdated or flags != self._flags or self.job.optimizer.params != self._params:
             self._record()
-        elif self._descent.weights.is_fixed and _contents(optimizer) == self._released:
+        elif self._descent.weights.is_fixed and self._contents() == self._released:
             self._in_charge = True  # the table still holds what the Values do
+            self._read_rate()
             return
         self._read_optimizer()
+
+    def _read_rate(self) -> None:
+        if self._lr != self.job.optimizer.lr:
+            self._lr = self.job.optimizer.lr
+            self._descent.read_rule()
 
     def verify(self) -> None:
         recording, task = self._recording, self.job.task
@@ -273,26 +321,3 @@ class CompiledEngine:
             self.publish()
             row = self._state.epochs_before * 7919 % len(task.examples)  # another one each time
             compare(task, recording, iter([row]), 0.0)
-
-
-def _attributes(optimizer: Optimizer) -> dict[str, Any]:
-    state: Any = object.__getstate__(optimizer)  # its __dict__ or None, and its slots
-    return {**(state[0] or {}), **state[1]}
-
-
-def _contents(optimizer: Optimizer) -> list[Any]:
-    """A copy of all that it and its parameters hold. What cannot be compared equals nothing."""
-    found: list[Any] = [type(optimizer), read_data(optimizer.params)]
-    for name, x in _attributes(optimizer).items():
-        if name == "_state":  # the array that was published; or rows, which may be lists
-            x = (id(x), x) if isinstance(x, np.ndarray) else list(map(tuple, x))
-        elif name in ("params", "counts") or _is_list_of_numbers(x):
-            x = list(x)
-        elif not isinstance(x, (int, float, str)):
-            x = object()
-        found += name, x
-    return found
-
-
-def _is_list_of_numbers(x: object) -> bool:
-    return isinstance(x, (list, tuple)) and set(map(type, x)) <= {int, float}

@@ -78,11 +78,11 @@ class Engine(Protocol):
     def publish(self) -> None:
         """Bring the model and the optimiser up to date."""
 
-    def is_hidden_from(self, callback: Callable[..., Any]) -> bool:
-        """Whether this can neither see nor change the run, and so needs no `release`."""
+    def lend(self) -> None:
+        """Let a callback see and change anything until `resume`, and the gradient in `.grad`."""
 
     def release(self) -> Floats:
-        """Publish, and let others change anything until `resume`. Gives the epoch's gradient."""
+        """Publish, and leave the run to others until `resume`. Gives the epoch's gradient."""
 
     def resume(self) -> None:
         """Take on what has changed. A RecordError if this engine cannot go on."""

@@ -146,12 +146,8 @@ class Loop:
         return reason or "epochs"
 
     def _call_back(self, callback: Callable[[History], object], is_last: bool) -> None:
-        if self.engine.is_hidden_from(callback):
-            callback(self.history)
-            return
         model, examples = self.job.task.model, self.job.task.examples
-        for p, g in zip(self.job.optimizer.params, self.engine.release().tolist(), strict=True):
-            p.grad = g if p.requires_grad else 0.0
+        self.engine.lend()
         remember_columns(model, examples.columns, examples.target_columns)
         callback(self.history)
         if isinstance(model, Module) and not model.training:

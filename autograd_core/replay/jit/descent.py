@@ -10,7 +10,7 @@ import functools
 import math
 import time
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,6 +85,22 @@ class Descent:
         self._step_work = program.work * max(batch_size, LANES) + 16 * self.weights.n_trained
         self._rounds = max(1, PAUSE * math.ceil(batch_size / self._round_size) // self._step_work)
         self.rows_per_pause = self._rounds * self._round_size
+        self._plan = np.zeros(1, kernel.PLAN)
+        _fill(
+            self._plan,
+            data=self.data,
+            n_rows=len(self.data),
+            n_columns=self.data.shape[1],
+            batch_size=batch_size,
+            rounds=self._rounds,
+            round_size=self._round_size,
+            stride=len(self.weights.nodes),
+            n_trained=self.weights.n_trained,
+            copies=self.weights.copies,
+            n_copies=len(self.weights.copies),
+            shards=self.shards,
+            give_way=give_way(),
+        )
 
     def _assemble(self, program: Program, width: int, skipping: list[Matrix]) -> bool:
         """Lay out the weights and the frames. Gives whether a layer is split among the shards."""
@@ -107,11 +123,25 @@ class Descent:
 
     def begin(self, rule: Rule, n_state: int, n_factors: int, clip_norm: float | None) -> State:
         """Take on a rule. Gives a state of zeros, for the caller to fill."""
-        self._update = Update(rule, n_state, n_factors, self.shards, clip_norm is not None)
-        self._clip_norm = math.inf if clip_norm is None else clip_norm
+        self._trace = functools.partial(
+            Update, rule, n_state, n_factors, self.shards, clip_norm is not None
+        )
+        self.read_rule()
         self.state_rows = slice(kernel.STATE, kernel.STATE + n_state)
         table = aligned(self.state_rows.stop + self.shards, len(self.weights.nodes))
+        _fill(
+            self._plan,
+            n_factors=n_factors,
+            first_gradient=self.state_rows.stop,
+            clip_norm=math.inf if clip_norm is None else clip_norm,
+        )
         return State.at_start(table)
+
+    def read_rule(self) -> None:
+        """Take on the rule's numbers, such as the learning rate, as they stand."""
+        update = self._trace()
+        self._numbers = np.array(update.numbers)
+        _fill(self._plan, update=update.address, numbers=self._numbers)
 
     def supply(self, state: State, gradient: Floats, cost: float, score: float) -> None:
         """Give the next step its gradient, and its shares of the epoch's sums, from elsewhere."""
@@ -121,39 +151,18 @@ class Descent:
 
     def run(self, state: State, epochs: Epochs, last_step: int) -> int:
         """Go on towards the last step, for a moment. Gives the kernel's reason for stopping."""
-        numbers = np.array(self._update.numbers)
         signals = np.zeros(kernel.CLAIMS + 16 * self.shards, np.int64)
-        arrays = {
-            "data": self.data,
-            "orders": epochs.orders,
-            "factors": epochs.factors,
-            "epochs": epochs.results,
-            "table": state.table,
-            "copies": self.weights.copies,
-            "numbers": numbers,
-            "signals": signals,
-        }
-        fields = {
-            "n_rows": len(self.data),
-            "n_columns": self.data.shape[1],
-            "batch_size": self.batch_size,
-            "first_key": -1 if epochs.first_key is None else epochs.first_key,
-            "n_factors": epochs.factors.shape[1],
-            "last_step": last_step,
-            "rounds": self._rounds,
-            "round_size": self._round_size,
-            "stride": state.table.shape[1],
-            "n_trained": self.weights.n_trained,
-            "first_gradient": self.state_rows.stop,
-            "n_copies": len(self.weights.copies),
-            "update": self._update.address,
-            "shards": self.shards,
-            "give_way": give_way(),
-            "clip_norm": self._clip_norm,
-        }
-        fields |= {name: array.ctypes.data for name, array in arrays.items() if array is not None}
-        names, frames = kernel.PLAN.names or (), self._frames.records
-        plan = np.array([tuple(fields.get(name, 0) for name in names)], kernel.PLAN)
+        plan, frames = _copy(self._plan), self._frames.records
+        _fill(
+            plan,
+            orders=0 if epochs.orders is None else epochs.orders,
+            factors=epochs.factors,
+            epochs=epochs.results,
+            first_key=-1 if epochs.first_key is None else epochs.first_key,
+            table=state.table,
+            signals=signals,
+            last_step=last_step,
+        )
 
         def assist(own: int, keep_alive: object = signals) -> None:
             kernel.assist(plan, frames, own)
@@ -170,6 +179,16 @@ class Descent:
         if is_long and state.step > step:
             self._pace.note(shares, (time.perf_counter() - began) / (state.step - step))
         return int(outcome)
+
+
+def _fill(records: NDArray[np.void], **fields: Any) -> None:
+    """Set some fields. An array stands for its address."""
+    for name, x in fields.items():
+        records[name] = x.ctypes.data if isinstance(x, np.ndarray) else x
+
+
+def _copy(records: NDArray[np.void]) -> NDArray[np.void]:
+    return records.view(np.int64).copy().view(records.dtype)
 
 
 def _shards(program: Program, batch_size: int) -> int:

@@ -48,6 +48,7 @@ class Registers(NamedTuple):
     sums: int  # how many a product may fill with partial sums
 
 
+@functools.cache
 def registers() -> Registers:
     features = processor()[1].split(",")
     if "+avx512f" in features:

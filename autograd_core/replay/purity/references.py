@@ -78,7 +78,7 @@ class References:
 
     def _add_items(self, holder: Any, items: Iterable[Any]) -> None:
         items = tuple(items)
-        kinds = set(map(type, items))
+        kinds = {Value if issubclass(kind, Value) else kind for kind in set(map(type, items))}
         if Value in kinds:
             self._holders_of_values.append((holder, items))
         if not kinds <= _ATOMS:

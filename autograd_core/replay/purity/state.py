@@ -24,12 +24,16 @@ _IMMUTABLE = float, int, bool, str, bytes, np.generic
 
 
 class Mutable(NamedTuple):
-    """What can change in `owner`. `read` gives it as a flat tuple, which `write` takes."""
+    """What can change in `owner`. `read` gives it as a flat tuple, which `write` takes.
+
+    `container` is a list, a dict or an array that holds all of it, if there is one.
+    """
 
     owner: Any
     read: Callable[[], tuple[Any, ...]]
     write: Callable[[tuple[Any, ...]], None]
     names: Callable[[tuple[Any, ...], tuple[Any, ...]], list[str]] = lambda old, new: []
+    container: Any = None
 
 
 def same(old: tuple[Any, ...], new: tuple[Any, ...]) -> bool:
@@ -45,7 +49,8 @@ def of_contents(thing: Any) -> Mutable | None:
     """The state of a container, an array or a random generator; None for anything else."""
     kind = next((base for base in _CONTAINERS if issubclass(type(thing), base)), None)
     if kind is not None:  # a subclass's own methods are the user's code, and are not run
-        return Mutable(thing, lambda: _items(kind, thing), partial(_refill, kind, thing))
+        found = Mutable(thing, lambda: _items(kind, thing), partial(_refill, kind, thing))
+        return found._replace(container=thing) if kind in (list, dict) else found
     if isinstance(thing, np.ndarray):
         return _of_array(thing) if thing.flags.writeable else None
     if isinstance(thing, random.Random):
@@ -98,9 +103,9 @@ def _of_array(thing: Any) -> Mutable:
             thing[...] = np.frombuffer(state[0], thing.dtype).reshape(thing.shape)
 
     plain = np.asarray(thing)
-    return Mutable(
-        thing, lambda: (*plain.flat,) if plain.dtype.hasobject else (plain.tobytes(),), write
-    )
+    if plain.dtype.hasobject:
+        return Mutable(thing, lambda: (*plain.flat,), write, container=plain)
+    return Mutable(thing, lambda: (plain.tobytes(),), write)
 
 
 def _of_frame(thing: Any) -> Mutable:
@@ -140,7 +145,7 @@ def of_namespace(owner: Any, space: dict[str, Any], only: Iterable[str] | None =
             del space[name]
 
     if only is None:
-        return of_variables(owner, lambda: space, put)
+        return of_variables(owner, lambda: space, put)._replace(container=space)
     return of_variables(owner, lambda: {name: space[name] for name in only if name in space}, put)
 
 

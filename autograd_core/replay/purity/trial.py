@@ -21,6 +21,7 @@ from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from autograd_core.replay.purity.bytecode import Line
+from autograd_core.replay.purity.inventory import Inventory
 from autograd_core.replay.purity.reach import Reach
 from autograd_core.replay.purity.state import GENERATORS, Mutable, same
 from autograd_core.replay.watching import DRAW, RecordError, error_at
@@ -60,6 +61,7 @@ class Trial:
     def __init__(self, f: Any) -> None:
         self.reach = Reach(f)
         self._start = [(state, state.read()) for state in self.reach.states]
+        self._inventory: Inventory | None = None
         self._hazards: dict[Line | None, list[tuple[Any, str]]] = {}
         for thing, what in self.reach.hazards:
             for line, holder in self.reach.uses(thing):
@@ -71,6 +73,22 @@ class Trial:
 
     def changed(self) -> list[tuple[Mutable, tuple[Any, ...]]]:
         return [(state, old) for state, old in self._start if not same(old, state.read())]
+
+    def is_outdated(self) -> bool:
+        """Whether anything has changed that a recording depends on. It is quick to ask again."""
+        if self._inventory is None or not self._inventory.is_unchanged():
+            contained = [pair for pair in self._start if pair[0].container is not None]
+            if not all(same(old, state.read()) for state, old in contained):
+                return True
+            self._inventory = Inventory([state.container for state, _ in contained])
+            # A recording cannot read a Value's numbers, but for these two.
+            reads_values = not {"_data", "requires_grad"}.isdisjoint(self.reach.lines)
+            self._others = [
+                (state, old)
+                for state, old in self._start
+                if state.container is None and (reads_values or state.owner is not None)
+            ]
+        return not all(same(old, state.read()) for state, old in self._others)
 
     def put_back(self) -> list[tuple[Mutable, tuple[Any, ...], list[str]]]:
         """Undo each change. Gives the states that had changed, and the variables' names."""

@@ -1,15 +1,21 @@
 """A callback sees and changes the same run on both engines, by whatever way it gets at it."""
 
+import copy
 import functools
+import gc
+import pickle
 import sys
 import warnings
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import autograd_core as ag
 import nn
+from nn.training import compiled
 
 X = np.random.default_rng(0).normal(size=(12, 2))
 Y = X @ [1.0, -2.0]
@@ -20,7 +26,8 @@ class Run:
     """A model whose loss reads a global, a closure's variable, a list and an array."""
 
     def __init__(self):
-        self.model = model = nn.Sequential(nn.Layer(2, 3, "tanh", seed=0), nn.Dropout(0.0))
+        self.layer = nn.Layer(2, 3, "tanh", seed=0)
+        self.model = model = nn.Sequential(self.layer, nn.Dropout(0.0))
         self.optimizer = nn.Adam(model.parameters(), lr=0.1)
         self.listed, self.array = listed, array = [1.0], np.ones((2, 2))
         factor = 1.0
@@ -114,6 +121,10 @@ WAYS = {
     "a function's globals": lambda run: (
         lambda history: using.__globals__["sys"].modules["__main__"].MODEL.parameters()[0].data
     ),
+    "a format string": lambda run: using(
+        lambda: 0,
+        lambda f: float("{.__globals__[sys].modules[__main__].W.data}".format(f)),  # noqa: UP032
+    ),
     "standard output": through_print,
     "a warning": through_a_warning,
     "a setting in a list": a_listed_setting,
@@ -132,6 +143,7 @@ def numbers(way, engine, monkeypatch):
     run, seen = Run(), []
     monkeypatch.setattr(sys.modules[__name__], "gain", 1.0)
     monkeypatch.setattr("__main__.MODEL", run.model, raising=False)
+    monkeypatch.setattr("__main__.W", run.w, raising=False)
     monkeypatch.setattr(sys, "stdout", sys.stdout)  # so that it is put back
     options = {"loss": run.loss, "optimizer": run.optimizer, "epochs": 4, "seed": 0}
     history = nn.fit(run.model, X, Y, callback=watched(way(run), seen), engine=engine, **options)
@@ -144,21 +156,123 @@ def test_a_callback_that_can_get_at_the_run_finds_it_up_to_date(way, monkeypatch
     np.testing.assert_allclose(found, expected, rtol=1e-7)
 
 
-def test_a_callback_on_the_history_alone_has_no_weights_written_back(monkeypatch):
-    def way(run):
-        lowest = 1e9
+def assigning(holder, name, new):
+    return lambda run: setattr(holder(run), name, new(run))
+
+
+def replacing_a_weight(new):
+    def act(run):
+        weights = run.layer.neurons[0].w
+        list.__setitem__(weights, 0, new(run.w))
+
+    return act
+
+
+def on_threads(run):
+    with ThreadPoolExecutor(3) as pool:
+        return sum(pool.map(lambda p: p.data + p.grad, run.params))
+
+
+def fitting(run):
+    options = {"loss": run.loss, "optimizer": nn.SGD(run.params, lr=0.01), "engine": "compiled"}
+    return nn.fit(run.model, X, Y, epochs=2, callback=lambda _: run.w.data, **options).cost[-1]
+
+
+def after_setting_a_weight(use):
+    def act(run):
+        run.w.data = 0.25
+        return use(run)
+
+    return act
+
+
+ACTS = {
+    "read a weight": lambda run: run.w.data + run.w.grad,
+    "read them all": lambda run: sum(p.data + p.grad for p in run.params),
+    "read them on threads": on_threads,
+    "compute with a weight": lambda run: (ag.Value(2.0) * run.w).data,
+    "set a weight": assigning(lambda run: run.w, "data", lambda run: 0.25),
+    "set a weight, then read all": after_setting_a_weight(lambda run: run.layer.weights.sum()),
+    "set a weight, then the steps": after_setting_a_weight(lambda run: run.optimizer.steps),
+    "freeze a weight": assigning(lambda run: run.w, "requires_grad", lambda run: False),
+    "put its number in its place": replacing_a_weight(lambda w: w.data),
+    "put a copy in its place": replacing_a_weight(lambda w: w.detach()),
+    "set the rate": assigning(lambda run: run.optimizer, "lr", lambda run: run.optimizer.lr / 2),
+    "set the rate to 0": assigning(lambda run: run.optimizer, "lr", lambda run: 0),
+    "set the betas": assigning(lambda run: run.optimizer, "betas", lambda run: (0.5, 0.6)),
+    "set the counts": assigning(lambda run: run.optimizer, "counts", lambda run: [0] * 9),
+    "reset the state": assigning(lambda run: run.optimizer, "state", lambda run: [(0.0,) * 3] * 9),
+    "read the state": lambda run: run.optimizer.state[0][0] + run.optimizer.counts[0],
+    "take a step": lambda run: run.optimizer.step(),
+    "copy the optimiser": lambda run: copy.deepcopy(run.optimizer).state[0][0],
+    "pickle a weight": lambda run: pickle.loads(pickle.dumps(run.w)).data,
+    "make one of a weight's type": lambda run: (type(run.w)(2.0) * run.w).data,
+    "predict": lambda run: nn.predict(run.model, X, engine="compiled").sum(),
+    "record": lambda run: ag.record(lambda x: ag.dot(run.params, [x] * 9), 1.0)(2.0),
+    "fit": fitting,
+}
+
+
+@pytest.mark.parametrize("epochs", [(3,), (2, 3, 6), range(8)], ids=str)
+@pytest.mark.parametrize("act", ACTS)
+def test_what_a_callback_does_at_some_epochs_has_the_eager_effect(act, epochs):
+    def numbers(engine):
+        run, seen = Run(), []
+        run.params = run.model.parameters()
 
         def callback(history):
-            nonlocal lowest
-            lowest = min(lowest, history.cost[-1])
-            print(f"{len(history.cost)}: {np.mean(history.cost):.3f}")
-            return lowest
+            if len(history.cost) in epochs:
+                seen.append(ACTS[act](run) or 0.0)
+
+        options = {"loss": run.loss, "optimizer": run.optimizer, "engine": engine}
+        history = nn.fit(run.model, X, Y, epochs=7, callback=callback, **options)
+        assert {*map(type, run.params), type(run.optimizer)} == {ag.Value, nn.Adam}
+        ends = [*(p.data for p in run.params), *np.ravel(run.optimizer.state), run.optimizer.steps]
+        return [*seen, *history.cost, *ends]
+
+    np.testing.assert_allclose(numbers("compiled"), numbers("eager"), rtol=1e-7)
+
+
+def test_a_callback_has_only_the_weights_that_it_uses_written_back(monkeypatch):
+    def way(run):
+        def callback(history):
+            run.optimizer.lr *= 0.9
+            return run.w.data + history.cost[-1]
 
         return callback
 
-    monkeypatch.delattr("nn.training.compiled.CompiledEngine.release")
+    monkeypatch.delattr(compiled.CompiledEngine, "release")
     expected, found = (numbers(way, e, monkeypatch) for e in ("eager", "compiled"))
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+def test_a_run_is_not_recorded_again_at_each_callback(monkeypatch):
+    model, recordings, record = nn.MLP(2, [3, 1], "tanh", seed=0), [], compiled.record_task
+
+    def loss(a, y):  # its code names `grad`, so a trial keeps the Values' numbers
+        return nn.mse(a, y) + ag.grad(a, [model.layers[1].neurons[0].b], create_graph=True)[0]
+
+    monkeypatch.setattr(
+        compiled, "record_task", lambda *a, **k: recordings.append(0) or record(*a, **k)
+    )
+    options = {"loss": loss, "optimizer": nn.SGD(model.parameters()), "engine": "compiled"}
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    nn.fit(model, frame, Y, epochs=9, callback=lambda _: model.parameters(), **options)
+    assert len(recordings) == 2  # the second, once the model has gained its columns' names
+
+
+def test_a_run_with_a_callback_is_freed_without_the_collector(monkeypatch):
+    engines, lend, run = [], compiled.CompiledEngine.lend, Run()
+    monkeypatch.setattr(
+        compiled.CompiledEngine, "lend", lambda e: engines.append(weakref.ref(e)) or lend(e)
+    )
+    options = {"loss": run.loss, "optimizer": run.optimizer, "engine": "compiled"}
+    gc.disable()
+    try:
+        nn.fit(run.model, X, Y, epochs=2, callback=lambda _: run.w.data, **options)
+        assert engines[0]() is None
+    finally:
+        gc.enable()
 
 
 def test_a_property_that_was_added_to_the_history_sees_the_run_too(monkeypatch):
