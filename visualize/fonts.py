@@ -88,8 +88,9 @@ def fontconfig_starting() -> Iterator[None]:
 
 def missing_glyphs(text: str) -> str:
     """The characters of `text` that no font here has, so that Graphviz would draw boxes."""
-    # DejaVu Sans has Latin, Greek, Cyrillic and mathematics. That leaves other scripts, and emoji.
-    missing = {c for c in set(text) if unicodedata.category(c) in ("Lo", "So") or c > "\uffff"}
+    # DejaVu Sans has Latin, Greek, Cyrillic, mathematics and the marks of homework.
+    unsure = set(text) - set("✓✗")
+    missing = {c for c in unsure if unicodedata.category(c) in ("Lo", "So") or c > "\uffff"}
     if not missing:
         return ""
     from matplotlib.ft2font import FT2Font

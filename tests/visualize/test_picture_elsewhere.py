@@ -10,10 +10,12 @@ from io import BytesIO
 
 import pytest
 from IPython.core.formatters import DisplayFormatter
+from matplotlib.ft2font import FT2Font
 from PIL import Image
 
 from autograd_core import Value, sigmoid
 from visualize import draw, fonts
+from visualize.graph.wording import MARKS
 from visualize.picture import Picture, render
 
 
@@ -105,3 +107,10 @@ def test_a_notebook_also_gets_a_png_of_bounded_size():
         width, height = Image.open(BytesIO(picture._repr_png_())).size
         assert 700 <= width <= 1401
         assert width / height == pytest.approx(picture.size[0] / picture.size[1], rel=0.1)
+
+
+def test_the_font_that_every_install_has_holds_the_marks_of_homework():
+    signs = "".join(sign for sign, _, _ in MARKS.values())
+    for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
+        font = FT2Font(str(fonts._matplotlib_folder() / name))
+        assert all(font.get_char_index(ord(c)) for c in signs)

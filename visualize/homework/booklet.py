@@ -53,10 +53,12 @@ class Booklet:
             heading = [line for line in (self.title, str(student), remarks[student]) if line]
             first = len(writer.pages)
             for dot in self._pages(sheet, view, heading, reports.get(student)):
-                missing = set(missing_glyphs(dot))
-                page = Picture(dot.translate({ord(c): f"[U+{ord(c):04X}]" for c in missing}))
-                writer.add_page(PdfReader(BytesIO(page.pdf)).pages[0])
-                lacking |= missing
+                for c in missing_glyphs(dot):
+                    dot = dot.replace(c, f"[U+{ord(c):04X}]")
+                    lacking.add(c)
+                # The writer keeps every reader. Closing one frees its copy of the page.
+                with BytesIO(Picture(dot).pdf) as page, PdfReader(page) as reader:
+                    writer.add_page(reader.pages[0])
             writer.add_outline_item(title=printable(str(student)), page_number=first)
         if lacking:  # one name must not keep the whole class from its sheets
             warnings.warn(
