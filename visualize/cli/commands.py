@@ -1,5 +1,7 @@
 """The command line: `autograd-core demo`, `draw`, `playground` and `notebooks`."""
 
+import atexit
+import gc
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -187,6 +189,9 @@ def _cause(error: Exception) -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status. A mistake is one line on standard error."""
+    if argv is None:  # the process ends with the command, so a search for garbage is time lost
+        gc.disable()
+        atexit.register(gc.freeze)  # Python would search once more as it exits
     words = list(_shield_minus_signs(sys.argv[1:] if argv is None else argv)) or ["--help"]
     try:
         return app(words, prog_name="autograd-core", standalone_mode=False) or 0

@@ -1,5 +1,6 @@
 """The command line, as a user types it."""
 
+import gc
 import os
 import re
 import shlex
@@ -49,6 +50,11 @@ def test_demo_on_an_ascii_console_without_the_compiler(tmp_path):
     assert all("<svg" in content for content in files.values())
     assert "−1.36" in files["backward.svg"]
     assert "−1.36" not in files["forward.svg"]
+
+
+def test_a_program_that_calls_a_command_keeps_its_garbage_collector(run):
+    assert run("draw x*x x=3")[0] == 0
+    assert gc.isenabled()
 
 
 def test_a_mistake_on_a_console_without_its_letters(tmp_path):
