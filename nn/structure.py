@@ -59,7 +59,7 @@ def walk(
             if isinstance(items, list) and set(map(type, items)) <= {Value, float}:
                 if not wants_values:
                     continue
-                if in_bulk and _are_leaves(items):
+                if in_bulk and are_leaves(items):
                     yield (path, key), items
                     continue
             if is_container(thing) or opens(thing):
@@ -70,8 +70,12 @@ def walk(
             stack.pop()
 
 
-def _are_leaves(items: list[Any]) -> bool:
-    return set(map(type, items)) == {Value} and not any(map(attrgetter("op"), items))
+def are_values(items: list[Any]) -> bool:
+    return bool(items) and all(issubclass(kind, Value) for kind in set(map(type, items)))
+
+
+def are_leaves(items: list[Any]) -> bool:
+    return are_values(items) and not any(map(attrgetter("op"), items))
 
 
 def leaves_in(model: object) -> tuple[list[Value], list[tuple[KeyChain, Any]]]:

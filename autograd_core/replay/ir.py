@@ -7,6 +7,7 @@ all the nodes that have one operation and one number of operands.
 from __future__ import annotations
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -253,9 +254,9 @@ def with_exponent(op: Op, exponent: float) -> Op:
 
 def groups(keys: Iterable[Hashable]) -> list[list[int]]:
     """The positions of equal keys, in the order in which the keys first appear."""
-    found: dict[Hashable, list[int]] = {}
+    found: dict[Hashable, list[int]] = defaultdict(list)
     for i, key in enumerate(keys):
-        found.setdefault(key, []).append(i)
+        found[key].append(i)
     return list(found.values())
 
 

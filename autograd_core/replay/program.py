@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,17 +61,27 @@ class Program:
             lower(graph)
             eliminate_common_subexpressions(graph)
             fuse(graph, 1 if learns else MIN_REPEATS)
-            self._lay_out(graph, *schedule(graph))
-            self.work = self._count_work()
+            self._lay_out(graph)
         except TypeError as error:  # from running a formula on symbols
             raise RecordError(
                 f"Cannot replay the function: an operation's formulas are not the table's. {error}"
             ) from error
+        if learns:
+            self._graph = graph
         self.is_number = graph.has(NUMBER)  # for each node; a weight may be a plain number
         self.node_numbers = np.where(self.is_number, graph.numbers, 0.0)
 
-    def _lay_out(self, graph: Graph, nodes: Ints, counts: Ints) -> None:
+    def without_gradient(self) -> Program:
+        """A program that learns, cut down to its outputs: much quicker than compiling anew."""
+        program, graph = copy.copy(self), copy.copy(self._graph)
+        has_effect = graph.where(lambda op: getattr(op, "has_effect", False))
+        graph.effects = graph.effects[~has_effect[graph.effects]]
+        program._lay_out(graph)
+        return program
+
+    def _lay_out(self, graph: Graph) -> None:
         self.ops, self.n_arguments = graph.ops, len(graph.arguments)
+        nodes, counts = schedule(graph)
         firsts = counts.cumsum() - counts
         kinds, arities = graph.kinds[nodes[firsts]], graph.counts[nodes[firsts]]
         instruction = np.full(graph.size, len(counts))
@@ -116,6 +127,7 @@ class Program:
         self.numbers = dict(
             zip(slots[numbers].tolist(), graph.numbers[numbers].tolist(), strict=True)
         )
+        self.work = self._count_work()
 
     def _count_work(self) -> int:
         """About the time that one row takes, in the multiply-adds of a matrix product."""

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from autograd_core.backward import topological_order
 from autograd_core.bulk import read_data
 from autograd_core.graph import operands
 from autograd_core.op import Op
 from autograd_core.replay.custom import TracedOp
+from autograd_core.replay.numbering import NumberedGraph
 from autograd_core.replay.purity import Trial
 from autograd_core.replay.watching import RecordError, Watch, error_from
 from autograd_core.support.validation import check_list, check_number, is_number
@@ -40,6 +40,7 @@ class Recording:
     operands   three for each node, or −1; `lists` has them for an operation that may take more
     numbers    of the nodes of kind NUMBER
     first_own  the first node that the run made
+    find       gives the numbers of some Values' nodes, or −1 for one that is not in the graph
     varied     leaves that `f` closes over, but which are to be further arguments of the replay
     optional   such leaves too, but only if the graph has them
 
@@ -84,12 +85,11 @@ class Recording:
         ]
         self.given = [*given, *varied]
         self.began = watch.began
-        self.nodes = topological_order(*self.results, *self.given)
-        self._serials = _serials(self.nodes)
-        self.first_own = int(np.searchsorted(self._serials, self.began))
+        numbering = NumberedGraph([*self.results, *self.given], self.began)
+        self.nodes, self.first_own, self.find = numbering.nodes, numbering.first_own, numbering.find
         self.given += compress(optional, self.find(optional) >= 0)
         self.arguments, self.outputs = self.find(self.given), self.find(self.results)
-        self._read_operations()
+        self._read_operations(numbering.parents)
         self._refuse_cut_gradients(given, requires_grad)
 
     def _trace(self, op: Op, numbers: Sequence[float]) -> None:
@@ -109,8 +109,8 @@ class Recording:
 
     def _refuse_cut_gradients(self, given: list[Value], requires_grad: bool) -> None:
         cut = any(v.requires_grad != requires_grad for v in given)
-        for v in filterfalse(attrgetter("requires_grad"), self.nodes):
-            if v.serial > self.began and v.op is not None and v.op.slopes is not None:
+        for v in filterfalse(attrgetter("requires_grad"), self.own):
+            if v.op is not None and v.op.slopes is not None:
                 cut = cut or any(p is not None and p.requires_grad for p in v.parents)
         if cut:
             raise RecordError(
@@ -118,41 +118,37 @@ class Recording:
                 "and a replay takes the gradient along every path."
             )
 
-    def find(self, values: Sequence[Value]) -> Ints:
-        """The number of each Value's node, or −1 for one that is not in the graph."""
-        return self._places(_serials(values))
+    @property
+    def own(self) -> list[Value]:
+        """The nodes that the run made. Older ones are captured, even the results of operations."""
+        return self.nodes[self.first_own :]
 
-    def _places(self, serials: Ints) -> Ints:
-        places = np.searchsorted(self._serials, serials).clip(max=len(self.nodes) - 1)
-        return np.where(self._serials[places] == serials, places, -1)
-
-    def _read_operations(self) -> None:
-        n, first = len(self.nodes), self.first_own
-        own = self.nodes[first:]  # older nodes are captured, whatever they were computed from
+    def _read_operations(self, flat: Ints) -> None:
+        n, first, own = len(self.nodes), self.first_own, self.own
         used = list(map(attrgetter("op"), own))
         self.ops: list[Op] = [op for op in dict.fromkeys(used) if op is not None]
         kind_of: dict[Op | None, int] = {None: CAPTURED, **{op: i for i, op in enumerate(self.ops)}}
-        self.ops = [self._traced.get(op, op) for op in self.ops]
+        self._eager_ops, self.ops = self.ops, [self._traced.get(op, op) for op in self.ops]
         kinds = np.full(n, CAPTURED)
         kinds[first:] = np.fromiter(map(kind_of.__getitem__, used), np.int64, len(used))
         kinds[self.arguments] = ARGUMENT
 
-        # All the nodes' operands in one array, each node's from `starts` on.
-        parents = list(map(attrgetter("parents"), own))
-        counts = np.fromiter(map(len, parents), np.int64, len(own))
+        # All the nodes' operands are in `flat`, each node's from `starts` on.
+        args = list(map(attrgetter("args"), own))
+        counts = np.fromiter(map(len, args), np.int64, len(own))
         if counts.sum() > MAX_OPERANDS:
             raise RecordError(
                 f"Cannot record the function: its graph has {counts.sum():,} operands for one "
                 f"example, and the limit is {MAX_OPERANDS:,}."
             )
-        starts = np.cumsum(counts) - counts
-        serials = [-1 if v is None else v.serial for group in parents for v in group]
-        flat = self._places(np.array(serials, np.int64))
-        args = chain.from_iterable(map(attrgetter("args"), own))
-        numbers = np.fromiter(compress(args, (flat < 0).tobytes()), np.float64)
+        starts = len(flat) - np.cumsum(counts)
+        plain = np.flatnonzero(flat < 0)
+        users = len(own) - np.searchsorted(starts[::-1], plain, "right")
+        places = zip(users.tolist(), (plain - starts[users]).tolist(), strict=True)
+        numbers = np.array([args[user][place] for user, place in places], np.float64)
         # Equal numbers become one node. Comparing their bits keeps 0 and -0 apart.
         bits, which = np.unique(numbers.view(np.int64), return_inverse=True)
-        flat[flat < 0] = n + which
+        flat[plain] = n + which
 
         self.numbers: Floats = bits.view(np.float64)
         self.kinds = np.concatenate([kinds, np.full(len(bits), NUMBER)])
@@ -184,8 +180,8 @@ class Recording:
         for node, x in zip(self.arguments.tolist(), row, strict=True):
             found[node] = float(x)
         computed = np.flatnonzero(self.kinds >= 0)
-        for node, a, b, c in zip(computed.tolist(), *self.operands[computed].T.tolist()):  # noqa: B905
-            op: Any = self.nodes[node].op
+        ops = map(self._eager_ops.__getitem__, self.kinds[computed].tolist())
+        for node, op, a, b, c in zip(computed.tolist(), ops, *self.operands[computed].T.tolist()):  # noqa: B905
             if node in self.lists:
                 found[node] = op.evaluate([found[i] for i in self.lists[node].tolist()])
             else:
@@ -195,9 +191,8 @@ class Recording:
     @cached_property
     def captured(self) -> list[Value]:
         """The Values from before the run that the function's own operations use, or it gives."""
-        own = [v for v in self.nodes if v.serial > self.began]
-        used = {*chain.from_iterable(v.parents for v in own), *self.results} - {*self.given}
-        return [v for v in self.nodes if v.serial < self.began and v in used]
+        used = {*chain.from_iterable(v.parents for v in self.own), *self.results} - {*self.given}
+        return [v for v in self.nodes[: self.first_own] if v in used]
 
     def rebuild(
         self, row: Sequence[float], cut: Sequence[Value] = ()
@@ -210,8 +205,8 @@ class Recording:
         numbers = [*row, *(v.data for v in cut)]
         arguments = [Value(x, v.label) for x, v in zip(numbers, old, strict=True)]
         new = dict(zip(old, arguments, strict=True))
-        for node in self.nodes:
-            if node.op is not None and node.serial > self.began:
+        for node in self.own:
+            if node.op is not None:
                 inputs = [x if v is None else new.get(v, v) for v, x in operands(node)]
                 new[node] = apply(node.op, *inputs)
                 new[node].tag = node.tag
@@ -225,7 +220,3 @@ def agree(found: Iterable[float], expected: Iterable[float]) -> bool:
         math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-14) or (a != a and b != b)
         for a, b in zip(found, expected, strict=True)
     )
-
-
-def _serials(values: Sequence[Value]) -> Ints:
-    return np.array([v.serial for v in values], np.int64)

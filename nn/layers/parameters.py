@@ -11,7 +11,7 @@ from autograd_core.support.garbage import gc_paused
 from autograd_core.support.interrupts import uninterrupted
 from autograd_core.support.validation import check_bool, check_list, check_number
 from nn.layers.shapes import size_in_words
-from nn.structure import Tensor, as_tensor
+from nn.structure import Tensor, are_leaves, are_values, as_tensor
 
 
 class _ReadOnly(np.ndarray[Any, Any]):
@@ -200,7 +200,7 @@ class OfNeurons:
     @staticmethod
     def replacement(neuron: Any, field: str, given: Any) -> Any:
         """What `neuron.w` or `neuron.b` becomes. A list of Values may have another length."""
-        values = field == "w" and isinstance(given, list) and set(map(type, given)) == {Value}
+        values = field == "w" and isinstance(given, list) and are_values(given)
         old = np.array(given if values else vars(neuron)[field], dtype=object)
         new = assigned(f"{neuron!r}.{field}", old, given)
         if field == "b":
@@ -222,7 +222,6 @@ def tensors_of(neurons: list[Any]) -> dict[str, Tensor]:
     if not all(hasattr(neuron, field) for neuron in neurons for field in ("w", "b", "activation")):
         return {}  # a subclass has gone its own way
     weights, biases = [w for neuron in neurons for w in neuron.w], [n.b for n in neurons]
-    leaves = all(isinstance(p, Value) and p.op is None for p in (*weights, *biases))
-    if not leaves or len({len(neuron.w) for neuron in neurons}) != 1:
+    if not are_leaves(weights + biases) or len({len(neuron.w) for neuron in neurons}) != 1:
         return {}
     return {"weight": as_tensor(weights, (len(neurons), -1)), "bias": as_tensor(biases)}

@@ -46,13 +46,13 @@ def check_function(name: str, given: Any, example: str = "") -> None:
 
 def check_trains(optimizer: Optimizer, model: Any, graph: list[Value]) -> None:
     """Refuse an optimiser that could move nothing in this graph, nor in the model."""
-    moved = {p for p in optimizer.params if p.requires_grad}
+    moved = [p for p in optimizer.params if p.requires_grad]
     if not moved:
         raise ValueError(
             "Each of the optimiser's parameters is frozen, so training would change nothing. "
             "Set requires_grad = True on those that are to learn."
         )
-    if moved.isdisjoint(graph) and moved.isdisjoint(
+    if set(graph).isdisjoint(moved) and set(moved).isdisjoint(
         model.parameters() if isinstance(model, Module) else ()
     ):
         raise ValueError(

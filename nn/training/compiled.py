@@ -14,20 +14,19 @@ from autograd_core import Value
 from autograd_core.bulk import write_data
 from autograd_core.replay.barrier import StaleValues
 from autograd_core.replay.jit import descent, kernel
-from autograd_core.replay.jit.machine import Evaluator, aligned
+from autograd_core.replay.jit.machine import aligned
 from autograd_core.replay.origins import is_ours
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints
-from autograd_core.replay.watching import RecordError
 from autograd_core.support.garbage import gc_paused
 from autograd_core.support.interrupts import uninterrupted
-from nn.module import in_mode
 from nn.training.eager import differentiate, write_gradient
 from nn.training.engine import Diverged, Job, Plan
+from nn.training.evaluation import Evaluation
 from nn.training.lending import Loan, progress_of, settings_of
-from nn.training.recording import compare, record_task, rows_to_check
+from nn.training.recording import compare, record_task
 from nn.training.rule import TracedRule, check_replayable
-from nn.training.task import Task, numbers_of
+from nn.training.task import Task
 
 _ROWS_PLANNED = 2**17  # the most example numbers that a plan of several epochs holds
 _EPOCHS_PLANNED = 2**13  # of a full batch, which needs no example numbers
@@ -68,6 +67,7 @@ class CompiledEngine:
         self._gradient = np.zeros(len(job.optimizer.params))  # the last epoch's
         self._epochs_done, self._in_charge = 0, False
         self._recording: Any = None
+        self._program: Program
         self._loan: Loan | None = None
         self._is_lent = self._was_lent = False
         self._failed_loans = self._epochs_to_wait = 0  # in a row; and before the next is tried
@@ -78,27 +78,28 @@ class CompiledEngine:
     def _record(self) -> None:
         job, params, old = self.job, self.job.optimizer.params, self._recording
         recording = record_task(job.task, keyed=True)
-        if job.check_graph:
-            job.check_graph(recording.nodes, recording.began)
         places = recording.find(params)
-        others = np.ones(len(recording.nodes), bool)
-        others[places[places >= 0]] = others[recording.first_own :] = False
+        is_other = np.ones(len(recording.nodes), bool)
+        is_other[places[places >= 0]] = False
+        others = list(compress(recording.nodes, is_other.tobytes()))
         self._params = list(params)
-        self._watched = [*params, *compress(recording.nodes, others.tolist())]
+        self._watched = params + others[: is_other[: recording.first_own].sum()]
         self._flags = [v.requires_grad for v in self._watched]
-        self._moving = np.flatnonzero(self._flags[: len(params)])
+        self._moving = np.flatnonzero(np.frombuffer(bytes(self._flags[: len(params)]), bool))
         trained = places[self._moving]
-        if not (old and recording.has_the_shape_of(old) and np.array_equal(trained, self._trained)):
-            program = Program(recording, trained=trained)
+        if job.check_graph:  # one trained leaf can stand for all
+            first = [recording.nodes[node] for node in trained[trained >= 0][:1]]
+            job.check_graph(first + others, recording.began)
+        is_alike = old and recording.has_the_shape_of(old)
+        if not (is_alike and np.array_equal(trained, self._program.trained)):
+            self._program = program = Program(recording, trained=trained)
             self._descent = descent.Descent(program, job.task.examples.rows, job.batch_size)
             n = len(job.task.examples)
             room = _EPOCHS_PLANNED if job.steps_per_epoch == 1 else _ROWS_PLANNED // n
             self.max_epochs = max(1, min(room, _PAUSES_PLANNED * self._descent.rows_per_pause // n))
         self._recording, self._home = recording, self._descent.weights.home
-        self._trained: Ints = trained
         self._is_keyed = len(recording.given) > job.task.examples.rows.shape[1]
-        self._evaluators: dict[int, Evaluator | None] = {}  # by task
-        self._shared: Evaluator | None = None  # of the recording that is trained
+        self._evaluation = Evaluation(job, recording, self._program, self._moving)
 
     def _read_optimizer(self) -> None:
         """Take on the parameters and the optimiser as they stand."""
@@ -108,7 +109,9 @@ class CompiledEngine:
         if all(map(is_, rows, repeat(rows[0]))):  # as in a new optimiser
             rows = rows[:1]
         rows = np.broadcast_to(np.array(rows, float), (len(numbers), optimizer.remembers))
-        self._read = read = _Optimizer(np.array(numbers), rows, np.array(counts), steps)
+        self._read = read = _Optimizer(
+            np.fromiter(numbers, float), rows, np.fromiter(counts, int), steps
+        )
         self._lr = optimizer.lr
         self._rule = rule = TracedRule(optimizer, read.counts[moving], self._scheduled)
         arrays = self._descent.begin(rule, rule.n_state, rule.n_factors, self.job.clip_norm)
@@ -117,8 +120,7 @@ class CompiledEngine:
         table[kernel.LAST_GRADIENT, home] = self._gradient[moving]
         state[: optimizer.remembers, home] = rows[moving].T
         state[optimizer.remembers :, home] = rule.groups
-        for evaluator in filter(None, self._evaluators.values()):
-            evaluator.read()
+        self._evaluation.read()
         self._state, self._spare = _State(arrays, 0, self._epochs_done), aligned(*table.shape)
         self._epochs, self._in_charge = np.zeros((0, 4)), True
 
@@ -183,37 +185,8 @@ class CompiledEngine:
         return found
 
     def measure(self, task: Task) -> list[float]:
-        if id(task) not in self._evaluators or self._is_outdated():
-            self._evaluators[id(task)] = self._evaluator(task)
-        if evaluator := self._evaluators[id(task)]:
-            found = evaluator(self._row(kernel.WEIGHTS), task.examples.rows)
-        else:  # the last column says that the eager engine must do the row
-            found = np.ones((len(task.examples), 2 + len(task.metrics)))
-        if flagged := np.flatnonzero(found[:, -1]).tolist():
-            self.publish()
-            with in_mode(task.model, False):
-                found[flagged, :-1] = [numbers_of(task.example(i)) for i in flagged]
-        return [float((column / len(found)).sum()) for column in found.T[:-1]]
-
-    @gc_paused()
-    def _evaluator(self, task: Task) -> Evaluator | None:
-        """The replay for these examples in evaluation mode, or None if there can be none."""
-        recording = self._recording
-        reach = recording.trial.reach
-        try:
-            if self._is_keyed or "training" in reach.lines or self._is_outdated():
-                self.publish()
-                with in_mode(task.model, False):
-                    recording = record_task(task)
-                trained = recording.find(self.job.optimizer.params)[self._moving]
-                return Evaluator(recording, trained, task.examples.rows)
-            if task is not self.job.task and reach.codes:
-                self.publish()
-                compare(task, recording, rows_to_check(task, recording), None)
-        except RecordError:
-            return None
-        self._shared = self._shared or Evaluator(recording, self._trained, task.examples.rows)
-        return self._shared
+        weights = self._row(kernel.WEIGHTS)
+        return self._evaluation.measure(task, weights, self.publish, self._is_outdated())
 
     def parameters(self) -> Callable[[], list[float]]:
         read, moving = self._read, self._moving
@@ -302,7 +275,10 @@ class CompiledEngine:
             self.release()
             self._is_lent, self._released = False, []
         flags = [v.requires_grad for v in self._watched]
-        if is_outdated or flags != self._flags or self.job.optimizer.params != self._params:
+        if has_other_params := self.job.optimizer.params != self._params:
+            for p in set(self._params).difference(self.job.optimizer.params):
+                p.grad = 0.0  # the end of the run will not clear it
+        if is_outdated or has_other_params or flags != self._flags:
             self._record()
         elif self._descent.weights.is_fixed and self._contents() == self._released:
             self._in_charge = True  # the table still holds what the Values do

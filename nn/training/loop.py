@@ -153,6 +153,12 @@ class Loop:
         if isinstance(model, Module) and not model.training:
             model.train()
         if not is_last:
+            if (now := len(self.job.optimizer.params)) != len(self._start.numbers):
+                raise ValueError(
+                    f"The callback took the optimiser from {len(self._start.numbers):,} parameters "
+                    f"to {now:,}. To stop one from learning, set its requires_grad to False. To "
+                    "add some, call fit again with a new optimiser."
+                )
             self._can_go_on(self.engine.resume, stacklevel=7)
 
     def _take_start_cost(self) -> None:

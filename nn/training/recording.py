@@ -55,7 +55,7 @@ def record_task(task: Task, varied: Sequence[Value] = (), keyed: bool = False) -
 def rows_to_check(task: Task, recording: Recording) -> Iterator[int | list[float]]:
     """Rows that have each column's extremes: examples, or for wide data two made-up rows."""
     rows, n_in = task.examples.rows, task.examples.n_in
-    count = min(MAX_CHECKS, max(1, CHECKING // work_of(recording.nodes)))
+    count = min(MAX_CHECKS, max(1, CHECKING // work_of(recording.own[:CHECKING])))
     places = np.linspace(0, len(rows) - 1, (count + 2) // 4).astype(int).tolist()
     if 2 * rows.shape[1] <= max(count, 8):
         places += [*rows.argmin(axis=0).tolist(), *rows.argmax(axis=0).tolist()]

@@ -64,7 +64,7 @@ class Cost:
         try:
             with in_mode(model, training=False):
                 recording = record_task(self._task, varied=varied)
-            self._tape, results, graph = Tape(recording), recording.results, recording.nodes
+            self._tape, results, graph = Tape(recording), recording.results, recording.own
         except RecordError:
             with evaluating(model, loss):
                 results = self._task.example(0)

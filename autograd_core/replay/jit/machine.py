@@ -125,9 +125,11 @@ class Machine:
 class Evaluator:
     """A recording's results, at given numbers for the `trained` nodes."""
 
-    def __init__(self, recording: Recording, trained: Ints, sample: Floats | None = None) -> None:
+    def __init__(
+        self, recording: Recording, program: Program, trained: Ints, sample: Floats
+    ) -> None:
         self._recording = recording
-        self._machine = Machine(Program(recording), trained=trained, sample=sample)
+        self._machine = Machine(program, trained=trained, sample=sample)
         self.read()
 
     def read(self) -> None:

@@ -55,7 +55,7 @@ def fuse(graph: Graph, min_repeats: int) -> None:
     known = np.where(graph.has(NUMBER), SEVERAL, UNSEEN), np.zeros(graph.size, np.int64)
     _describe(members, roots, graph.kinds, *lists, *known, code, operands, code_ends, operand_ends)
     text, ends = code.tobytes(), (code_ends * code.itemsize).tolist()
-    formulas = groups(text[start:end] for start, end in pairwise(ends))
+    formulas = groups([text[start:end] for start, end in pairwise(ends)])
 
     def saving(same: list[int]) -> int:
         return len(same) * int(sizes[clusters[same[0]]] - 1) * (len(same) >= min_repeats)

@@ -114,4 +114,4 @@ def results_of(graph: Graph, nodes: Ints, count: int) -> Ints:
 
 
 def _equal(rows: Ints) -> list[list[int]]:
-    return groups(row.tobytes() for row in rows)
+    return groups(np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel().tolist())

@@ -112,6 +112,20 @@ def test_the_backward_pass_leaves_out_what_is_not_trained():
     assert backward(model.layers[1:]) == ["tanh", "outer[W1]"]
 
 
+def test_a_program_without_its_gradient_is_the_forward_pass():
+    model = nn.MLP(2, [4, 1], "relu", seed=0)
+
+    def f(a, b):
+        return model([a, ag.sqrt(b)])
+
+    recording = Recording(f, [1.0, 1.0], requires_grad=False)
+    program = Program(recording, trained=recording.find(model.parameters()))
+    whole = listing(program)
+    assert operations(listing(program.without_gradient())) == operations(printed(f, 2))
+    assert "outer" in whole
+    assert listing(program) == whole
+
+
 def test_a_long_chain_reuses_two_slots():
     def f(x):
         for _ in range(7):

@@ -202,6 +202,7 @@ ACTS = {
     "set the betas": assigning(lambda run: run.optimizer, "betas", lambda run: (0.5, 0.6)),
     "set the counts": assigning(lambda run: run.optimizer, "counts", lambda run: [0] * 9),
     "reset the state": assigning(lambda run: run.optimizer, "state", lambda run: [(0.0,) * 3] * 9),
+    "swap a parameter": lambda run: run.optimizer.params.__setitem__(1, ag.Value(1.0)),
     "read the state": lambda run: run.optimizer.state[0][0] + run.optimizer.counts[0],
     "take a step": lambda run: run.optimizer.step(),
     "copy the optimiser": lambda run: copy.deepcopy(run.optimizer).state[0][0],
@@ -228,7 +229,7 @@ def test_what_a_callback_does_at_some_epochs_has_the_eager_effect(act, epochs):
         history = nn.fit(run.model, X, Y, epochs=7, callback=callback, **options)
         assert {*map(type, run.params), type(run.optimizer)} == {ag.Value, nn.Adam}
         ends = [*(p.data for p in run.params), *np.ravel(run.optimizer.state), run.optimizer.steps]
-        return [*seen, *history.cost, *ends]
+        return [*seen, *history.cost, *ends, *(p.grad for p in run.params)]
 
     np.testing.assert_allclose(numbers("compiled"), numbers("eager"), rtol=1e-7)
 
@@ -244,6 +245,16 @@ def test_a_callback_has_only_the_weights_that_it_uses_written_back(monkeypatch):
     monkeypatch.delattr(compiled.CompiledEngine, "release")
     expected, found = (numbers(way, e, monkeypatch) for e in ("eager", "compiled"))
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_a_callback_that_changes_the_number_of_parameters_is_told_what_to_do(engine):
+    once, run = Run(), Run()
+    nn.fit(once.model, X, Y, loss=once.loss, optimizer=once.optimizer, epochs=1, engine="eager")
+    options = {"loss": run.loss, "optimizer": run.optimizer, "engine": engine}
+    with pytest.raises(ValueError, match=r"from 9 parameters to 8.*fit again"):
+        nn.fit(run.model, X, Y, epochs=3, callback=lambda _: run.optimizer.params.pop(), **options)
+    assert run.layer.biases == pytest.approx(once.layer.biases)
 
 
 def test_a_run_is_not_recorded_again_at_each_callback(monkeypatch):
