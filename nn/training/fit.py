@@ -32,7 +32,7 @@ from nn.training.metrics import as_metrics
 from nn.training.schedules import as_schedule
 from nn.training.task import Task, graph_of, work_of
 
-TINY_JOB = 1_000_000  # units of `work_of`: the eager engine is done before the kernel could load
+TINY_JOB = 800_000  # units of `work_of`: the eager engine is done before the kernel could load
 
 
 def fit(
@@ -123,7 +123,7 @@ def fit(
     try:
         with in_mode(model, True):
             visits = settings.epochs * (n + len(held_out or ()))
-            tiny = engine == "auto" and _is_tiny(loop.job, visits)
+            tiny = engine == "auto" and _is_tiny(loop.job, visits, settings.epochs)
             chosen, history.engine_reason = replay_if_possible(compiled, engine, tiny)
             loop.run(chosen or EagerEngine(loop.job))
         inspect_run(history, model, loss, examples, optimizer)
@@ -153,11 +153,12 @@ def _prepare(job: Job, settings: Settings) -> Loop:
     return loop
 
 
-def _is_tiny(job: Job, visits: int) -> bool:
-    """Whether the eager engine would soon be done with this many examples."""
+def _is_tiny(job: Job, visits: int, epochs: int) -> bool:
+    """Whether the eager engine would soon be done with this many examples, and their steps."""
     work = 20 + len(job.optimizer.params)
-    if visits * work < TINY_JOB:
+    allowed = TINY_JOB - 2 * len(job.optimizer.params) * epochs * job.steps_per_epoch
+    if visits * work < allowed:
         with suppress(RecordError):  # no trial is possible, so that guess stands
             results = job.task.trial().run(lambda: job.task.example(0, 0.0), pure=False)
             work = work_of(graph_of(results))
-    return visits * work < TINY_JOB
+    return visits * work < allowed
