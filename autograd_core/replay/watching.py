@@ -216,7 +216,6 @@ _SWAPS: list[tuple[Any, str, Any]] = [
     (Value, "__eq__", _watched(Value.__eq__, _IDENTITY, _both_values)),
     (Value, "__ne__", _watched(Value.__ne__, _IDENTITY, _both_values)),
     (Value, "__float__", _noted(Value.__float__, _FLOAT)),
-    (Op, "no_answer", _noted(Op.no_answer, _CAUGHT)),
     (Value, "__repr__", _watched(Value.__repr__, _PRINT, _by_user)),
     (Value, "__format__", _watched(Value.__format__, _PRINT, _by_user)),
     (Value, "__init__", _init),
@@ -224,6 +223,9 @@ _SWAPS: list[tuple[Any, str, Any]] = [
     (CustomOp, "evaluate", _evaluate),
 ]
 _ORIGINALS = [(owner, name, vars(owner).get(name)) for owner, name, _ in _SWAPS]
+# This one stays, as only an error calls it. From 3.13, Python stops optimising a class that has
+# been changed a thousand times.
+Op.no_answer = _noted(Op.no_answer, _CAUGHT)  # type: ignore[method-assign]
 _lock = threading.Lock()
 _recordings = 0
 
