@@ -54,11 +54,18 @@ def epoch(job, epochs, **settings):
         marks.append((time.perf_counter(), loop._done))
         return make_plan(loop)
 
-    settings |= {"optimizer": getattr(nn, job.optimizer)(job.params, lr=job.lr), "epochs": epochs}
+    optimizer = getattr(nn, job.optimizer)(job.params, lr=job.lr)
+    if "callback" in settings:
+        settings["callback"] = partial(settings["callback"], optimizer)
+    settings |= {"optimizer": optimizer, "epochs": epochs}
     settings |= {"batch_size": job.batch, "engine": "compiled", "progress": False}
     with patch.object(Loop, "_plan", plan):
         nn.fit(job.layers, job.X, job.y, loss=job.our_loss, **settings)
     return np.median(np.divide(*np.diff(marks, axis=0).T))
+
+
+def decay(optimizer, history):
+    optimizer.lr *= 0.999
 
 
 def epochs(name, count, options):
@@ -67,8 +74,9 @@ def epochs(name, count, options):
     ways = {
         "nothing": {},
         "validation": {"validation": held_out},
-        "a callback that reads the history": {"callback": lambda history: history.cost[-1]},
-        "a callback that reads a weight": {"callback": lambda history: weight.data},
+        "a callback that reads the history": {"callback": lambda _, history: history.cost[-1]},
+        "a callback that reads a weight": {"callback": lambda _, history: weight.data},
+        "a callback that sets the rate": {"callback": decay},
     }
     timers = {name: partial(epoch, job, count, **settings) for name, settings in ways.items()}
     times = race(timers, options.rounds)
@@ -108,6 +116,6 @@ def by_hand(options):
 def rows(options):
     for name in ("small network, ReLU", "softmax", "MNIST, Adam"):
         yield from steps(name, options)
-    for name, count in (("small network, ReLU", 1000), ("softmax", 300), ("MNIST, Adam", 15)):
+    for name, count in (("small network, ReLU", 1000), ("softmax", 300), ("MNIST, Adam", 30)):
         yield from epochs(name, count, options)
     yield by_hand(options)

@@ -16,6 +16,7 @@ from timing import duration, missed, verdict
 
 import nn
 from autograd_core.replay.jit import descent, why_unavailable
+from autograd_core.support.garbage import gc_paused
 from nn.training.loop import Loop
 
 SPAN = 0.04  # seconds in a contestant's turn
@@ -106,6 +107,7 @@ class Result(NamedTuple):
     alone: Ours
     jax: list  # in float64, and in float32
     torch: list
+    one_run: float  # of the function on bare Values, for one example
 
     def ratio(self, precision=0, side="layers"):
         return min(self.jax[precision].step, self.torch[precision].step) / getattr(self, side).step
@@ -126,7 +128,16 @@ def measure(job, rounds):
     for other in (bare, jax[0], torch[0]):
         np.testing.assert_allclose(layers.weights, other.weights, 1e-6, 1e-7, err_msg=job.shape)
     time.sleep(0.2)  # PyTorch's threads spin for longer
-    return Result(job.shape, layers, bare, alone, jax, torch)
+    return Result(job.shape, layers, bare, alone, jax, torch, one_run(job))
+
+
+def one_run(job):
+    """The least that a start can cost: nothing can be recorded without it."""
+    x = (job.X if job.bare_X is None else job.bare_X)[0].tolist()
+    with gc_paused():
+        began = time.perf_counter()
+        _graph = job.bare(x)
+        return time.perf_counter() - began
 
 
 @functools.cache
@@ -161,7 +172,7 @@ def rows(options):
 
 
 BARE_HEADERS = ["Network", "Speed of bare Values", "Target"]
-BARE_HEADERS += ["JAX compiles in", "Start, layers", "Start, bare"]
+BARE_HEADERS += ["JAX compiles in", "Start, layers", "Start, bare", "One run, bare"]
 
 
 def bare_rows(options):
@@ -172,4 +183,6 @@ def bare_rows(options):
 
     for name, _, shapes in results(options.match, options.rounds, options.seed):
         starts = duration(shapes[0].jax[0].start), start(shapes, "layers"), start(shapes, "bare")
-        yield [name, *verdict(min(map(Result.bare_ratio, shapes)), BARE), *starts]
+        share, run = max((r.one_run / r.jax[0].start, r.one_run) for r in shapes)
+        speed = verdict(min(map(Result.bare_ratio, shapes)), BARE)
+        yield [name, *speed, *starts, f"{duration(run)} ({share:.2f})"]
