@@ -83,11 +83,11 @@ class Weights:
         found = self._numbers.copy()
         found[self._read_places] = read_data([recording.nodes[node] for node in self._read])
         if trained is not None:
-            self.write(found, trained)
+            found[self.home] = trained
+            self.refresh_copies(found)
         return found
 
-    def write(self, stored: Floats, trained: Floats) -> None:
-        stored[self.home] = trained
+    def refresh_copies(self, stored: Floats) -> None:
         stored[self.copies[:, 0]] = stored[self.copies[:, 1]]
 
 

@@ -99,7 +99,8 @@ class CompiledEngine:
             self.max_epochs = max(1, min(room, _PAUSES_PLANNED * self._descent.rows_per_pause // n))
         self._recording, self._home = recording, self._descent.weights.home
         self._is_keyed = len(recording.given) > job.task.examples.rows.shape[1]
-        self._evaluation = Evaluation(job, recording, self._program, self._moving)
+        layout = self._descent.weights
+        self._evaluation = Evaluation(job, recording, self._program, self._moving, layout)
 
     def _read_optimizer(self) -> None:
         """Take on the parameters and the optimiser as they stand."""
@@ -120,7 +121,6 @@ class CompiledEngine:
         table[kernel.LAST_GRADIENT, home] = self._gradient[moving]
         state[: optimizer.remembers, home] = rows[moving].T
         state[optimizer.remembers :, home] = rule.groups
-        self._evaluation.read()
         self._state, self._spare = _State(arrays, 0, self._epochs_done), aligned(*table.shape)
         self._epochs, self._in_charge = np.zeros((0, 4)), True
 
@@ -185,7 +185,7 @@ class CompiledEngine:
         return found
 
     def measure(self, task: Task) -> list[float]:
-        weights = self._row(kernel.WEIGHTS)
+        weights = self._sound().arrays.table[kernel.WEIGHTS]
         return self._evaluation.measure(task, weights, self.publish, self._is_outdated())
 
     def parameters(self) -> Callable[[], list[float]]:

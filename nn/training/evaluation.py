@@ -10,39 +10,40 @@ from autograd_core.replay.jit.machine import Evaluator
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints, Recording
 from autograd_core.replay.watching import RecordError
+from autograd_core.replay.weights import Weights
 from autograd_core.support.garbage import gc_paused
 from nn.module import in_mode
 from nn.training.engine import Job
 from nn.training.recording import compare, record_task, rows_to_check
 from nn.training.task import Task, numbers_of
 
+Replay = Callable[[Floats, Floats], Floats]  # of the kernel's array of weights, and some rows
 Publish = Callable[[], None]  # brings the model up to date, before the model itself is run
 
 
 class Evaluation:
     """It replays the `recording` that is trained, unless the model depends on its mode.
 
-    `moving` are the places of the trained weights among the optimiser's parameters.
+    moving    the places of the trained weights among the optimiser's parameters
+    weights   their layout in the kernel's array
     """
 
-    def __init__(self, job: Job, recording: Recording, program: Program, moving: Ints) -> None:
-        self._job, self._recording, self._program, self._moving = job, recording, program, moving
-        self._evaluators: dict[int, Evaluator | None] = {}  # by task
+    def __init__(
+        self, job: Job, recording: Recording, program: Program, moving: Ints, weights: Weights
+    ) -> None:
+        self._job, self._recording, self._program = job, recording, program
+        self._moving, self._weights = moving, weights
+        self._replays: dict[int, Replay | None] = {}  # by task
         self._shared: Evaluator | None = None
 
-    def read(self) -> None:
-        """Take on the Values that are not trained, as they stand."""
-        for evaluator in filter(None, self._evaluators.values()):
-            evaluator.read()
-
     def measure(
-        self, task: Task, weights: Floats, publish: Publish, is_outdated: bool
+        self, task: Task, stored: Floats, publish: Publish, is_outdated: bool
     ) -> list[float]:
         """The mean of each result. A recording that `is_outdated` is not used."""
-        if id(task) not in self._evaluators or is_outdated:
-            self._evaluators[id(task)] = self._evaluator(task, publish, is_outdated)
-        if evaluator := self._evaluators[id(task)]:
-            found = evaluator(weights, task.examples.rows)
+        if id(task) not in self._replays or is_outdated:
+            self._replays[id(task)] = self._replay(task, publish, is_outdated)
+        if replay := self._replays[id(task)]:
+            found = replay(stored, task.examples.rows)
         else:  # the last column says that the eager engine must do the row
             found = np.ones((len(task.examples), 2 + len(task.metrics)))
         if flagged := np.flatnonzero(found[:, -1]).tolist():
@@ -52,7 +53,7 @@ class Evaluation:
         return [float((column / len(found)).sum()) for column in found.T[:-1]]
 
     @gc_paused()
-    def _evaluator(self, task: Task, publish: Publish, is_outdated: bool) -> Evaluator | None:
+    def _replay(self, task: Task, publish: Publish, is_outdated: bool) -> Replay | None:
         """The replay for these examples, or None if there can be none."""
         recording, rows = self._recording, task.examples.rows
         reach, is_keyed = recording.trial.reach, len(recording.given) > rows.shape[1]
@@ -60,9 +61,7 @@ class Evaluation:
             if is_keyed or "training" in reach.lines or is_outdated:
                 publish()
                 with in_mode(task.model, False):
-                    recording = record_task(task)
-                trained = recording.find(self._job.optimizer.params)[self._moving]
-                return Evaluator(recording, Program(recording), trained, rows)
+                    return self._replay_of(record_task(task), rows)
             if task is not self._job.task and reach.codes:
                 publish()
                 compare(task, recording, rows_to_check(task, recording), None)
@@ -70,5 +69,11 @@ class Evaluation:
             return None
         if self._shared is None:
             program = self._program.without_gradient()
-            self._shared = Evaluator(recording, program, program.trained, rows)
+            self._shared = Evaluator(program, program.trained, rows, self._weights)
         return self._shared
+
+    def _replay_of(self, recording: Recording, sample: Floats) -> Replay:
+        """Another recording has another layout, and may use Values that training does not."""
+        trained, home = recording.find(self._job.optimizer.params)[self._moving], self._weights.home
+        evaluator = Evaluator(Program(recording), trained, sample)
+        return lambda stored, rows: evaluator(evaluator.weights.read(recording, stored[home]), rows)

@@ -50,6 +50,9 @@ class Assembly:
         self._pooled = sum(map(len, self._tables))
         self._extra: list[tuple[int, ...]] = []  # the products' calls, each with its instruction
 
+        self._is_number = np.zeros(program.n_slots, bool)
+        self._is_number[list(program.numbers)] = True
+
         code = program.code
         calls = np.zeros(len(code), CALL)
         calls["count"], calls["arity"] = code["count"], code["arity"]
@@ -59,8 +62,8 @@ class Assembly:
         for same in equal_rows(code["kind"][loops], few[loops]):
             these = loops[same]
             op = program.ops[code["kind"][these[0]]]
-            constants = () if op in REDUCTIONS else self._constants(these)
-            calls["routine"][these] = loop_for(op, constants, width, bool(few[these[0]]))
+            constants, uniform = ((), ()) if op in REDUCTIONS else self._constants(these)
+            calls["routine"][these] = loop_for(op, constants, width, bool(few[these[0]]), uniform)
         for self._turn in np.flatnonzero(program.is_product).tolist():
             self._product(self._turn)
         extra = np.array([call[1:] for call in self._extra], CALL)
@@ -70,14 +73,18 @@ class Assembly:
         self.parts = np.split(np.concatenate([calls[loops], extra])[order], ends)
         self.pool = np.concatenate(self._tables).astype(np.int32)
 
-    def _constants(self, instructions: Ints) -> tuple[float | None, ...]:
-        """For each operand, the common number that it is in all of these instructions, or None."""
+    def _constants(self, instructions: Ints) -> tuple[tuple[float | None, ...], tuple[int, ...]]:
+        """For each operand, the common number that it is in all of these instructions, or None;
+        and the places of the other operands that are always plain numbers.
+        """
         code = self.program.code[instructions]
         places = ranges(code["start"], code["count"] * code["arity"])
         slots = self.program.operands[places].reshape(-1, code["arity"][0])
         shared = np.where((slots == slots[0]).all(axis=0), slots[0], -1)
         found = map(self.program.numbers.get, shared.tolist())
-        return tuple(x if x in COMMON and str(x) != "-0.0" else None for x in found)
+        common = tuple(x if x in COMMON and str(x) != "-0.0" else None for x in found)
+        uniform = np.flatnonzero(self._is_number[slots].all(axis=0)).tolist()
+        return common, tuple(i for i in uniform if common[i] is None and self.width > 1)
 
     def _table(self, entries: Any) -> int:
         self._tables.append(np.ravel(entries))

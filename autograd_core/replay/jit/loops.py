@@ -56,10 +56,16 @@ def formula_of(op: Any, constants: tuple[float | None, ...]) -> MachineFormula:
 
 
 class NodeLoop(Routine):
-    """Goes through a call's nodes. A vector spans rows of one node or, with `one_row`, nodes."""
+    """Goes through a call's nodes. A vector spans rows of one node or, with `one_row`, nodes.
 
-    def __init__(self, lanes: int, one_row: bool, arity: int | None = None) -> None:
+    A `uniform` operand is the same in every row, so it is loaded once for each node.
+    """
+
+    def __init__(
+        self, lanes: int, one_row: bool, arity: int | None = None, uniform: Sequence[int] = ()
+    ) -> None:
         super().__init__(lanes)
+        self.uniform = uniform
         self.one_row, self.count = one_row, self.field("count")
         self.arity = self.field("arity") if arity is None else INT(arity)
         self.out = self.at(self.memory, self.field("out"))
@@ -84,9 +90,12 @@ class NodeLoop(Routine):
                 return self.slot(self.table, (i, self.arity), place)
 
             known = [slot(place) for place in range(getattr(self.arity, "constant", 0))]
+            hoisted = {place: self.broadcast(self.b.load(known[place])) for place in self.uniform}
 
             def vector(r: Any) -> None:
                 def load(place: Any) -> Any:
+                    if known and place in hoisted:
+                        return hoisted[place]
                     return self.load(self.at(known[place] if known else slot(place), r))
 
                 body(load, i, r)
@@ -107,8 +116,10 @@ class NodeLoop(Routine):
 
 
 @functools.cache
-def elementwise(formula: MachineFormula, lanes: int, one_row: bool) -> int:
-    f = NodeLoop(lanes, one_row, formula.arity)
+def elementwise(
+    formula: MachineFormula, lanes: int, one_row: bool, uniform: tuple[int, ...]
+) -> int:
+    f = NodeLoop(lanes, one_row, formula.arity, uniform)
     b, stages = f.b, formula.stages if lanes > 1 else ()
     scratch = {step: f.scratch(MAX_ROWS) for stage in stages for step in stage}
     # From one result to the next: `result_stride` of program.py, in numbers.
@@ -176,10 +187,16 @@ def reduction(op: Any, lanes: int, one_row: bool) -> int:
     return f.compiled()
 
 
-def loop_for(op: Any, constants: tuple[float | None, ...], width: int, few: bool) -> int:
+def loop_for(
+    op: Any,
+    constants: tuple[float | None, ...],
+    width: int,
+    few: bool,
+    uniform: tuple[int, ...] = (),
+) -> int:
     """The address of an instruction's routine. `few` nodes do not fill a vector."""
     lanes = (1 if few else NARROW) if width == 1 else math.gcd(width, LANES)
     if op not in _REDUCTIONS:
-        return elementwise(formula_of(op, constants), lanes, width == 1)
+        return elementwise(formula_of(op, constants), lanes, width == 1, uniform)
     # Each term waits for the last, so a reduction works on several vectors at once.
     return reduction(op, lanes if width == 1 else math.gcd(width, 4 * LANES), width == 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from autograd_core.replay.jit import kernel, products, sparse
 from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.native import LANES, MAX_ROWS, NARROW, registers
 from autograd_core.replay.jit.threads import cores, run_together
+from autograd_core.replay.passes.matmul import Matrix
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints, Recording
 from autograd_core.replay.weights import Weights
@@ -64,23 +66,22 @@ class Frames:
 class Machine:
     """Replays a program, on several cores where that wins. Threads may share it.
 
-    `one_row` makes it quick for one row at a time, and slow for more. The numbers of the `trained`
-    nodes are to be given, and not read from their Values. If the data will be like a `sample` that
-    is mostly 0, products skip the zeros.
+    `one_row` makes it quick for one row at a time, and slow for more. Products with the `skipping`
+    matrices skip the inputs that are 0. Unless the layout of the `weights` is given, it makes one.
     """
 
     def __init__(
         self,
         program: Program,
         one_row: bool = False,
-        trained: Ints | None = None,
-        sample: Floats | None = None,
+        weights: Weights | None = None,
+        skipping: Collection[Matrix] = (),
     ) -> None:
         self.program, self._one_row = program, one_row
-        trained = program.trained if trained is None else trained
-        skipping = [] if sample is None else sparse.matrices(program, sample, trained)
         self._widest = sparse.MAX_WIDTH if skipping else WIDEST
-        self.weights = Weights(program, trained, program.matrices if one_row else skipping)
+        self.weights = weights or Weights(
+            program, program.trained, program.matrices if one_row else ()
+        )
         assemble = functools.partial(Assembly, program, self.weights, sparse=skipping)
         self._assembled = functools.lru_cache(2)(assemble)
         self._idle: list[Frames] = []
@@ -123,23 +124,23 @@ class Machine:
 
 
 class Evaluator:
-    """A recording's results, at given numbers for the `trained` nodes."""
+    """A program's results at weights that change, for data that is like a `sample`.
+
+    It can use the layout of a descent's `weights`, and so run on that descent's own array.
+    """
 
     def __init__(
-        self, recording: Recording, program: Program, trained: Ints, sample: Floats
+        self, program: Program, trained: Ints, sample: Floats, weights: Weights | None = None
     ) -> None:
-        self._recording = recording
-        self._machine = Machine(program, trained=trained, sample=sample)
-        self.read()
+        skipping = sparse.matrices(program, sample, trained)
+        self.weights = weights or Weights(program, trained, skipping)
+        skipping = [matrix for matrix in skipping if matrix in self.weights.transposed]
+        self._machine = Machine(program, weights=self.weights, skipping=skipping)
 
-    def read(self) -> None:
-        """Take on the other captured Values as they stand."""
-        self._weights = self._machine.weights.read(self._recording)
-
-    def __call__(self, numbers: Floats, rows: Floats) -> Floats:
-        self._machine.weights.write(self._weights, numbers)
-        found = self._machine.evaluate(self._weights, rows)
-        if not np.isfinite(numbers).all():  # a product that skips zeros would hide 0 · ∞
+    def __call__(self, stored: Floats, rows: Floats) -> Floats:
+        self.weights.refresh_copies(stored)
+        found = self._machine.evaluate(stored, rows)
+        if not np.isfinite(stored[: self.weights.n_trained]).all():  # skipping zeros hides 0 · ∞
             found[:, -1] = 1
         return found
 
