@@ -14,7 +14,8 @@ from autograd_core import Value
 from autograd_core.bulk import write_data
 from autograd_core.replay.barrier import StaleValues
 from autograd_core.replay.jit import descent, kernel
-from autograd_core.replay.jit.machine import aligned
+from autograd_core.replay.jit.checkpoint import Checkpoint
+from autograd_core.replay.jit.update import Update
 from autograd_core.replay.origins import is_ours
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints
@@ -30,7 +31,7 @@ from nn.training.task import Task
 
 _ROWS_PLANNED = 2**17  # the most example numbers that a plan of several epochs holds
 _EPOCHS_PLANNED = 2**13  # of a full batch, which needs no example numbers
-_PAUSES_PLANNED = 6  # each plan starts with a copy of the state, to go back to
+_PAUSES_PLANNED = 6  # going back to the start of a plan should be quick
 
 
 class _State(NamedTuple):
@@ -40,8 +41,8 @@ class _State(NamedTuple):
     steps_before: int  # since the optimiser was read, when the plan began
     epochs_before: int
 
-    def copy(self, into: Floats | None = None) -> _State:
-        return _State(self.arrays.copy(into), self.steps_before, self.epochs_before)
+    def copy(self) -> _State:
+        return self._replace(arrays=self.arrays.copy())
 
     @property
     def step(self) -> int:
@@ -113,24 +114,32 @@ class CompiledEngine:
         self._read = read = _Optimizer(
             np.fromiter(numbers, float), rows, np.fromiter(counts, int), steps
         )
-        self._lr = optimizer.lr
         self._rule = rule = TracedRule(optimizer, read.counts[moving], self._scheduled)
-        arrays = self._descent.begin(rule, rule.n_state, rule.n_factors, self.job.clip_norm)
+        self._trace_rule()
+        arrays = self._descent.begin(rule.n_state, self.job.clip_norm)
         table, state = arrays.table, arrays.table[self._descent.state_rows]
         table[kernel.WEIGHTS] = self._descent.weights.read(self._recording, read.numbers[moving])
         table[kernel.LAST_GRADIENT, home] = self._gradient[moving]
         state[: optimizer.remembers, home] = rows[moving].T
         state[optimizer.remembers :, home] = rule.groups
-        self._state, self._spare = _State(arrays, 0, self._epochs_done), aligned(*table.shape)
+        self._state = _State(arrays, 0, self._epochs_done)
+        self._checkpoint = Checkpoint(self._descent, arrays)
+        self._ran: descent.Epochs | None = None  # the last plan, if the kernel did all of it
         self._epochs, self._in_charge = np.zeros((0, 4)), True
+
+    def _trace_rule(self) -> None:
+        rule, shards, clips = self._rule, self._descent.shards, self.job.clip_norm is not None
+        self._update = Update(rule, rule.n_state, rule.n_factors, shards, clips)
+        self._lr = self.job.optimizer.lr
 
     def start(self, plan: Plan) -> None:
         state = self._state
         taken = state.steps_before + state.step
         self._state = _State(descent.State.at_start(state.arrays.table), taken, plan.epochs_before)
-        self._start = self._state.copy(into=self._spare)
+        self._checkpoint.set(self._state.arrays, self._ran)
         self._epochs, self._plan = np.zeros((plan.epochs, 4)), plan
-        self._steps = descent.Epochs(
+        self._steps = self._ran = descent.Epochs(
+            self._update,
             None if plan.orders is None else np.ascontiguousarray(plan.orders, np.int64),
             self._rule.factors(taken, plan.epochs * self.job.steps_per_epoch, plan.rates),
             self._epochs,
@@ -140,8 +149,8 @@ class CompiledEngine:
     def run(self, epochs: int, tick: Callable[[], None]) -> None:
         last = epochs * self.job.steps_per_epoch
         if self._state.step:  # going back to stop earlier
-            self._state = self._start.copy()
-        safe = self._start
+            self._rewind()
+        safe: _State | None = None  # after the last eager step
         while self._state.step < last:
             outcome = self._descent.run(self._state.arrays, self._steps, last)
             if outcome == kernel.PAUSED:
@@ -149,11 +158,16 @@ class CompiledEngine:
                 continue
             # Go back to just before this step: it has left half a gradient, or a corrupted update.
             step, suspects = self._state.step, self._state.arrays.progress["bad_row"].tolist()
-            self._state = state = safe.copy()
-            while state.step < step:
-                self._descent.run(state.arrays, self._steps, step)
+            self._rewind(safe)
+            while self._state.step < step:
+                self._descent.run(self._state.arrays, self._steps, step)
             self._step_eagerly(suspects if outcome == kernel.FALLBACK else [], tick)
             safe = self._state.copy()
+
+    def _rewind(self, to: _State | None = None) -> None:
+        """Go back to this state, or else to the start of the plan."""
+        self._ran = None
+        self._state = to.copy() if to else self._state._replace(arrays=self._checkpoint.rebuild())
 
     def _step_eagerly(self, suspects: list[int], tick: Callable[[], None]) -> None:
         """The eager engine finds this step's gradient, or its error. The kernel then takes it."""
@@ -176,8 +190,10 @@ class CompiledEngine:
         return state.epochs_before, self._epochs[: state.step // self.job.steps_per_epoch]
 
     def _sound(self) -> _State:
-        """The current state, unless Ctrl-C came just as an update had corrupted it."""
-        return self._start if self._state.arrays.progress["corrupted"][0] else self._state
+        """The current state. If Ctrl-C came just as an update had corrupted that, it goes back."""
+        if self._state.arrays.progress["corrupted"][0]:
+            self._rewind()
+        return self._state
 
     def _row(self, row: int) -> Floats:
         """A row of the table, with a number for each parameter that moves."""
@@ -203,6 +219,7 @@ class CompiledEngine:
         uninterrupted(self._publish)
 
     def _publish(self) -> None:
+        self._sound()
         if self._loan is not None:
             self._loan.settle()
             self._loan = None
@@ -221,7 +238,7 @@ class CompiledEngine:
             setattr(optimizer, name, x)
 
     def _fetch(self, places: list[int]) -> tuple[list[float], list[float]]:
-        table, homes = self._sound().arrays.table, self._home[places]
+        table, homes = self._state.arrays.table, self._home[places]
         return table[kernel.WEIGHTS, homes].tolist(), table[kernel.LAST_GRADIENT, homes].tolist()
 
     def _is_outdated(self) -> bool:
@@ -288,8 +305,7 @@ class CompiledEngine:
 
     def _read_rate(self) -> None:
         if self._lr != self.job.optimizer.lr:
-            self._lr = self.job.optimizer.lr
-            self._descent.read_rule()
+            self._trace_rule()
 
     def verify(self) -> None:
         recording, task = self._recording, self.job.task

@@ -21,7 +21,7 @@ from autograd_core.replay.jit.machine import PAUSE, THREADED, WIDEST, Frames, al
 from autograd_core.replay.jit.native import LANES, padded
 from autograd_core.replay.jit.splitting import SplitAssembly, find_split
 from autograd_core.replay.jit.threads import Pace, cores, give_way, helpers
-from autograd_core.replay.jit.update import Rule, Update
+from autograd_core.replay.jit.update import Update
 from autograd_core.replay.passes.matmul import Matrix
 from autograd_core.replay.program import Program
 from autograd_core.replay.recording import Floats, Ints
@@ -43,8 +43,8 @@ class State(NamedTuple):
     def at_start(table: Floats) -> State:
         return State(table, np.zeros(1, kernel.PROGRESS))
 
-    def copy(self, into: Floats | None = None) -> State:
-        table = aligned(*self.table.shape) if into is None else into
+    def copy(self) -> State:
+        table = aligned(*self.table.shape)
         table[:] = self.table
         return State(table, self.progress.copy())
 
@@ -56,12 +56,14 @@ class State(NamedTuple):
 class Epochs(NamedTuple):
     """Some epochs.
 
+    update      the optimiser's rule
     orders      for each, the order of the rows; or None
     factors     for each step, the numbers that the rule takes
     results     gets a row for each: its cost, g·g, g·(the g before), the second output's mean
     first_key   the program's last argument is this + epoch · rows + row; or None
     """
 
+    update: Update
     orders: Ints | None
     factors: Floats
     results: Floats
@@ -121,27 +123,12 @@ class Descent:
         records["score"] = program.outputs[1] if len(program.outputs) > 1 else 0
         return len(records) > shards
 
-    def begin(self, rule: Rule, n_state: int, n_factors: int, clip_norm: float | None) -> State:
-        """Take on a rule. Gives a state of zeros, for the caller to fill."""
-        self._trace = functools.partial(
-            Update, rule, n_state, n_factors, self.shards, clip_norm is not None
-        )
-        self.read_rule()
+    def begin(self, n_state: int, clip_norm: float | None) -> State:
+        """Gives a state of zeros, for the caller to fill."""
         self.state_rows = slice(kernel.STATE, kernel.STATE + n_state)
-        table = aligned(self.state_rows.stop + self.shards, len(self.weights.nodes))
-        _fill(
-            self._plan,
-            n_factors=n_factors,
-            first_gradient=self.state_rows.stop,
-            clip_norm=math.inf if clip_norm is None else clip_norm,
-        )
-        return State.at_start(table)
-
-    def read_rule(self) -> None:
-        """Take on the rule's numbers, such as the learning rate, as they stand."""
-        update = self._trace()
-        self._numbers = np.array(update.numbers)
-        _fill(self._plan, update=update.address, numbers=self._numbers)
+        limit = math.inf if clip_norm is None else clip_norm
+        _fill(self._plan, first_gradient=self.state_rows.stop, clip_norm=limit)
+        return State.at_start(aligned(self.state_rows.stop + self.shards, len(self.weights.nodes)))
 
     def supply(self, state: State, gradient: Floats, cost: float, score: float) -> None:
         """Give the next step its gradient, and its shares of the epoch's sums, from elsewhere."""
@@ -156,7 +143,10 @@ class Descent:
         _fill(
             plan,
             orders=0 if epochs.orders is None else epochs.orders,
+            update=epochs.update.address,
+            numbers=epochs.update.numbers,
             factors=epochs.factors,
+            n_factors=epochs.factors.shape[1],
             epochs=epochs.results,
             first_key=-1 if epochs.first_key is None else epochs.first_key,
             table=state.table,

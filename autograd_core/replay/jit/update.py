@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from autograd_core.replay.jit.arithmetic import evaluate
 from autograd_core.replay.jit.elementary import Step, Trace
 from autograd_core.replay.jit.kernel import EPOCH_GRADIENT, FACTORS, STATE, WEIGHTS
@@ -31,13 +33,14 @@ class Update:
         )
         rows[EPOCH_GRADIENT] = t.do("fmuladd", g, share, rows[EPOCH_GRADIENT])
         results = tuple(t.symbol(row).index for row in [*rows[:-shards], *[0.0] * shards])
-        self.numbers = [0.0] * (FACTORS + n_factors)
+        numbers = [0.0] * (FACTORS + n_factors)
         steps = list(t.steps)
         for i, (name, *operands) in enumerate(steps):
             if name == "number":
-                steps[i] = ("input", n_rows + len(self.numbers))
-                self.numbers.append(float.fromhex(operands[0]))
-        self.address = _update_loop(tuple(steps), results, shards, len(self.numbers))
+                steps[i] = ("input", n_rows + len(numbers))
+                numbers.append(float.fromhex(operands[0]))
+        self.numbers = np.array(numbers)
+        self.address = _update_loop(tuple(steps), results, shards, len(numbers))
 
 
 @functools.cache

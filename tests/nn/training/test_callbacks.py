@@ -257,6 +257,48 @@ def test_a_callback_that_changes_the_number_of_parameters_is_told_what_to_do(eng
     assert run.layer.biases == pytest.approx(once.layer.biases)
 
 
+@pytest.mark.parametrize("trouble", ["an eager step", "an overflow"])
+@pytest.mark.parametrize("epoch", [1, 2, 5, 9, 10, 11])
+def test_a_run_that_goes_back_repeats_the_rate_of_each_epoch(trouble, epoch):
+    def numbers(engine):
+        w, counter = ag.Value(1.0), ag.Value(0.0)
+        optimizer = nn.SGD([w, counter], lr=0.01)
+
+        def loss(a, y):  # the sine of a huge angle is left to the eager engine
+            return (a - y) ** 2 - counter + ag.sin(ag.where(counter > edge, 1e10, 0.0))
+
+        def callback(history):
+            optimizer.lr *= 1.1
+            if trouble == "an overflow" and len(history.cost) == epoch:
+                optimizer.lr = 1e308
+
+        edge = 0.3 * (1.1**epoch - 1) + 0.005
+        options = {"optimizer": optimizer, "callback": callback, "engine": engine, "seed": 0}
+        with warnings.catch_warnings(action="ignore", category=nn.DivergenceWarning):
+            history = nn.fit(
+                lambda x: w * x[0], X, 100 * Y, loss=loss, epochs=13, batch_size=4, **options
+            )
+        assert (history.stop_reason == "diverged") == (trouble == "an overflow")
+        return [*history.cost, w.data, counter.data, optimizer.steps]
+
+    np.testing.assert_allclose(numbers("compiled"), numbers("eager"), rtol=1e-9)
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_validation_sees_a_change_to_a_value_that_only_it_uses(engine):
+    class Model(nn.Module):
+        def forward(self, x):
+            return w if self.training else w + offset
+
+    def callback(history):
+        offset.data += 1
+
+    w, offset = ag.Value(0.0), ag.Value(0.0)
+    options = {"optimizer": nn.SGD([w], lr=0), "validation": ([0], [0]), "engine": engine}
+    history = nn.fit(Model(), [0], [0], loss=nn.mse, epochs=4, callback=callback, **options)
+    assert history.validation_cost == [0, 1, 4, 9]
+
+
 def test_a_run_is_not_recorded_again_at_each_callback(monkeypatch):
     model, recordings, record = nn.MLP(2, [3, 1], "tanh", seed=0), [], compiled.record_task
 
