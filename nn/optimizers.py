@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -128,10 +129,13 @@ class Optimizer:
 
     def settings(self) -> dict[str, Any]:
         """Its options as they are now, by the names that the constructor takes."""
-        names = signature_of(type(self)).parameters
-        return {
-            name: getattr(self, name) for name in names if name != "params" and hasattr(self, name)
-        }
+        names = _options_of(type(self))  # type: ignore[arg-type]
+        return {name: getattr(self, name) for name in names if hasattr(self, name)}
+
+    def check_settings(self) -> None:
+        """Refuse a setting that has been assigned since, if the constructor would have."""
+        kind = next(kind for kind in type(self).__mro__ if kind.__module__ == __name__)
+        kind(self.params[:1], **{name: getattr(self, name) for name in _options_of(kind)})
 
     def with_settings(self, **settings: Any) -> Self:
         """A copy whose settings are not checked, so that its rule can be traced with symbols."""
@@ -308,6 +312,11 @@ class AdamW(Adam):
 
     def decayed_update(self, p: Any, g: Any, state: Any, factors: Any) -> tuple[Any, ...]:
         return self.update(p * (1 - self.lr * self.weight_decay), g, state, factors)
+
+
+@functools.lru_cache(16)
+def _options_of(kind: Any) -> list[str]:
+    return [name for name in signature_of(kind).parameters if name != "params"]
 
 
 def _above_zero(name: str, given: float) -> float:

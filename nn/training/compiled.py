@@ -106,6 +106,7 @@ class CompiledEngine:
     def _read_optimizer(self) -> None:
         """Take on the parameters and the optimiser as they stand."""
         optimizer, moving, home = self.job.optimizer, self._moving, self._home
+        optimizer.check_settings()
         check_replayable(optimizer, self._recording.trial.reach, self._scheduled)
         numbers, rows, counts, steps = optimizer.snapshot()
         if all(map(is_, rows, repeat(rows[0]))):  # as in a new optimiser
@@ -292,10 +293,7 @@ class CompiledEngine:
             self.release()
             self._is_lent, self._released = False, []
         flags = [v.requires_grad for v in self._watched]
-        if has_other_params := self.job.optimizer.params != self._params:
-            for p in set(self._params).difference(self.job.optimizer.params):
-                p.grad = 0.0  # the end of the run will not clear it
-        if is_outdated or has_other_params or flags != self._flags:
+        if is_outdated or flags != self._flags or self.job.optimizer.params != self._params:
             self._record()
         elif self._descent.weights.is_fixed and self._contents() == self._released:
             self._in_charge = True  # the table still holds what the Values do

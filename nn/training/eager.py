@@ -114,6 +114,7 @@ class EagerEngine:
         return self._gradient
 
     def resume(self) -> None:
+        self.job.optimizer.check_settings()
         # Three graphs show a result that the first one made and the others only reuse.
         self.job.task.on_graph, self.job.task.graphs_to_check = self.job.check_graph, 3
 

@@ -75,6 +75,7 @@ class Loop:
             optimizer=type(optimizer).__name__, lr=optimizer.lr, steps_per_epoch=job.steps_per_epoch
         )
         self._grads: dict[Value, float] = {}
+        self._params, self._began = list(optimizer.params), Value(0.0).serial
         self._progress = Progress(settings.epochs, settings.progress)
         self._shuffler = Shuffler(settings.seed, len(job.task.examples))
         self._rewind()
@@ -88,6 +89,12 @@ class Loop:
         for node in graph:
             if node.op is None and node.requires_grad:
                 self._grads.setdefault(node, node.grad)
+
+    def _restore_grads(self) -> None:
+        for leaf, grad in self._grads.items():
+            leaf.grad = grad
+        # Leaves that each example makes anew would pile up.
+        self._grads = {v: grad for v, grad in self._grads.items() if v.serial < self._began}
 
     def run(self, engine: Engine) -> History:
         """Descend until a rule says stop."""
@@ -111,8 +118,7 @@ class Loop:
             self.engine.publish()
             if undo:
                 optimizer.restore(self._start)
-            for leaf, grad in self._grads.items():
-                leaf.grad = grad
+            self._restore_grads()
             optimizer.zero_grad()
             self._progress.close(history.cost)
         if self._best is not None:
@@ -147,19 +153,27 @@ class Loop:
 
     def _call_back(self, callback: Callable[[History], object], is_last: bool) -> None:
         model, examples = self.job.task.model, self.job.task.examples
+        self._restore_grads()
         self.engine.lend()
         remember_columns(model, examples.columns, examples.target_columns)
         callback(self.history)
         if isinstance(model, Module) and not model.training:
             model.train()
+        if self.job.optimizer.params != self._params:
+            self._note_other_params(is_last)
         if not is_last:
-            if (now := len(self.job.optimizer.params)) != len(self._start.numbers):
-                raise ValueError(
-                    f"The callback took the optimiser from {len(self._start.numbers):,} parameters "
-                    f"to {now:,}. To stop one from learning, set its requires_grad to False. To "
-                    "add some, call fit again with a new optimiser."
-                )
             self._can_go_on(self.engine.resume, stacklevel=7)
+
+    def _note_other_params(self, is_last: bool) -> None:
+        old, self._params = self._params, list(self.job.optimizer.params)
+        for p in set(old).difference(self._params):
+            p.grad = self._grads[p] = 0.0
+        if len(old) != len(self._params) and not is_last:
+            raise ValueError(
+                f"The callback took the optimiser from {len(old):,} parameters to "
+                f"{len(self._params):,}. To stop one from learning, set its requires_grad to "
+                "False. To add some, call fit again with a new optimiser."
+            )
 
     def _take_start_cost(self) -> None:
         """In mini-batches, the first epoch's cost is not the cost at the start."""

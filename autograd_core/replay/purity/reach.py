@@ -10,7 +10,7 @@ import site
 import sys
 import threading
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
@@ -21,7 +21,7 @@ from autograd_core.replay.origins import Origin, is_ours, origin
 from autograd_core.replay.purity import state
 from autograd_core.replay.purity.bytecode import Line, names_in, names_of_class
 from autograd_core.replay.purity.hazards import IMPLICIT, describe, is_opaque, reads_outside
-from autograd_core.replay.purity.references import Reference, References
+from autograd_core.replay.purity.references import Reference, References, is_plain_value
 from autograd_core.replay.purity.state import Mutable
 from autograd_core.replay.watching import DRAW
 from autograd_core.value import Value
@@ -39,6 +39,7 @@ class Reach(References):
     codes     the user's code among them
     lines     where that code mentions each name
     states    everything mutable
+    values    the state of the Values, which is among those if the code could change it
     hazards   what cannot be shown to be pure, nor be put back: each object, and what using it does
     seeds     whether the code can make a random generator, which is pure only with a seed
     has_caches   whether it uses `functools.cache`, whose contents are not looked at
@@ -55,12 +56,15 @@ class Reach(References):
         self._unnamed: dict[str, list[tuple[Any, Any]]] = {}  # attributes that no code names so far
         self._classes: dict[type, dict[str, Any]] = {}  # with their slots
         self._resolved: dict[str, list[Line]] = {}  # where a name is known not to be an attribute
+        self._globals: dict[int, set[str]] = {}  # the names that are used in each module
         self._installed = 0
         self._add(f, Reference())
         for thing in self.objects:  # the list grows as it is walked
             self._visit(thing)
+        self.values: Mutable | None = None
         if not _CHANGES_VALUES.isdisjoint(self.lines):
-            self.states.append(state.of_values(self.of_kind(Value)))
+            self.values = state.of_values(self.of_kind(Value))
+            self.states.append(self.values)
 
     def uses(self, thing: Any) -> Iterator[tuple[Line | None, Any]]:
         """The lines that could use `thing`, each with the object that it would be an attribute of.
@@ -99,14 +103,13 @@ class Reach(References):
 
     def _visit(self, thing: Any) -> None:
         kind = type(thing)
-        if (
-            issubclass(kind, (Value, MemberDescriptorType))
-            or thing is sys.stdout
-            or thing is sys.stderr
-        ):
+        if kind is MemberDescriptorType or thing is sys.stdout or thing is sys.stderr:
             return
         if thing is sys.modules:
             self.hazards.append((thing, "looks up modules by name. Import them outside it."))
+        elif issubclass(kind, Value):
+            if not is_plain_value(kind):
+                self._visit_members(thing, besides=Value.__slots__)
         elif kind is FunctionType:
             self._visit_function(thing)
         elif issubclass(kind, ModuleType):
@@ -145,8 +148,7 @@ class Reach(References):
             for name, lines in names.lines.items():
                 self.lines.setdefault(name, []).extend(lines)
             self._learn(names.lines)
-        used = {use.names[0] for use in names.uses if use.kind == "global"}
-        self.states += [cells, state.of_namespace(f, f.__globals__, used)]
+        self.states += [cells, state.of_function(f)]
         self._visit_attributes(f)
         closure = dict(zip(free[::2], free[1::2], strict=True))
         for use in names.uses:
@@ -155,8 +157,11 @@ class Reach(References):
                 self._add(builtins.__import__, Reference(f, name, use.line))
             space = {"global": f.__globals__, "free": closure, "import": sys.modules}[use.kind]
             thing = space.get(name, vars(builtins).get(name))
+            if use.kind == "global":
+                self._use_global(f, space, name)
+                self._use_global(builtins, vars(builtins), name)
             while attributes and isinstance(thing, ModuleType):
-                name = attributes.pop(0)
+                self._use_global(thing, vars(thing), name := attributes.pop(0))
                 thing = getattr(thing, name, None)
             for word in use.names[: len(use.names) - len(attributes)] if is_new else ():
                 self._resolved.setdefault(word, []).append(use.line)
@@ -164,6 +169,12 @@ class Reach(References):
                 self._visit_class(thing)
             else:
                 self._add(thing, Reference(f, name, use.line))
+
+    def _use_global(self, owner: Any, space: dict[str, Any], name: str) -> None:
+        if id(space) not in self._globals:
+            self._globals[id(space)] = set()
+            self.states.append(state.of_namespace(owner, space, self._globals[id(space)]))
+        self._globals[id(space)].add(name)
 
     def _visit_module(self, module: ModuleType) -> None:
         source = origin(module.__name__)
@@ -237,6 +248,7 @@ class Reach(References):
             self.states.append(contents)
             if hasattr(kind, "iloc"):  # pandas draws from NumPy's global generator
                 self._add_attributes(thing, [("sample", np.random.mtrand._rand)])
+                self._add_attributes(thing, [("attrs", getattr(thing, "attrs", None))])
             if issubclass(kind, (list, dict, set, deque)) or getattr(thing, "dtype", 0) == "O":
                 self._add_items(thing, contents.read())
         elif Origin.OUTPUT in sources or issubclass(kind, _LOCKS):
@@ -254,12 +266,16 @@ class Reach(References):
             parts = [getattr(thing, "__dict__", None), *gc.get_referents(thing)]
             self._add_items(thing, [wrapped] if wrapped else parts)
         if sources.keys() - {Origin.PURE}:
-            self._link(kind, Reference(thing))
-            if slots := self._visit_class(kind):
-                fields = state.of_fields(thing, {name: (x, thing) for name, x in slots.items()})
-                self.states.append(fields)
-                self._add_attributes(thing, zip(*[iter(fields.read())] * 2, strict=True))
-            self._visit_attributes(thing)
+            self._visit_members(thing)
+
+    def _visit_members(self, thing: Any, besides: Container[str] = ()) -> None:
+        """Its class, its slots and its attributes."""
+        self._link(type(thing), Reference(thing))
+        slots = self._visit_class(type(thing)).items()
+        if own := {name: (slot, thing) for name, slot in slots if name not in besides}:
+            self.states.append(fields := state.of_fields(thing, own))
+            self._add_attributes(thing, zip(*[iter(fields.read())] * 2, strict=True))
+        self._visit_attributes(thing)
 
     def _visit_attributes(self, thing: Any) -> None:
         if type(thing).__dictoffset__:

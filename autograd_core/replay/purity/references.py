@@ -13,6 +13,11 @@ from autograd_core.value import Value
 _ATOMS = {Value, float, int, bool, str, bytes, complex, range, type(None), np.float64, np.int64}
 
 
+def is_plain_value(kind: type) -> bool:
+    """Whether this is `Value`, or the subclass that a barrier makes, and not one of the user's."""
+    return issubclass(kind, Value) and kind.__module__ == Value.__module__
+
+
 class Reference(NamedTuple):
     """How an object is reached: by a variable on a line, as an attribute, or inside its holder."""
 
@@ -78,7 +83,7 @@ class References:
 
     def _add_items(self, holder: Any, items: Iterable[Any]) -> None:
         items = tuple(items)
-        kinds = {Value if issubclass(kind, Value) else kind for kind in set(map(type, items))}
+        kinds = {Value if is_plain_value(kind) else kind for kind in set(map(type, items))}
         if Value in kinds:
             self._holders_of_values.append((holder, items))
         if not kinds <= _ATOMS:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import array
 import pickle
 import random
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import chain
 from operator import attrgetter, is_
-from types import CellType
+from types import CellType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +42,9 @@ def same(old: tuple[Any, ...], new: tuple[Any, ...]) -> bool:
 
 
 def _equal(a: Any, b: Any) -> bool:
-    return a is b or (type(a) is type(b) and isinstance(a, _IMMUTABLE) and bool(a == b))
+    if a is b or type(a) is not type(b) or not isinstance(a, _IMMUTABLE):
+        return a is b
+    return bool(a == b) and (bool(a) or str(a) == str(b))  # −0.0 equals 0.0
 
 
 def of_contents(thing: Any) -> Mutable | None:
@@ -51,6 +53,8 @@ def of_contents(thing: Any) -> Mutable | None:
     if kind is not None:  # a subclass's own methods are the user's code, and are not run
         found = Mutable(thing, lambda: _items(kind, thing), partial(_refill, kind, thing))
         return found._replace(container=thing) if kind in (list, dict) else found
+    if isinstance(thing, np.ndarray) and hasattr(type(thing), "mask"):
+        return _of_masked_array(thing)
     if isinstance(thing, np.ndarray):
         return _of_array(thing) if thing.flags.writeable else None
     if isinstance(thing, random.Random):
@@ -64,17 +68,17 @@ def of_contents(thing: Any) -> Mutable | None:
     return None
 
 
-_CONTAINERS: tuple[Any, ...] = list, dict, set, deque, bytearray, array.array
+_CONTAINERS: tuple[Any, ...] = list, OrderedDict, dict, set, deque, bytearray, array.array
 
 
 def _items(kind: Any, thing: Any) -> tuple[Any, ...]:
-    if kind is dict:
-        return tuple(chain.from_iterable(list(dict.items(thing))))
+    if issubclass(kind, dict):
+        return tuple(chain.from_iterable(list(kind.items(thing))))
     return tuple(kind.__iter__(thing))
 
 
 def _refill(kind: Any, thing: Any, items: tuple[Any, ...]) -> None:
-    if kind is dict:
+    if issubclass(kind, dict):
         thing.clear()
         for key, item in _pairs(items).items():
             thing[key] = item
@@ -106,6 +110,16 @@ def _of_array(thing: Any) -> Mutable:
     if plain.dtype.hasobject:
         return Mutable(thing, lambda: (*plain.flat,), write, container=plain)
     return Mutable(thing, lambda: (plain.tobytes(),), write)
+
+
+def _of_masked_array(thing: Any) -> Mutable:
+    data = _of_array(thing.data)
+
+    def write(state: tuple[Any, ...]) -> None:
+        data.write(state[:-1])
+        thing.mask = np.frombuffer(state[-1], np.ma.make_mask_descr(thing.dtype))
+
+    return Mutable(thing, lambda: (*data.read(), np.ma.getmaskarray(thing).tobytes()), write)
 
 
 def _of_frame(thing: Any) -> Mutable:
@@ -176,6 +190,22 @@ def of_fields(owner: Any, fields: Mapping[str, tuple[Any, Any]]) -> Mutable:
 
 
 CELL_CONTENTS = vars(CellType)["cell_contents"]
+
+
+def of_function(f: FunctionType) -> Mutable:
+    """Its code and its default arguments, which can be replaced."""
+
+    def read() -> dict[str, Any]:
+        return {"__code__": f.__code__, "__defaults__": f.__defaults__, **(f.__kwdefaults__ or {})}
+
+    def put(name: str, thing: Any) -> None:
+        if name in ("__code__", "__defaults__"):
+            setattr(f, name, thing)
+        else:
+            found = (f.__kwdefaults__ or {}) | {name: thing}
+            f.__kwdefaults__ = {key: x for key, x in found.items() if x is not UNSET}
+
+    return of_variables(f, read, put)
 
 
 def of_values(values: list[Value]) -> Mutable:

@@ -17,6 +17,8 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
+from operator import attrgetter
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
@@ -26,6 +28,7 @@ from autograd_core.replay.purity.reach import Reach
 from autograd_core.replay.purity.state import GENERATORS, Mutable, same
 from autograd_core.replay.watching import DRAW, RecordError, error_at
 from autograd_core.support.garbage import gc_paused
+from autograd_core.value import Value
 
 T = TypeVar("T")
 Tracer = Callable[[FrameType, str, Any], Any]
@@ -37,6 +40,8 @@ _CHANGES = (
 _TYPES = "treats plain numbers and Values differently. Use one formula for both: where, maximum…"
 _ASKS_FOR_TYPES = {"isinstance", "type", "hasattr", "getattr", "__class__", "singledispatch"}
 _ASKS_FOR_TYPES |= {"isscalar", "dtype", "AttributeError", "TypeError", "Exception"}
+# What code can read of a Value while it is recorded, and the field that holds it
+_READABLE = {"_data": "_data", "label": "tag", "requires_grad": "requires_grad"}
 _CHOOSES = {"max", "min", "round", "int", "bool", "sorted", "floor", "ceil", "clip", "where"}
 
 
@@ -62,6 +67,10 @@ class Trial:
         self.reach = Reach(f)
         self._start = [(state, state.read()) for state in self.reach.states]
         self._inventory: Inventory | None = None
+        self._holders = [state.owner for state in self.reach.states if state.container is not None]
+        self._fields = [attrgetter(_READABLE[n]) for n in _READABLE.keys() & self.reach.lines]
+        self._values = self.reach.of_kind(Value) if self._fields else []
+        self._start_traits = self._traits()
         self._hazards: dict[Line | None, list[tuple[Any, str]]] = {}
         for thing, what in self.reach.hazards:
             for line, holder in self.reach.uses(thing):
@@ -81,14 +90,15 @@ class Trial:
             if not all(same(old, state.read()) for state, old in contained):
                 return True
             self._inventory = Inventory([state.container for state, _ in contained])
-            # A recording cannot read a Value's numbers, but for these two.
-            reads_values = not {"_data", "requires_grad"}.isdisjoint(self.reach.lines)
-            self._others = [
-                (state, old)
-                for state, old in self._start
-                if state.container is None and (reads_values or state.owner is not None)
-            ]
-        return not all(same(old, state.read()) for state, old in self._others)
+            loose = [pair for pair in self._start if pair[0].container is None]
+            self._others = [pair for pair in loose if pair[0] is not self.reach.values]
+        is_same = all(same(old, state.read()) for state, old in self._others)
+        return not (is_same and same(self._start_traits, self._traits()))
+
+    def _traits(self) -> tuple[Any, ...]:
+        """What else a recording can depend on: objects' classes, and a few fields of Values."""
+        fields = (map(field, self._values) for field in self._fields)
+        return *map(type, self._holders), *chain.from_iterable(fields)
 
     def put_back(self) -> list[tuple[Mutable, tuple[Any, ...], list[str]]]:
         """Undo each change. Gives the states that had changed, and the variables' names."""

@@ -1,12 +1,15 @@
 """A callback sees and changes the same run on both engines, by whatever way it gets at it."""
 
+import builtins
 import copy
 import functools
 import gc
 import pickle
 import sys
+import types
 import warnings
 import weakref
+from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -255,6 +258,7 @@ def test_a_callback_that_changes_the_number_of_parameters_is_told_what_to_do(eng
     with pytest.raises(ValueError, match=r"from 9 parameters to 8.*fit again"):
         nn.fit(run.model, X, Y, epochs=3, callback=lambda _: run.optimizer.params.pop(), **options)
     assert run.layer.biases == pytest.approx(once.layer.biases)
+    assert not any(p.grad for p in run.model.parameters())
 
 
 @pytest.mark.parametrize("trouble", ["an eager step", "an overflow"])
@@ -297,6 +301,108 @@ def test_validation_sees_a_change_to_a_value_that_only_it_uses(engine):
     options = {"optimizer": nn.SGD([w], lr=0), "validation": ([0], [0]), "engine": engine}
     history = nn.fit(Model(), [0], [0], loss=nn.mse, epochs=4, callback=callback, **options)
     assert history.validation_cost == [0, 1, 4, 9]
+
+
+class Scaled(ag.Value):
+    __slots__ = ("in_a_slot",)
+    of_the_class = 1.0
+
+    def with_gain(self):
+        return gain
+
+
+class Masked(Scaled):
+    pass
+
+
+class Plain:
+    def factor(self):
+        return 1.0
+
+
+class Doubled:
+    def factor(self):
+        return 2.0
+
+
+def things_to_change(monkeypatch):
+    """For each: a function that gives 1, and one that makes it give 2."""
+    config, package, thing = types.ModuleType("config"), types.ModuleType("package"), Plain()
+    config.rate, config.table, package.config = 1.0, {"rate": 1.0}, config
+    w, frame, zero = Masked(1.0, label="a"), pd.DataFrame({"a": [1]}), [0.0]
+    w.mask = w.in_a_slot = frame.attrs["rate"] = 1.0
+    order, masked = OrderedDict({2.0: 0, 1.0: 0}), np.ma.array([2.0, 0.0])
+    monkeypatch.setattr(builtins, "RATE", 1.0, raising=False)
+
+    def positional(k=1.0):
+        return k
+
+    def keyword(*, k=1.0):
+        return k
+
+    def setting(*arguments):
+        return lambda: monkeypatch.setattr(*arguments, raising=False)
+
+    return {
+        "a module's number": (lambda: config.rate, setting(config, "rate", 2.0)),
+        "a submodule's number": (lambda: package.config.rate, setting(config, "rate", 2.0)),
+        "a module's dict": (lambda: config.table["rate"], setting(config, "table", {"rate": 2})),
+        "a built-in name": (lambda: RATE, setting(builtins, "RATE", 2.0)),  # noqa: F821
+        "a Value's attribute": (lambda: w.mask, setting(w, "mask", 2.0)),
+        "a listed Value's": (lambda ws=(w,): ws[0].mask, setting(w, "mask", 2.0)),
+        "a Value's slot": (lambda: w.in_a_slot, setting(w, "in_a_slot", 2.0)),
+        "a Value's class": (lambda: w.of_the_class, setting(Scaled, "of_the_class", 2.0)),
+        "a Value's method": (lambda: w.with_gain(), setting(sys.modules[__name__], "gain", 2.0)),
+        "a label": (lambda: len(w.label), setting(w, "label", "ab")),
+        "a default": (positional, setting(positional, "__defaults__", (2.0,))),
+        "a keyword's default": (keyword, lambda: keyword.__kwdefaults__.update(k=2.0)),
+        "code": (positional, setting(positional, "__code__", (lambda k: 2 * k).__code__)),
+        "an object's class": (lambda: thing.factor(), setting(thing, "__class__", Doubled)),
+        "a mask": (lambda: float(masked.mean()), setting(masked, "mask", [False, True])),
+        "an order": (lambda: list(order)[-1], lambda: order.move_to_end(2.0)),
+        "a frame's attrs": (lambda: frame.attrs["rate"], lambda: frame.attrs.update(rate=2.0)),
+        "a zero's sign": (lambda: 1.0 + np.signbit(zero[0]), lambda: zero.__setitem__(0, -0.0)),
+    }
+
+
+with pytest.MonkeyPatch.context() as patch:
+    THINGS = list(things_to_change(patch))
+
+
+@pytest.mark.parametrize("thing", THINGS)
+def test_a_change_to_anything_that_the_loss_reads_is_seen(thing, monkeypatch):
+    monkeypatch.setattr(sys.modules[__name__], "gain", 1.0)
+    (read, change), w = things_to_change(monkeypatch)[thing], ag.Value(1.0)
+
+    def callback(history):
+        if len(history.cost) == 2:
+            change()
+
+    options = {"optimizer": nn.SGD([w], lr=0), "callback": callback, "engine": "compiled"}
+    history = nn.fit(lambda x: w, [0], [0], loss=lambda a, y: a * read(), epochs=4, **options)
+    assert history.cost == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_a_value_that_is_not_trained_keeps_its_gradient_meanwhile(engine):
+    w, other, seen = ag.Value(1.0), ag.Value(3.0), []
+    other.grad = 7.0
+    options = {"optimizer": nn.SGD([w], lr=0), "loss": lambda a, y: a, "engine": engine}
+    options["callback"] = lambda _: seen.append((w.grad, other.grad))
+    nn.fit(lambda x: w * other, [0], [0], epochs=3, **options)
+    assert seen == [(3.0, 7.0)] * 3
+
+
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+@pytest.mark.parametrize(("name", "setting"), [("eps", 0), ("betas", (0.9, 1)), ("amsgrad", "no")])
+def test_a_setting_that_the_constructor_refuses_is_refused_later_too(engine, name, setting):
+    run = Run()
+    options = {"loss": run.loss, "optimizer": run.optimizer, "epochs": 3, "engine": engine}
+    with pytest.raises((TypeError, ValueError), match=name):
+        nn.fit(run.model, X, Y, callback=lambda _: setattr(run.optimizer, name, setting), **options)
+    with pytest.raises((TypeError, ValueError), match=name):
+        nn.fit(run.model, X, Y, **options)
+    assert run.optimizer.steps == 1
 
 
 def test_a_run_is_not_recorded_again_at_each_callback(monkeypatch):

@@ -453,3 +453,22 @@ def test_each_category_of_a_column_is_compared():
     x = [0] * 77 + [1] + [2] * 300
     with pytest.raises(RecordError, match="on row 77"):
         nn.predict(lambda x: w * (2 if (x[0] == 1) is True else 1), x, engine="compiled")
+
+
+def test_the_methods_and_attributes_of_a_subclass_of_value_are_inspected():
+    class Weight(Value):
+        def noisy(self):
+            return self + random.gauss(0, 1)
+
+        def __mul__(self, other):
+            self.uses += 1
+            return super().__mul__(other)
+
+    w = Weight(1.0)
+    w.uses = 0
+    with pytest.raises(ag.RecordError, match="random"):
+        ag.record(lambda x: x + w.noisy(), 1.0)
+    with pytest.raises(ag.RecordError, match="changes uses"):
+        ag.record(lambda x: w * x, 1.0)
+    assert w.uses == 0
+    assert ag.record(lambda x: w + x, 1.0)(2.0) == 3.0
