@@ -64,10 +64,15 @@ class Accuracy:
     def _check_indices(self, classes: int) -> None:
         """Labels that lack a 0 may count from 1, unless the loss takes them as indices."""
         from_zero = self._labels[0] == 0 or self._loss is losses.cross_entropy
-        if not from_zero or not set(self._labels) <= set(range(classes)):
+        if not set(self._labels) <= set(range(classes)):
             raise ValueError(
                 f"Accuracy over {classes} outputs needs class indices from 0 to {classes - 1}, "
                 f"but y runs from {self._labels[0]:g} to {self._labels[-1]:g}."
+            )
+        if not from_zero:
+            raise ValueError(
+                "y has no class 0, so accuracy cannot tell whether its classes count from 0 or "
+                "from 1. Use loss=nn.cross_entropy itself, or give y as rows from nn.one_hot."
             )
 
     def _threshold(self, output: Any, loss: Any) -> tuple[float, float]:

@@ -42,7 +42,7 @@ def record_task(task: Task, varied: Sequence[Value] = (), keyed: bool = False) -
         what = f"needs plain numbers, and a recording gives it Values. {error}"
         raise error_from(error, what) from error
     if trial.has_users_code:
-        if trial.reach.has_caches:  # the first run may have filled one
+        if trial.reach.caches:  # the first run may have filled one
             _refuse_cached_values(recording)
         compare(task, recording, rows_to_check(task, recording), plain_key, trial)
         trial.compare_paths(

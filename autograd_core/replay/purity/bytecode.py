@@ -38,11 +38,10 @@ def _names_in(outer: CodeType, _: int) -> Names:
     for code in found.codes:
         found.codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
         chain: list[str] | None = None
-        for step in dis.get_instructions(code):
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for i, step in enumerate(steps):
             name, action = step.argval, step.opname
             line = code, (step.positions and step.positions.lineno) or code.co_firstlineno
-            if action == "EXTENDED_ARG":
-                continue
             if isinstance(name, str) and "FAST" not in action and name.isidentifier():
                 found.lines.setdefault(name, []).append(line)  # text too, for getattr(a, "b")
             if action == "MATCH_CLASS":
@@ -51,14 +50,14 @@ def _names_in(outer: CodeType, _: int) -> Names:
                 chain.append(name)
                 continue
             chain = None
-            if not str(name).replace(".", "_").isidentifier():
+            if action == "IMPORT_NAME":  # its count of dots is loaded two steps before
+                found.uses.append(Use(line, "import", ["." * steps[i - 2].argval + name]))
+            elif not str(name).isidentifier():
                 continue  # such as what pytest adds to an assert, to explain a failure
-            if action.endswith(("_GLOBAL", "_NAME")) and action != "IMPORT_NAME":
+            elif action.endswith(("_GLOBAL", "_NAME")):
                 found.uses.append(Use(line, "global", chain := [name]))
             elif action.endswith("_DEREF") and name in outer.co_freevars:
                 found.uses.append(Use(line, "free", chain := [name]))
-            elif action == "IMPORT_NAME":
-                found.uses.append(Use(line, "import", [name]))
     return found
 
 

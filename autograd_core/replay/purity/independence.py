@@ -24,7 +24,7 @@ def is_independent(f: Any, other: Reach) -> bool:
     No call of `f` can make that false, since it can keep only what it reaches or makes.
     """
     reach = Reach(f)
-    if reach.hazards or reach.has_caches or reach.of_kind(Value):
+    if reach.hazards or reach.caches or reach.of_kind(Value):
         return False
     if any(map(_INTROSPECTION.search, reach.lines)):
         return False

@@ -9,19 +9,23 @@ import random
 import site
 import sys
 import threading
-from collections import Counter, deque
-from collections.abc import Container, Iterable, Iterator
+from collections import deque
+from collections.abc import Container
+from contextlib import suppress
+from importlib.util import resolve_name
+from itertools import accumulate
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from autograd_core.op import Op
-from autograd_core.replay.origins import Origin, is_ours, origin
+from autograd_core.replay.origins import Origin, is_ours, is_users, origin
 from autograd_core.replay.purity import state
+from autograd_core.replay.purity.attributes import NamedReferences
 from autograd_core.replay.purity.bytecode import Line, names_in, names_of_class
 from autograd_core.replay.purity.hazards import IMPLICIT, describe, is_opaque, reads_outside
-from autograd_core.replay.purity.references import Reference, References, is_plain_value
+from autograd_core.replay.purity.references import Reference, is_plain_value
 from autograd_core.replay.purity.state import Mutable
 from autograd_core.replay.watching import DRAW
 from autograd_core.value import Value
@@ -29,77 +33,41 @@ from autograd_core.value import Value
 MAX_INSTALLED_FUNCTIONS = 150  # to inspect in installed packages; those further in are unknown
 
 INSTALLED = *site.getsitepackages(), site.getusersitepackages()
-_ANY_ATTRIBUTE = {"__dict__", "attrgetter", "getattr", "parameters", "vars"}
 _CHANGES_VALUES = {"_data", "backward", "data", "grad", "requires_grad", "step", "zero_grad"}
 
 
-class Reach(References):
+class Reach(NamedReferences):
     """The objects that `f` can reach: by its closure, its globals, and the attributes it names.
 
-    codes     the user's code among them
-    lines     where that code mentions each name
-    states    everything mutable
-    values    the state of the Values, which is among those if the code could change it
-    hazards   what cannot be shown to be pure, nor be put back: each object, and what using it does
-    seeds     whether the code can make a random generator, which is pure only with a seed
-    has_caches   whether it uses `functools.cache`, whose contents are not looked at
+    codes        the user's code among them
+    states       everything mutable
+    values       the state of the Values, which is among those if the code could change it
+    hazards      what cannot be shown to be pure, nor be put back: each object, and what it does
+    seeds        whether the code can make a random generator, which is pure only with a seed
+    caches       those from `functools.cache`. What they hold is reached, but a run may add to it
+    our_classes  this project's, to which users may have added
     """
 
     def __init__(self, f: Any) -> None:
         super().__init__()
         self.codes: list[CodeType] = []
-        self.lines: dict[str, list[Line]] = {}
         self.states: list[Mutable] = []
         self.hazards: list[tuple[Any, str]] = []
-        self.seeds = self.has_caches = False
-        self._our_names: set[str] = set()  # those that this project's classes use
-        self._unnamed: dict[str, list[tuple[Any, Any]]] = {}  # attributes that no code names so far
+        self.seeds = False
+        self.caches: list[Any] = []
+        self.our_classes: list[type] = []
         self._classes: dict[type, dict[str, Any]] = {}  # with their slots
-        self._resolved: dict[str, list[Line]] = {}  # where a name is known not to be an attribute
         self._globals: dict[int, set[str]] = {}  # the names that are used in each module
         self._installed = 0
         self._add(f, Reference())
+        for kind in Value.__mro__[:-1]:
+            self._visit_additions(kind)
         for thing in self.objects:  # the list grows as it is walked
             self._visit(thing)
         self.values: Mutable | None = None
         if not _CHANGES_VALUES.isdisjoint(self.lines):
             self.values = state.of_values(self.of_kind(Value))
             self.states.append(self.values)
-
-    def uses(self, thing: Any) -> Iterator[tuple[Line | None, Any]]:
-        """The lines that could use `thing`, each with the object that it would be an attribute of.
-
-        In place of a line, None is a call by this project's own code.
-        """
-        for holder, name, line in self.named_edges(thing):
-            if line is not None or not name:
-                yield line, None
-                continue
-            lines = [*Counter(self.lines.get(name, ())) - Counter(self._resolved.get(name, ()))]
-            for word in _ANY_ATTRIBUTE - {"parameters"}:
-                lines += self.lines.get(word, ())
-            yield from ((line, holder) for line in lines)
-            kinds = (holder if isinstance(holder, type) else type(holder)).__mro__
-            ours = any(is_ours(kind.__module__) for kind in kinds)
-            if ours and name in self._our_names and callable(thing):
-                yield None, None
-
-    # ---- The walk
-
-    def _add_attributes(self, holder: Any, attributes: Iterable[tuple[str, Any]]) -> None:
-        every = not _ANY_ATTRIBUTE.isdisjoint(self.lines) and not isinstance(holder, _SHARED)
-        for name, thing in attributes:
-            if every or name in self.lines or name in self._our_names:
-                self._add(thing, Reference(holder, name))
-            else:
-                self._unnamed.setdefault(name, []).append((holder, thing))
-
-    def _learn(self, names: Iterable[str]) -> None:
-        """Follow the attributes that these names, newly found in some code, could mean."""
-        names, waiting = set(names), self._unnamed.keys()
-        for name in list(waiting if names & _ANY_ATTRIBUTE else waiting & names):
-            for holder, thing in self._unnamed.pop(name):
-                self._add_attributes(holder, [(name, thing)])
 
     def _visit(self, thing: Any) -> None:
         kind = type(thing)
@@ -153,15 +121,19 @@ class Reach(References):
         closure = dict(zip(free[::2], free[1::2], strict=True))
         for use in names.uses:
             name, *attributes = use.names
-            if use.kind == "import" and name not in sys.modules:
-                self._add(builtins.__import__, Reference(f, name, use.line))
-            space = {"global": f.__globals__, "free": closure, "import": sys.modules}[use.kind]
+            if use.kind == "import":
+                self._visit_import(f, name, use.line)
+                self._resolved.setdefault(name, []).extend([use.line] * is_new)
+                continue
+            space = f.__globals__ if use.kind == "global" else closure
             thing = space.get(name, vars(builtins).get(name))
             if use.kind == "global":
                 self._use_global(f, space, name)
                 self._use_global(builtins, vars(builtins), name)
             while attributes and isinstance(thing, ModuleType):
                 self._use_global(thing, vars(thing), name := attributes.pop(0))
+                if name not in vars(thing) and origin(thing.__name__) is Origin.USER:
+                    self._add(vars(thing).get("__getattr__"), Reference(f, name, use.line))
                 thing = getattr(thing, name, None)
             for word in use.names[: len(use.names) - len(attributes)] if is_new else ():
                 self._resolved.setdefault(word, []).append(use.line)
@@ -169,6 +141,16 @@ class Reach(References):
                 self._visit_class(thing)
             else:
                 self._add(thing, Reference(f, name, use.line))
+
+    def _visit_import(self, f: FunctionType, name: str, line: Line) -> None:
+        """The module, and each package that it is in."""
+        with suppress(ImportError):
+            name = resolve_name(name, f.__globals__.get("__package__"))
+        if name not in sys.modules:
+            self._add(builtins.__import__, Reference(f, name, line))
+        for inner in accumulate(name.split("."), "{}.{}".format):
+            self._use_global(sys, sys.modules, inner)
+            self._add(sys.modules.get(inner), Reference(f, inner, line))
 
     def _use_global(self, owner: Any, space: dict[str, Any], name: str) -> None:
         if id(space) not in self._globals:
@@ -180,6 +162,7 @@ class Reach(References):
         source = origin(module.__name__)
         if source is Origin.USER:
             self.states.append(state.of_namespace(module, vars(module)))
+            self._add_items(module, [vars(module).get("__getattr__")])
         if module is np:
             self._add_attributes(np, [("random", np.random)])
         elif source in (Origin.USER, Origin.UNKNOWN):
@@ -206,13 +189,25 @@ class Reach(References):
             if source is Origin.OURS:
                 self._our_names |= names_of_class(kind)
                 self._learn(names_of_class(kind))
+                self._visit_additions(kind)
             elif source is Origin.USER:
+                self._link(type(kind), Reference(kind))
+                self._visit_class(type(kind))
                 self.states.append(state.of_class(kind))
+                self._add_attributes(kind, [("__subclasses__", tuple(type.__subclasses__(kind)))])
                 self._add_items(kind, [x for name, x in vars(kind).items() if name in IMPLICIT])
             if source in (Origin.USER, Origin.UNKNOWN):
                 named = [(n, x) for n, x in vars(kind).items() if not n.startswith("__")]
                 self._add_attributes(kind, [(n, x) for n, x in named if n not in slots])
         return self._classes[kind]
+
+    def _visit_additions(self, kind: type) -> None:
+        """What a user has put into one of this project's classes, as in `Value.swish = …`."""
+        if kind not in self.our_classes:
+            self.our_classes.append(kind)
+            added = [(name, x) for name, x in list(vars(kind).items()) if is_users(x)]
+            self._add_items(kind, [x for name, x in added if name in IMPLICIT])
+            self._add_attributes(kind, added)
 
     def _visit_native(self, f: Any) -> None:
         """A method with its object, or a function that is not written in Python."""
@@ -246,10 +241,9 @@ class Reach(References):
             return
         if contents := state.of_contents(thing):
             self.states.append(contents)
-            if hasattr(kind, "iloc"):  # pandas draws from NumPy's global generator
-                self._add_attributes(thing, [("sample", np.random.mtrand._rand)])
-                self._add_attributes(thing, [("attrs", getattr(thing, "attrs", None))])
-            if issubclass(kind, (list, dict, set, deque)) or getattr(thing, "dtype", 0) == "O":
+            if hasattr(kind, "iloc"):
+                self._visit_frame(thing)
+            elif issubclass(kind, (list, dict, set, deque)) or getattr(thing, "dtype", 0) == "O":
                 self._add_items(thing, contents.read())
         elif Origin.OUTPUT in sources or issubclass(kind, _LOCKS):
             return
@@ -259,14 +253,26 @@ class Reach(References):
             self.hazards.append((thing, describe(thing)))
             return
         elif Origin.PURE in sources and not sources.keys() & {Origin.USER, Origin.OURS}:
-            wrapped = getattr(thing, "__wrapped__", None)  # a cache around a function is no state
-            self.has_caches |= hasattr(kind, "cache_info")
             if reads_outside(thing):
                 self.hazards.append((thing, describe(thing)))
             parts = [getattr(thing, "__dict__", None), *gc.get_referents(thing)]
-            self._add_items(thing, [wrapped] if wrapped else parts)
+            if hasattr(kind, "cache_info"):
+                self.caches.append(thing)
+                parts = state.cached_in(thing)
+            elif kind is np.void:  # a row of an array
+                parts = [thing.base]
+            elif wrapped := getattr(thing, "__wrapped__", None):
+                parts = [wrapped]
+            self._add_items(thing, parts)
         if sources.keys() - {Origin.PURE}:
             self._visit_members(thing)
+
+    def _visit_frame(self, thing: Any) -> None:
+        """pandas draws from NumPy's global generator, and its queries read their caller's names."""
+        named = {"sample": np.random.mtrand._rand, "eval": eval, "query": eval}
+        self._add_attributes(thing, [*named.items(), ("attrs", thing.attrs)])
+        frame = thing.to_frame() if thing.ndim == 1 else thing
+        self._add_items(thing, frame.loc[:, (frame.dtypes == "O").tolist()].to_numpy().flat)
 
     def _visit_members(self, thing: Any, besides: Container[str] = ()) -> None:
         """Its class, its slots and its attributes."""
@@ -285,7 +291,6 @@ class Reach(References):
 
 
 _LOCKS = type(threading.Lock()), type(threading.RLock())
-_SHARED = ModuleType, type
 _SEEDED = *state.GENERATORS, np.random.Generator
 _CONSTRUCTORS = "__new__", "__init__", "__post_init__"
 _NATIVE_FUNCTIONS = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import gc
 import pickle
 import random
 from collections import OrderedDict, deque
@@ -56,7 +57,7 @@ def of_contents(thing: Any) -> Mutable | None:
     if isinstance(thing, np.ndarray) and hasattr(type(thing), "mask"):
         return _of_masked_array(thing)
     if isinstance(thing, np.ndarray):
-        return _of_array(thing) if thing.flags.writeable else None
+        return _of_array(thing) if _can_change(thing) else None
     if isinstance(thing, random.Random):
         return Mutable(thing, lambda: (pickle.dumps(thing.getstate()),), _loads(thing.setstate))
     if issubclass(type(thing), GENERATORS):
@@ -98,8 +99,15 @@ def _loads(setstate: Callable[[Any], Any]) -> Callable[[tuple[Any, ...]], None]:
     return lambda state: setstate(pickle.loads(state[0]))
 
 
+def _can_change(array: Any) -> bool:
+    """A view that is read-only still follows the array that it is a view of."""
+    return isinstance(array, np.ndarray) and (array.flags.writeable or _can_change(array.base))
+
+
 def _of_array(thing: Any) -> Mutable:
     def write(state: tuple[Any, ...]) -> None:
+        if not thing.flags.writeable:  # the function has changed its base, which is put back
+            return
         if thing.dtype.hasobject:
             for i, item in enumerate(state):
                 thing.flat[i] = item
@@ -107,6 +115,8 @@ def _of_array(thing: Any) -> Mutable:
             thing[...] = np.frombuffer(state[0], thing.dtype).reshape(thing.shape)
 
     plain = np.asarray(thing)
+    if not plain.flags.writeable:  # it may be broadcast to any size
+        plain = plain[(*(slice(None if stride else 1) for stride in plain.strides), ...)]
     if plain.dtype.hasobject:
         return Mutable(thing, lambda: (*plain.flat,), write, container=plain)
     return Mutable(thing, lambda: (plain.tobytes(),), write)
@@ -126,9 +136,17 @@ def _of_frame(thing: Any) -> Mutable:
     kept = thing.copy()
     return Mutable(
         thing,
-        lambda: (thing.equals(kept),),
+        lambda: (thing.equals(kept), thing.ndim == 1 and thing.name),
         lambda _: thing.__setstate__(kept.copy().__getstate__()),
     )
+
+
+def cached_in(cache: Any) -> list[Any]:
+    """The function inside a `functools.cache`, and the results that it holds."""
+    parts = [part for part in gc.get_referents(cache) if part is not vars(cache)]
+    # A cache with no limit keeps its results in a dict, which comes after any other results.
+    table = [part for part in parts if type(part) is dict][-1]
+    return [*(part for part in parts if part is not table), *table.values()]
 
 
 def of_variables(

@@ -17,18 +17,15 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
-from operator import attrgetter
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from autograd_core.replay.purity.bytecode import Line
-from autograd_core.replay.purity.inventory import Inventory
+from autograd_core.replay.purity.changes import Changes
 from autograd_core.replay.purity.reach import Reach
 from autograd_core.replay.purity.state import GENERATORS, Mutable, same
 from autograd_core.replay.watching import DRAW, RecordError, error_at
 from autograd_core.support.garbage import gc_paused
-from autograd_core.value import Value
 
 T = TypeVar("T")
 Tracer = Callable[[FrameType, str, Any], Any]
@@ -40,8 +37,6 @@ _CHANGES = (
 _TYPES = "treats plain numbers and Values differently. Use one formula for both: where, maximum…"
 _ASKS_FOR_TYPES = {"isinstance", "type", "hasattr", "getattr", "__class__", "singledispatch"}
 _ASKS_FOR_TYPES |= {"isscalar", "dtype", "AttributeError", "TypeError", "Exception"}
-# What code can read of a Value while it is recorded, and the field that holds it
-_READABLE = {"_data": "_data", "label": "tag", "requires_grad": "requires_grad"}
 _CHOOSES = {"max", "min", "round", "int", "bool", "sorted", "floor", "ceil", "clip", "where"}
 
 
@@ -61,16 +56,15 @@ def leave_no_trace(f: Any) -> Iterator[None]:
 
 
 class Trial:
-    """The state of all that `f` can reach, as it is now, and runs of `f` that start from there."""
+    """The state of all that `f` can reach, as it is now, and runs of `f` that start from there.
+
+    `is_outdated()` says whether a recording of `f` could now be another.
+    """
 
     def __init__(self, f: Any) -> None:
         self.reach = Reach(f)
         self._start = [(state, state.read()) for state in self.reach.states]
-        self._inventory: Inventory | None = None
-        self._holders = [state.owner for state in self.reach.states if state.container is not None]
-        self._fields = [attrgetter(_READABLE[n]) for n in _READABLE.keys() & self.reach.lines]
-        self._values = self.reach.of_kind(Value) if self._fields else []
-        self._start_traits = self._traits()
+        self.is_outdated = Changes(self.reach, self._start).any
         self._hazards: dict[Line | None, list[tuple[Any, str]]] = {}
         for thing, what in self.reach.hazards:
             for line, holder in self.reach.uses(thing):
@@ -82,23 +76,6 @@ class Trial:
 
     def changed(self) -> list[tuple[Mutable, tuple[Any, ...]]]:
         return [(state, old) for state, old in self._start if not same(old, state.read())]
-
-    def is_outdated(self) -> bool:
-        """Whether anything has changed that a recording depends on. It is quick to ask again."""
-        if self._inventory is None or not self._inventory.is_unchanged():
-            contained = [pair for pair in self._start if pair[0].container is not None]
-            if not all(same(old, state.read()) for state, old in contained):
-                return True
-            self._inventory = Inventory([state.container for state, _ in contained])
-            loose = [pair for pair in self._start if pair[0].container is None]
-            self._others = [pair for pair in loose if pair[0] is not self.reach.values]
-        is_same = all(same(old, state.read()) for state, old in self._others)
-        return not (is_same and same(self._start_traits, self._traits()))
-
-    def _traits(self) -> tuple[Any, ...]:
-        """What else a recording can depend on: objects' classes, and a few fields of Values."""
-        fields = (map(field, self._values) for field in self._fields)
-        return *map(type, self._holders), *chain.from_iterable(fields)
 
     def put_back(self) -> list[tuple[Mutable, tuple[Any, ...], list[str]]]:
         """Undo each change. Gives the states that had changed, and the variables' names."""

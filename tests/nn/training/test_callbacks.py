@@ -334,6 +334,24 @@ def things_to_change(monkeypatch):
     order, masked = OrderedDict({2.0: 0, 1.0: 0}), np.ma.array([2.0, 0.0])
     monkeypatch.setattr(builtins, "RATE", 1.0, raising=False)
 
+    base, cells, table = np.ones(2), pd.Series([[1.0]], name=1.0), np.ones(1, [("rate", float)])
+    view, row = np.broadcast_to(base, (10**6, 10**6, 2)), table[0]
+    config.__getattr__ = lambda name: zero[0] + 1.0 if name == "lazy" else getattr(Plain, name)
+    monkeypatch.setattr(ag.Value, "gained", lambda v: gain, raising=False)
+    monkeypatch.setattr(nn.Module, "temperature", 1.0, raising=False)
+    monkeypatch.setitem(sys.modules, "package", package)
+    monkeypatch.setitem(sys.modules, "package.config", config)
+    inside = {"__name__": "package.losses", "__package__": "package"}
+    exec("def rate():\n from . import config\n return config.rate", inside)
+    plain, neuron = ag.Value(0.0), nn.Neuron(1)
+    unlimited, limited = (functools.lru_cache(n)(lambda: {"rate": 1.0}) for n in (None, 8))
+
+    class Meta(type):
+        rate = 1.0
+
+    class Settings(metaclass=Meta):
+        pass
+
     def positional(k=1.0):
         return k
 
@@ -361,6 +379,17 @@ def things_to_change(monkeypatch):
         "a mask": (lambda: float(masked.mean()), setting(masked, "mask", [False, True])),
         "an order": (lambda: list(order)[-1], lambda: order.move_to_end(2.0)),
         "a frame's attrs": (lambda: frame.attrs["rate"], lambda: frame.attrs.update(rate=2.0)),
+        "a view's base": (lambda: view[5, 5, 0], lambda: base.fill(2.0)),
+        "a cell's list": (lambda: cells[0][0], lambda: cells[0].__setitem__(0, 2.0)),
+        "a Series' name": (lambda: cells.name, setting(cells, "name", 2.0)),
+        "a row's table": (lambda: row["rate"], lambda: table.fill((2.0,))),
+        "a cache's result": (lambda: unlimited()["rate"], lambda: unlimited().update(rate=2.0)),
+        "a limited cache's": (lambda: limited()["rate"], lambda: limited().update(rate=2.0)),
+        "a module's __getattr__": (lambda: config.lazy, lambda: zero.__setitem__(0, 1.0)),
+        "a relative import": (inside["rate"], setting(config, "rate", 2.0)),
+        "a metaclass": (lambda: Settings.rate, setting(Meta, "rate", 2.0)),
+        "an added method": (lambda: plain.gained(), setting(sys.modules[__name__], "gain", 2.0)),
+        "an added number": (lambda: neuron.temperature, setting(nn.Module, "temperature", 2.0)),
         "a zero's sign": (lambda: 1.0 + np.signbit(zero[0]), lambda: zero.__setitem__(0, -0.0)),
     }
 

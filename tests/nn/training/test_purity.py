@@ -435,7 +435,7 @@ def test_a_result_in_a_cache_is_refused(engine):
     w = Value(1.0)
     gain = functools.cache(lambda: w.exp())
     options = {"optimizer": nn.SGD([w]), "epochs": 2, "engine": engine}
-    with pytest.raises(ValueError, match="A cache holds the result of exp"):
+    with pytest.raises(ValueError, match="`gain` holds the result of exp"):
         nn.fit(lambda x: gain() * x[0], X, Y, loss=nn.mse, **options)
     assert w.data == 1
 
@@ -472,3 +472,17 @@ def test_the_methods_and_attributes_of_a_subclass_of_value_are_inspected():
         ag.record(lambda x: w * x, 1.0)
     assert w.uses == 0
     assert ag.record(lambda x: w + x, 1.0)(2.0) == 3.0
+
+
+def test_a_method_that_was_added_to_value_is_inspected(monkeypatch):
+    monkeypatch.setattr(Value, "noisy", lambda v: v + random.random(), raising=False)
+    assert ag.record(lambda x: x * x, 1.0)(3.0) == 9.0
+    with pytest.raises(ag.RecordError, match="random"):
+        ag.record(lambda x: x.noisy(), 1.0)
+
+
+def test_a_query_of_a_frame_can_read_any_variable_and_is_refused():
+    frame = pd.DataFrame({"a": [1.0, 3.0]})
+    assert ag.record(lambda x: x * frame["a"].sum(), 1.0)(2.0) == 8.0
+    with pytest.raises(ag.RecordError, match="uses eval"):
+        ag.record(lambda x: x * len(frame.query("a > 2")), 1.0)
