@@ -47,8 +47,8 @@ def origin(module: str | None) -> Origin:
     return Origin.UNKNOWN if _has_native_code(parts[0]) else Origin.USER
 
 
-def is_users(member: object) -> bool:
-    """Whether a member of a class is a user's function or object, or a list or a dict."""
+def may_be_added(member: object) -> bool:
+    """Whether a member of a class may be a user's addition: their own object, a list or a dict."""
     inner = getattr(member, "fget", getattr(member, "__func__", member))
     module = getattr(inner, "__module__", type(inner).__module__)
     return type(inner) in (list, dict) or origin(module) in (Origin.USER, Origin.UNKNOWN)

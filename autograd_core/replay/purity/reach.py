@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core.op import Op
-from autograd_core.replay.origins import Origin, is_ours, is_users, origin
+from autograd_core.replay.origins import Origin, is_ours, may_be_added, origin
 from autograd_core.replay.purity import state
 from autograd_core.replay.purity.attributes import NamedReferences
 from autograd_core.replay.purity.bytecode import Line, names_in, names_of_class
@@ -205,7 +205,7 @@ class Reach(NamedReferences):
         """What a user has put into one of this project's classes, as in `Value.swish = …`."""
         if kind not in self.our_classes:
             self.our_classes.append(kind)
-            added = [(name, x) for name, x in list(vars(kind).items()) if is_users(x)]
+            added = [(name, x) for name, x in list(vars(kind).items()) if may_be_added(x)]
             self._add_items(kind, [x for name, x in added if name in IMPLICIT])
             self._add_attributes(kind, added)
 
