@@ -173,6 +173,10 @@ class ListOp(Op):
         return str(self.rules(position, names, out)) if self.rules else None
 
 
+class CompositeOp(ListOp):
+    """Its slopes may take another route than `forward` does, but the same gradient arrives."""
+
+
 def declared_in(*modules: str) -> dict[str, Op]:
     """The operations that these modules declare, by name."""
     found: dict[str, Op] = {}

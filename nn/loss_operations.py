@@ -10,7 +10,7 @@ from math import exp, inf
 from typing import Any
 
 from autograd_core.functions import log1p, softplus
-from autograd_core.op import DomainCheck, ListOp, Op
+from autograd_core.op import CompositeOp, DomainCheck, ListOp, Op
 from autograd_core.operations import log, sigmoid, sigmoid_slope, total
 from autograd_core.primitives import chain, scaled_power, where
 
@@ -157,7 +157,7 @@ def _softmax_rule(i: int, names: Any, out: str) -> str:
 
 
 # The operands are (p₁…pₙ, z₁…zₙ, t₁…tₙ, s), where log pᵢ = zᵢ − s.
-cross_entropy_of_softmax = ListOp(
+cross_entropy_of_softmax = CompositeOp(
     "cross_entropy_of_softmax",
     _softmax_value,
     _softmax_slopes,

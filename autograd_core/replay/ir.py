@@ -46,7 +46,6 @@ REDUCTIONS = SUM, MAX, DOT
 SHORT = 4  # a reduction of up to this many terms is written out, so that it can be fused
 
 SAME = Op("same", lambda x: x, lambda x, out: 1.0)
-DETACH = Op("detach", lambda x: x, None)
 
 
 class Graph:

@@ -16,6 +16,7 @@ from autograd_core.replay.passes.canonicalize import canonicalize
 from autograd_core.replay.passes.cse import eliminate_common_subexpressions
 from autograd_core.replay.passes.differentiate import differentiate
 from autograd_core.replay.passes.fuse import fuse
+from autograd_core.replay.passes.inline import inline_composites
 from autograd_core.replay.passes.lower import lower
 from autograd_core.replay.passes.matmul import Product, find_products
 from autograd_core.replay.passes.schedule import owners, schedule
@@ -54,6 +55,7 @@ class Program:
         try:
             canonicalize(graph)
             simplify_softmax(graph)
+            inline_composites(graph)
             eliminate_common_subexpressions(graph)
             self.matrices = find_products(graph)
             if len(wrt) or learns:

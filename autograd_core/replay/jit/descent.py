@@ -79,11 +79,12 @@ class Descent:
         self.shards = _shards(program, batch_size)
         rows, widest = math.ceil(batch_size / self.shards), sparse.MAX_WIDTH if skipping else WIDEST
         width = 1 if batch_size == 1 else width_for(program, rows, widest)
-        is_split = self._assemble(program, width, skipping)
+        block = math.ceil(rows / math.ceil(rows / width))  # each block has as many spare lanes
+        is_split = self._assemble(program, width, block, skipping)
 
-        block, self._pace = self.shards * width, Pace()
-        rows_per_pause = max(1, PAUSE // (program.work * max(width, LANES)) // self.shards) * block
-        self._round_size = min(block if is_split else rows_per_pause, batch_size)
+        at_once, self._pace = self.shards * block, Pace()
+        turns = max(1, PAUSE // (program.work * max(width, LANES)) // self.shards)
+        self._round_size = min(at_once if is_split else turns * at_once, batch_size)
         self._step_work = program.work * max(batch_size, LANES) + 16 * self.weights.n_trained
         self._rounds = max(1, PAUSE * math.ceil(batch_size / self._round_size) // self._step_work)
         self.rows_per_pause = self._rounds * self._round_size
@@ -96,6 +97,7 @@ class Descent:
             batch_size=batch_size,
             rounds=self._rounds,
             round_size=self._round_size,
+            block=block,
             stride=len(self.weights.nodes),
             n_trained=self.weights.n_trained,
             copies=self.weights.copies,
@@ -104,7 +106,7 @@ class Descent:
             give_way=give_way(),
         )
 
-    def _assemble(self, program: Program, width: int, skipping: list[Matrix]) -> bool:
+    def _assemble(self, program: Program, width: int, block: int, skipping: list[Matrix]) -> bool:
         """Lay out the weights and the frames. Gives whether a layer is split among the shards."""
         n_columns, shards = self.data.shape[1], self.shards
         split = find_split(program, n_columns, self.batch_size, shards)
@@ -112,10 +114,11 @@ class Descent:
         transposed += [*skipping, split.matrix] if split else skipping
         self.weights = weights = Weights(program, program.trained, transposed)
         if split and weights.start[split.matrix] < weights.n_trained:  # and so it is no copy
-            self._frames = Frames(SplitAssembly(program, weights, width, skipping, split), shards)
+            assembly = SplitAssembly(program, weights, width, skipping, block, split)
+            self._frames = Frames(assembly, shards)
             columns = [(0, 0)] * shards + [*pairwise(split.columns)] + [(0, 0)] * shards
         else:
-            assembly = Assembly(program, weights, width, skipping, self.batch_size)
+            assembly = Assembly(program, weights, width, skipping, block)
             self._frames, columns = Frames(assembly, shards), [(0, n_columns)] * shards
         records = self._frames.records
         records["first_column"], records["stop_column"] = zip(*columns, strict=True)

@@ -3,7 +3,7 @@
 It holds no formula, and calls the routines by their addresses, so one compiled copy serves every
 graph and is cached on disk. Its records hold addresses too: their owners keep the arrays alive.
 
-Memory is stored slot by slot, and each slot is `width` rows long.
+Memory is stored slot by slot, and each slot is `width` rows long. A plan fills `block` of those.
 """
 
 # mypy: disable-error-code="no-untyped-call, no-untyped-def, untyped-decorator, attr-defined"
@@ -45,8 +45,8 @@ FRAME = _record(  # one thread's means to run a program
 PROGRESS = _record("step done bad_row", "cost score step_cost step_score corrupted")
 PLAN = _record(
     "data n_rows n_columns orders batch_size first_key factors n_factors epochs last_step rounds "
-    "round_size table stride n_trained first_gradient copies n_copies update numbers signals "
-    "give_way shards phase order start stop key",
+    "round_size block table stride n_trained first_gradient copies n_copies update numbers "
+    "signals give_way shards phase order start stop key",
     "clip_norm seed",
 )
 CALL_SIZE, FRAME_SIZE = CALL.itemsize, FRAME.itemsize
@@ -201,7 +201,7 @@ def evaluate(frames, data, wanted, seed, found, start, stop):
 
 @inner
 def load_own_columns(plan, frame, first):
-    count, columns = min(frame.width, plan.stop - first), (frame.first_column, frame.stop_column)
+    count, columns = min(plan.block, plan.stop - first), (frame.first_column, frame.stop_column)
     if frame.first_column < frame.stop_column:
         load(frame, plan.data, plan.n_columns, plan.order, first, count, columns)
 
@@ -211,7 +211,7 @@ def work_on_slice(plan, frames, shard):
     """Its part of a layer that has been split, on the rows of each shard. See `splitting.py`."""
     own = plan.phase * plan.shards + shard
     frame = frames[own]
-    for other, first in enumerate(range(plan.start, plan.stop, frame.width)):
+    for other, first in enumerate(range(plan.start, plan.stop, plan.block)):
         frame.memory = frames[other].memory
         load_own_columns(plan, frame, first)
         make_calls(frames, own)
@@ -223,8 +223,8 @@ def add_gradient(plan, frames, shard):
     memory, width = floats(frame.memory), frame.width
     frame.loss = frame.total_score = 0.0
     frame.bad_row = -1
-    for first in range(plan.start + shard * width, plan.stop, plan.shards * width):
-        count = min(width, plan.stop - first)
+    for first in range(plan.start + shard * plan.block, plan.stop, plan.shards * plan.block):
+        count = min(plan.block, plan.stop - first)
         if plan.order or frame.loaded != first:  # a full batch is the same at every step
             load_own_columns(plan, frame, first)
             frame.loaded = -1 if plan.order else first

@@ -71,12 +71,13 @@ class SplitAssembly(Assembly):
         weights: Weights,
         width: int,
         sparse: Collection[Matrix],
+        rows: int,
         split: Split,
     ) -> None:
         self._split, self._shards = split, len(split.inputs) - 1
         self._n = padded(split.matrix.n_out)
         # Room for ∂z by example, and for each shard's partial sums, by slot and by example.
-        super().__init__(program, weights, width, sparse, kept=(1 + 2 * self._shards) * self._n)
+        super().__init__(program, weights, width, sparse, rows, (1 + 2 * self._shards) * self._n)
 
     def _kept(self, i: int) -> int:
         """Where room i begins. Each has a slot for every output."""
@@ -117,5 +118,5 @@ class SplitAssembly(Assembly):
             self._call(sparse_product(n, True), Sparse(xs, count, at, upstream))
             return
         C, B = Operand(Space.GRADIENT, at, n), Operand(Space.MEMORY, upstream, n)
-        shape = Shape(count, n, self.width)
+        shape = Shape(count, n, self._rows)
         self._calls(gemm(C, Operand(Space.MEMORY, xs, 1), B, shape, True, "A rows"))

@@ -17,18 +17,26 @@ Calls = Iterator[tuple[int, list[int]]]  # a routine's address, and its table
 
 
 def gemm(C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool, table: str) -> Calls:
-    lanes, sums = registers()
-    by_rows = table == "B rows"
-    lanes = math.gcd(lanes, shape.n if by_rows else NARROW)
-    deepest = max(32, L1 // shape.n) if by_rows and shape.m > TALLEST else shape.depth
-    for k, depth in _pieces(shape.depth, deepest):
+    widest, sums = registers()
+    widest = min(widest, NARROW) if table == "A" else widest  # one row's loops store such vectors
+    is_tall = table == "B rows" and shape.m > TALLEST
+    for k, depth in _pieces(shape.depth, max(32, L1 // shape.n) if is_tall else shape.depth):
         for i, m, height in cover(shape.m, TALLEST):
-            for j, n, breadth in cover(shape.n // lanes, min(BROADEST, sums // height)):
-                adds, column = accumulate or k > 0, j * lanes
+            for j, n, lanes, breadth in _columns(shape.n, widest, min(BROADEST, sums // height)):
+                adds = accumulate or k > 0
                 routine = products.gemm(lanes, height, breadth, adds, table, A.row == 1)
-                c, a = _moved(C, i * C.row + column), _moved(A, i * A.row + k * A.column)
-                b = _moved(B, k * B.row)._replace(column=column)
-                yield routine, [*c, *a, *b, *Shape(m, n * lanes, depth, shape.positions)]
+                c, a = _moved(C, i * C.row + j), _moved(A, i * A.row + k * A.column)
+                b = _moved(B, k * B.row)._replace(column=j)
+                yield routine, [*c, *a, *b, *Shape(m, n, depth, shape.positions)]
+
+
+def _columns(total: int, lanes: int, most: int) -> Iterator[tuple[int, int, int, int]]:
+    """(start, length, lanes, vectors in a tile) of each run. The last may be one narrow vector."""
+    vectors, rest = divmod(total, lanes)
+    for start, length, breadth in cover(vectors, most) if vectors else ():
+        yield start * lanes, length * lanes, lanes, breadth
+    if rest:
+        yield total - rest, rest, rest, 1
 
 
 def gemm_nt(C: Operand, A: Operand, B: Operand, shape: Shape, accumulate: bool) -> Calls:

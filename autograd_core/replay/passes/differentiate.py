@@ -129,10 +129,11 @@ class _Backward:
         for x, slope in zip(xs, slopes, strict=True):
             if op is ops.mul and isinstance(slope, Symbol):
                 self._add_terms(x.index, upstream.index, slope.index)
-            elif isinstance(slope, Symbol) or slope not in (0, 1):
+            elif isinstance(slope, Symbol):
                 self._add_terms(x.index, chain(upstream, slope).index, graph.unit)
-            elif slope == 1:
-                self._add_terms(x.index, upstream.index, graph.unit)
+            elif slope:
+                factor = graph.unit if slope == 1 else graph.number(float(slope))
+                self._add_terms(x.index, upstream.index, factor)
 
     def _sum_terms(self) -> None:
         """A long sum is a DOT. There 0 · ∞ is NaN and not 0, so the eager engine redoes the row."""

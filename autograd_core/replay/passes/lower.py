@@ -6,16 +6,13 @@ import numpy as np
 
 from autograd_core import functions
 from autograd_core import operations as ops
-from autograd_core.op import DomainCheck, Op
-from autograd_core.replay.ir import DETACH, DOT, MAX, SAME, SHORT, SUM, Graph, equal_rows
+from autograd_core.op import Op
+from autograd_core.replay.ir import DOT, MAX, SHORT, SUM, Graph, equal_rows
+from autograd_core.replay.passes.inline import inline
 from autograd_core.replay.recording import Ints
-from autograd_core.replay.symbols import Symbol
-
-CHECK = Op("check", lambda x: x, None, domain=[DomainCheck(lambda x: x != 0, "")])
 
 
 def lower(graph: Graph) -> None:
-    graph.kinds[graph.has(DETACH)] = graph.kind(SAME)
     lists = graph.where(lambda op: op is DOT or (isinstance(op, Op) and op.arity is None))
     checks = [graph.effects[~lists[graph.effects]]]
     for op, nodes, operands in list(graph.batches(np.flatnonzero(lists))):
@@ -24,10 +21,7 @@ def lower(graph: Graph) -> None:
         elif op in (ops.total, functions.largest) and operands.shape[1] > SHORT:
             graph.define(nodes, SUM if op is ops.total else MAX, operands)
         else:
-            xs = graph.symbols(operands)
-            failures = [check.fails(xs) for check in op.domain]
-            checks += [CHECK(x).index for x in failures if isinstance(x, Symbol)]
-            graph.replace(nodes, graph.apply(op, xs))
+            checks += inline(graph, op, nodes, operands)
     graph.effects = np.concatenate(checks)
 
 

@@ -1,8 +1,8 @@
 """Strength reduction for softmax: one maximum, one exp for each class, and one division.
 
 The eager engine's softmax takes the maximum and the exponentials twice, since `logsumexp` cannot
-know that its operands have been shifted already. The shift itself changes no output, so it needs
-no gradient.
+know that its operands have been shifted already. The shift changes no output, but it keeps its
+gradient: that gives the largest logit minus the sum of the others', which has all of its digits.
 """
 
 from __future__ import annotations
@@ -11,16 +11,7 @@ import numpy as np
 
 from autograd_core import functions
 from autograd_core import operations as ops
-from autograd_core.op import Op
-from autograd_core.primitives import floor
-from autograd_core.replay.ir import DETACH, Graph
-
-# The logarithm of a total near 1, from its excess over 1, which has kept its digits.
-_log_of_total = Op(
-    "log_of_total",
-    lambda total, excess: functions.log1p(excess),
-    lambda total, excess, out: (1.0 / total, 0.0),
-)
+from autograd_core.replay.ir import Graph
 
 
 def simplify_softmax(graph: Graph) -> None:
@@ -36,16 +27,15 @@ def simplify_softmax(graph: Graph) -> None:
         is_top = graph.has(functions.largest)[top] & (graph.counts[top] == shifted.shape[1])
         if not (is_top.all() and (top == tops.T).all() and (graph.operands(top) == logits).all()):
             continue
-        fixed = graph.add(DETACH, top[:, None]).repeat(shifted.shape[1])
-        graph.define(shifted.ravel(), ops.sub, np.column_stack([logits.ravel(), fixed]))
         [exps] = graph.symbols(graph.add(ops.exp, shifted.reshape(-1, 1))[:, None])
         exp_of[shifted.ravel()] = exps.index
-        ones = floor(exps)  # the largest term is exactly 1, and the others are below that
+        logit, largest = graph.symbols(np.column_stack([logits.ravel(), tops.ravel()]))
+        ones = logit >= largest  # such a term is exactly 1, and log1p needs the rest apart
         total, whole, fraction = (
             graph.symbols(graph.add(ops.total, terms.index.reshape(shifted.shape))[:, None])[0]
             for terms in (exps, ones, exps - ones)
         )
-        graph.replace(nodes, _log_of_total(total, graph.apply(DETACH, [fraction + (whole - 1.0)])))
+        graph.replace(nodes, functions.log1p(fraction + (whole - 1.0)))
         scales[nodes] = (1.0 / total).index
     factors = np.column_stack(
         [exp_of[graph.operand(outputs, 0)], scales[graph.operand(outputs, 1)]]

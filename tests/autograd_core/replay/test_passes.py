@@ -1,5 +1,6 @@
 """Each pass of the compiler, seen in the printed program."""
 
+import math
 import re
 
 import numpy as np
@@ -70,6 +71,27 @@ def test_products_of_two_inputs_are_one_reduction():
 def test_softmax_takes_one_maximum_and_one_exp():
     text = printed(lambda *x: ag.softmax(x), 6)
     assert operations(text) == ["max", "sub", "exp", "sum", "div", "mul"]
+
+
+def test_the_loss_of_a_softmax_needs_no_probabilities():
+    model = nn.Layer(2, 6, "softmax", seed=0)
+    text = printed(lambda a, b, y: nn.cross_entropy(model([a, b]), y), 3, model.parameters())
+    assert [name for name in operations(text) if "exp" in name] == ["exp"]
+    assert not {"div", "mul", "where"} & set(operations(text))
+    assert f"{math.exp(-30):g}" not in text  # the eager engine's test for a tiny probability
+
+
+def test_an_inlined_loss_keeps_its_check():
+    tape = ag.record(lambda z, *ts: nn.cross_entropy(ag.softmax([z, 0, 1]), ts), 0, 1, 0, 0)
+    with pytest.raises(ValueError, match="add up to 1"):
+        tape.value_and_grad([0.0, 0.0], [1.0, 0.5], 0.0, 0.0)
+
+
+def test_the_loss_of_a_captured_softmax_gives_its_probabilities_their_gradient():
+    zs = [Value(0.0), Value(math.log(3))]
+    ps = ag.softmax(zs)
+    ag.record(lambda y: nn.cross_entropy(ps, y), 0).backward([0, 0])
+    assert [v.grad for v in (*ps, *zs)] == pytest.approx([-4, 0, -0.75, 0.75])
 
 
 def test_a_repeated_expression_is_computed_once():

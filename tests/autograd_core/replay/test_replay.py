@@ -92,6 +92,22 @@ def test_the_edge_values_of_the_losses(f, n):
     assert_replays(f, [0.5, 0.0, 1.0][:n], points, atol=1e-15)
 
 
+@pytest.mark.parametrize("lead", [20.0, 50.0, 600.0])
+@pytest.mark.parametrize("others", [[0.0], [0.0, -1.0, 2.0, 0.5, 2.0]])
+def test_a_saturated_softmax_keeps_the_digits_of_its_largest_logits_slope(lead, others):
+    point = [lead, *others]
+    small = np.exp(np.array(others) - lead) / (1 + np.exp(np.array(others) - lead).sum())
+    of_loss = np.array([-small.sum(), *small])
+    for f, expected in [
+        (lambda *z: nn.cross_entropy(z, 0, from_logits=True), of_loss),
+        (lambda *z: ag.softmax(z)[0], -(1 - small.sum()) * of_loss),
+    ]:
+        tape = record(f, *np.zeros(len(point)))
+        np.testing.assert_allclose(tape.value_and_grad(*point)[1], expected, rtol=1e-13)
+        slopes = tape.value_and_grad(*np.transpose([point] * 9))[1]
+        np.testing.assert_allclose(np.transpose(slopes), [expected] * 9, rtol=1e-13)
+
+
 @settings(max_examples=150)
 @given(graphs(SMOOTH + KINKED), st.integers(0, 99))
 def test_random_graphs_at_new_inputs(f, seed):

@@ -43,7 +43,14 @@ def assert_step_is_right(x, hidden, n_out):
 @pytest.mark.usefixtures("_tiles")
 @pytest.mark.parametrize(
     ("shape", "hidden", "n_out"),
-    [((1, 1, 5), 13, 3), ((1, 7, 9), 37, 2), ((21, 1, 150), 11, 7), ((40, 11, 3), 7, 1)],
+    [
+        ((1, 1, 5), 13, 3),
+        ((1, 7, 9), 37, 2),
+        ((21, 1, 150), 11, 7),
+        ((40, 11, 3), 7, 1),
+        ((83, 1, 200), 44, 2),  # a split layer, in blocks that are not full
+        ((301, 1, 20), 27, 3),  # several such blocks for each shard
+    ],
 )
 def test_dense_products(shape, hidden, n_out):
     assert_step_is_right(np.random.default_rng(1).normal(size=shape), hidden, n_out)
