@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from autograd_core.bulk import add_grads
 from autograd_core.derivatives import grad
 from autograd_core.op import NO_ANSWER
 from autograd_core.operations import dot
@@ -89,8 +90,10 @@ class Tape:
             raise ValueError("backward needs at least one row, to take a mean over.")
         wrt = [v for v in self._recording.captured if v.requires_grad]
         value, gradient = self.mean_gradient(data, wrt, shape)
-        if wrt:
+        if any(v.parents for v in wrt):  # the gradient goes on to what they were computed from
             dot(gradient, wrt).backward()
+        else:
+            add_grads(wrt, gradient)
         return value
 
     def mean_gradient(
