@@ -19,7 +19,7 @@ from autograd_core.replay.jit import kernel, sparse
 from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.machine import PAUSE, THREADED, WIDEST, Frames, aligned, width_for
 from autograd_core.replay.jit.native import LANES, padded
-from autograd_core.replay.jit.splitting import SplitAssembly, find_split
+from autograd_core.replay.jit.splitting import LEAST_WEIGHTS, SplitAssembly, find_split
 from autograd_core.replay.jit.threads import Pace, cores, give_way, helpers
 from autograd_core.replay.jit.update import Update
 from autograd_core.replay.passes.matmul import Matrix
@@ -29,6 +29,7 @@ from autograd_core.replay.weights import Weights
 
 SHARD = 50_000  # the least `Program.work` that repays handing it to another core
 MORE_SHARDS = 1_000_000  # the same, beyond two: the machine may well have no more cores
+CROSSING = 40  # for each weight that must go there and back. A split layer's need not
 MAX_SHARDS = 8
 ACROSS_LANES = 10  # what summing a vector's lanes costs, in multiply-adds
 
@@ -186,9 +187,10 @@ def _copy(records: NDArray[np.void]) -> NDArray[np.void]:
 
 def _shards(program: Program, batch_size: int) -> int:
     """Each further shard has a gradient to clear and to add, which its rows must repay."""
-    work = program.work * batch_size
-    if batch_size <= LANES or work < 2 * SHARD:
+    handed_over = LANES * (math.ceil(batch_size / LANES) // 2)  # rows, in whole vectors
+    if program.work * handed_over < SHARD + CROSSING * min(len(program.trained), LEAST_WEIGHTS):
         return 1
+    work = program.work * batch_size
     repaid = min(MAX_SHARDS, batch_size // 32, work // (MORE_SHARDS + 512 * len(program.trained)))
     return max(2, 1 << repaid.bit_length() >> 1)  # a power of two shares evenly among cores
 
