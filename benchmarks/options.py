@@ -79,7 +79,7 @@ def epochs(name, count, options):
         "a callback that sets the rate": {"callback": decay},
     }
     timers = {name: partial(epoch, job, count, **settings) for name, settings in ways.items()}
-    times = race(timers, options.rounds)
+    times = race(timers, 3 * options.rounds)
     plain = times.pop("nothing")
     for option, found in times.items():
         # A forward pass over a quarter of the rows is about an eighth of an epoch's arithmetic.

@@ -29,7 +29,7 @@ from autograd_core.replay.weights import Weights
 
 SHARD = 50_000  # the least `Program.work` that repays handing it to another core
 MORE_SHARDS = 1_000_000  # the same, beyond two: the machine may well have no more cores
-CROSSING = 40  # for each weight that must go there and back. A split layer's need not
+CROSSING = 40  # more for each weight, which goes between the cores unless its layer can be split
 MAX_SHARDS = 8
 ACROSS_LANES = 10  # what summing a vector's lanes costs, in multiply-adds
 
@@ -80,7 +80,7 @@ class Descent:
         self.shards = _shards(program, batch_size)
         rows, widest = math.ceil(batch_size / self.shards), sparse.MAX_WIDTH if skipping else WIDEST
         width = 1 if batch_size == 1 else width_for(program, rows, widest)
-        block = math.ceil(rows / math.ceil(rows / width))  # each block has as many spare lanes
+        block = math.ceil(rows / math.ceil(rows / width))  # the blocks share the rows evenly
         is_split = self._assemble(program, width, block, skipping)
 
         at_once, self._pace = self.shards * block, Pace()
@@ -115,12 +115,12 @@ class Descent:
         transposed += [*skipping, split.matrix] if split else skipping
         self.weights = weights = Weights(program, program.trained, transposed)
         if split and weights.start[split.matrix] < weights.n_trained:  # and so it is no copy
-            assembly = SplitAssembly(program, weights, width, skipping, block, split)
-            self._frames = Frames(assembly, shards)
+            assembly: Assembly = SplitAssembly(program, weights, width, skipping, block, split)
             columns = [(0, 0)] * shards + [*pairwise(split.columns)] + [(0, 0)] * shards
         else:
             assembly = Assembly(program, weights, width, skipping, block)
-            self._frames, columns = Frames(assembly, shards), [(0, n_columns)] * shards
+            columns = [(0, n_columns)] * shards
+        self._frames = Frames(assembly, shards)
         records = self._frames.records
         records["first_column"], records["stop_column"] = zip(*columns, strict=True)
         records["output"] = program.outputs[0]
