@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from autograd_core.backward import chain_rule, local_slopes, topological_order
-from autograd_core.graph import as_seen, at_number, downstream
+from autograd_core.graph import as_seen, downstream, out_as_seen
 from autograd_core.primitives import chain
 from autograd_core.support.validation import check_bool, check_list, check_number
 from autograd_core.value import Value
@@ -35,7 +35,7 @@ def grad(y: Value, wrt: Any, create_graph: bool = False) -> Any:
     def slopes_as_values(node: Value) -> Sequence[Any]:
         if node.op is None or on_the_way.isdisjoint(node.parents):
             return [0.0] * len(node.parents)
-        slopes = node.op.slopes_at(as_seen(node), at_number(node, node.out))
+        slopes = node.op.slopes_at(as_seen(node), out_as_seen(node))
         return [_Term(slope) if isinstance(slope, Value) else slope for slope in slopes]
 
     grads = chain_rule(y, order, slopes_as_values if create_graph else local_slopes)

@@ -38,12 +38,22 @@ def downstream(order: list[Value], sources: Iterable[Value]) -> set[Value]:
 
 def as_seen(node: Value) -> list[Any]:
     """The operands as Values and numbers, each at the number that the forward pass saw in it."""
-    return [x if v is None else at_number(v, x) for v, x in operands(node)]
+    return [x if v is None else _at_number(node, v, x) for v, x in operands(node)]
 
 
-def at_number(v: Value, x: float) -> Value:
+def out_as_seen(node: Value) -> Value:
+    """The node, at the number that the forward pass gave it."""
+    return _at_number(node, node, node.out)
+
+
+def _at_number(node: Value, v: Value, x: float) -> Value:
     """`v` itself or, if its `.data` is no longer x, a node at x that passes its gradient to `v`."""
-    return v if v._data is x or v._data == x else moved(v, x)
+    return v if (v._data is x or v._data == x) and not _may_move(node) else moved(v, x)
+
+
+def _may_move(node: Value) -> bool:
+    """A recording replaces this. Its replays read each `.data` anew, but keep an older node."""
+    return False
 
 
 def gradients(root: Value) -> dict[Value, float]:

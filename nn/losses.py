@@ -72,8 +72,7 @@ def cross_entropy(prediction: Any, target: Any, from_logits: bool = False) -> An
         ps = softmax([z if isinstance(z, Value) else Value(z, requires_grad=False) for z in ps])
     if _are_one_softmax(ps):
         zs, log_totals = zip(*map(as_seen, ps), strict=True)
-        if all(log_total is log_totals[0] for log_total in log_totals):
-            return ops.cross_entropy_of_softmax([*ps, *zs, *ts, log_totals[0]])
+        return ops.cross_entropy_of_softmax([*ps, *zs, *ts, log_totals[0]])
     return ops.cross_entropy_of_probabilities([*ps, *ts])
 
 

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from autograd_core import functions, primitives
 from autograd_core import operations as ops
-from autograd_core.domains import NOT_EMPTY
 from autograd_core.op import Op
 from autograd_core.replay import recording as recorded
 from autograd_core.replay.jit.caching import arrays, compiled
@@ -77,9 +76,7 @@ class Graph:
             else:
                 self.define(nodes, op, recording.operands[nodes, : getattr(op, "arity", 0)])
         self.arguments, self.outputs = recording.arguments, recording.outputs.copy()
-        self.effects = np.flatnonzero(
-            self.where(lambda op: isinstance(op, Op) and op.domain not in ((), NOT_EMPTY))
-        )
+        self.effects = recording.checked.copy()
         self.zero = self.number(0.0)
         # Stands beside the terms of a DOT that are not products. It is no other 1.
         [self.unit] = self.add(NUMBER, np.zeros((1, 0), np.int64), 1.0).tolist()

@@ -39,6 +39,7 @@ class Recording:
     kinds      for each node
     operands   three for each node, or −1; `lists` has them for an operation that may take more
     numbers    of the nodes of kind NUMBER
+    checked    the nodes that may have no answer. A replay computes them even if no result uses them
     first_own  the first node that the run made
     find       gives the numbers of some Values' nodes, or −1 for one that is not in the graph
     varied     leaves that `f` closes over, but which are to be further arguments of the replay
@@ -60,11 +61,13 @@ class Recording:
         watch = Watch(plain=not requires_grad)
         given = [Value(x, requires_grad=requires_grad) for x in example]
         self._traced: dict[Op, TracedOp] = {}
+        checked: list[Value] = []
 
         def run(*arguments: Value) -> Any:
             result = f(*arguments)
             if isinstance(result, Iterator):  # its code has not run yet
                 result = list(result)
+            checked.extend(watch.checked)
             for (op, _), numbers in list(watch.customs.items()):
                 self._trace(op, numbers)
             return result
@@ -85,10 +88,11 @@ class Recording:
         ]
         self.given = [*given, *varied]
         self.began = watch.began
-        numbering = NumberedGraph([*self.results, *self.given], self.began)
+        numbering = NumberedGraph([*self.results, *self.given, *checked], self.began)
         self.nodes, self.first_own, self.find = numbering.nodes, numbering.first_own, numbering.find
         self.given += compress(optional, self.find(optional) >= 0)
         self.arguments, self.outputs = self.find(self.given), self.find(self.results)
+        self.checked = self.find(checked)
         self._read_operations(numbering.parents)
         self._refuse_cut_gradients(given, requires_grad)
 

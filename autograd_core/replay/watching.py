@@ -18,10 +18,11 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from autograd_core import value
+from autograd_core import graph, value
 from autograd_core.custom import CustomOp
+from autograd_core.domains import NOT_EMPTY
 from autograd_core.interop import Interop
-from autograd_core.op import Op
+from autograd_core.op import Op, table
 from autograd_core.replay.origins import is_ours
 from autograd_core.support.garbage import gc_paused
 from autograd_core.value import Value
@@ -35,6 +36,8 @@ MAX_NODES = 2_000_000  # in one recording
 
 # A leaf that the function makes from an argument, which is a plain number when it runs eagerly
 LEAF = Op("leaf", lambda x: x, None, shown="{0}")
+
+_ALWAYS_DEFINED = {op for op in table().values() if op.domain in ((), NOT_EMPTY)}
 
 _READ = (
     "reads the number in a Value (through .data, .grad, `if`, max, min or sorting), and a replay "
@@ -108,12 +111,14 @@ class Watch:
 
     plain     whether the arguments stand for plain numbers, so that `Value(x)` may wrap one
     customs   numbers at which each operation from `define_op` ran, for each count of operands
+    checked   the nodes whose operations may have no answer at other numbers, used or not
     """
 
     def __init__(self, plain: bool = False) -> None:
         self.began = Value(0.0).serial
         self.plain, self.nodes = plain, 0
         self.customs: dict[tuple[Op, int], Sequence[float]] = {}
+        self.checked: list[Value] = []
         self.error: RecordError | None = None
 
     def run(self, f: Callable[..., Any], arguments: list[Value]) -> Any:
@@ -126,6 +131,11 @@ class Watch:
         if self.error is not None:  # it was raised inside `f`, which caught it
             raise self.error
         return result
+
+    def count_node(self) -> None:
+        self.nodes += 1
+        if self.nodes > MAX_NODES:
+            self.refuse(f"makes more than {MAX_NODES:,} nodes for one example, the limit.")
 
     def refuse(self, what: str) -> None:
         self.error = _error_here(what)
@@ -182,7 +192,8 @@ def _noted(original: Any, what: str) -> Any:
 
 
 def _init(v: Value, data: Any, label: str = "", requires_grad: bool = True) -> None:
-    watch = _thread.watch
+    if watch := _thread.watch:
+        watch.count_node()
     if type(data) is Value and watch and watch.plain and data.serial > watch.began:
         _INIT(v, data._data, label, requires_grad)
         v.op, v.parents, v.args = LEAF, (data,), (data._data,)
@@ -190,13 +201,17 @@ def _init(v: Value, data: Any, label: str = "", requires_grad: bool = True) -> N
         _INIT(v, data, label, requires_grad)
 
 
-def _counted(serial: int) -> int:
-    """Every new node takes a serial number."""
+def _apply(op: Op, *operands: Any) -> Value:
+    node = _APPLY(op, *operands)
     if (watch := _thread.watch) is not None:
-        watch.nodes += 1
-        if watch.nodes > MAX_NODES:
-            watch.refuse(f"makes more than {MAX_NODES:,} nodes for one example, the limit.")
-    return serial
+        watch.count_node()
+        if op not in _ALWAYS_DEFINED and node is not NotImplemented:
+            watch.checked.append(node)
+    return node
+
+
+def _is_captured(node: Value) -> bool:
+    return _thread.watch is not None and node.serial < _thread.watch.began
 
 
 def _evaluate(op: CustomOp, numbers: Sequence[float], parents: Sequence[Any] = ()) -> float:
@@ -205,7 +220,7 @@ def _evaluate(op: CustomOp, numbers: Sequence[float], parents: Sequence[Any] = (
     return _EVALUATE(op, numbers, parents)
 
 
-_INIT, _EVALUATE = Value.__init__, CustomOp.evaluate
+_INIT, _APPLY, _EVALUATE = Value.__init__, value.apply, CustomOp.evaluate
 _DATA, _GRAD = vars(Value)["data"], vars(Value)["grad"]
 _WRITE = "writes to .data, which a replay would not do. Change parameters outside the function."
 _SWAPS: list[tuple[Any, str, Any]] = [
@@ -219,7 +234,8 @@ _SWAPS: list[tuple[Any, str, Any]] = [
     (Value, "__repr__", _watched(Value.__repr__, _PRINT, _by_user)),
     (Value, "__format__", _watched(Value.__format__, _PRINT, _by_user)),
     (Value, "__init__", _init),
-    (value, "_serials", map(_counted, value._serials)),
+    (value, "apply", _apply),
+    (graph, "_may_move", _is_captured),
     (CustomOp, "evaluate", _evaluate),
 ]
 _ORIGINALS = [(owner, name, vars(owner).get(name)) for owner, name, _ in _SWAPS]

@@ -20,6 +20,7 @@ from autograd_core import operations as ops
 from autograd_core.numerics import SMALLEST
 from autograd_core.op import Op
 from autograd_core.primitives import COMPARISONS
+from autograd_core.replay.origins import is_ours
 from autograd_core.replay.symbols import Symbol
 
 _MACHINE = (ops.add, ops.sub, ops.mul, ops.div, ops.neg, ops.absolute, ops.sqrt, primitives.floor)
@@ -37,6 +38,7 @@ class Trace:
         self._by_index: list[Step] = []
         self.fallbacks: list[Symbol] = []  # where any is true, the answer is not to be trusted
         self.stages: dict[tuple[int, ...], None] = {}
+        self._users_ops = 0  # being traced. Their `domain` need not cover what their formulas call
 
     def _step(self, *step: Any) -> Symbol:
         if step not in self.steps:
@@ -93,15 +95,24 @@ class Trace:
         return tuple(filter(None, stages))
 
     def apply(self, op: Op, operands: Sequence[Any]) -> Any:
+        for check in op.domain if self._users_ops else ():
+            self.fall_back(check.fails(*operands))
         if op is ops.absolute and (inner := self._by_index[operands[0].index])[0] == "neg":
             return abs(Symbol(self, inner[1]))
         if op in _MACHINE or op in COMPARISONS:
             return self.do(op.name, *operands)
         if op in _PRIMITIVES:
             return _PRIMITIVES[op](self, *operands)
+        is_users = not is_ours(op.module)
         if getattr(op.forward, "__module__", "") == "math":
-            return self.do(f"libm.{op.forward.__name__}", *operands)
-        return op.forward(*operands)
+            found = self.do(f"libm.{op.forward.__name__}", *operands)
+            if is_users:
+                self.fall_back(found - found != 0)  # where Python may raise an error
+            return found
+        self._users_ops += is_users
+        found = op.forward(*operands)
+        self._users_ops -= is_users
+        return found
 
 
 def _where(t: Trace, condition: Any, a: Any, b: Any) -> Any:

@@ -14,7 +14,8 @@ from autograd_core.replay.recording import Ints
 
 def lower(graph: Graph) -> None:
     lists = graph.where(lambda op: op is DOT or (isinstance(op, Op) and op.arity is None))
-    checks = [graph.effects[~lists[graph.effects]]]
+    has_own_checks = lists & graph.where(lambda op: getattr(op, "domain", ()))
+    checks = [graph.effects[~has_own_checks[graph.effects]]]
     for op, nodes, operands in list(graph.batches(np.flatnonzero(lists))):
         if op is DOT:
             _lower_dots(graph, nodes, operands)

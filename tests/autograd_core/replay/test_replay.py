@@ -19,6 +19,7 @@ from oracle import KINKED, SMOOTH, TABLE, apply, graphs
 import autograd_core as ag
 import nn
 from autograd_core import RecordError, Value, grad, record
+from autograd_core.op import Op
 from autograd_core.replay.recording import Recording
 from autograd_core.replay.watching import Watch
 
@@ -90,6 +91,48 @@ def test_the_kernel_itself_is_right_to_a_few_units_in_the_last_place(name, monke
 def test_the_edge_values_of_the_losses(f, n):
     points = itertools.product([0.0, 1.0, 0.5, -1.0, 50.0, -800.0, 1e17], repeat=n)
     assert_replays(f, [0.5, 0.0, 1.0][:n], points, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        ag.log,
+        ag.sqrt,
+        ag.asin,
+        lambda x: x**2.5,
+        lambda x: 1 / (x + 2),
+        lambda x: nn.bce(x, 1),
+        lambda x: nn.cross_entropy([x, 0.0], [x, 1 - x], from_logits=True),
+        ag.define_op("own_log", ag.log, lambda x, out: 1 / x),
+        Op("own_log", lambda x: ag.log(x), lambda x, out: 1 / x),
+        Op("own_log", math.log, lambda x, out: 1 / x),
+    ],
+)
+@pytest.mark.parametrize("use", ["slope", "nothing"])
+def test_an_operation_whose_value_is_unused_keeps_its_domain(f, use):
+    def function(x):
+        y = f(x)
+        return grad(y, [x], create_graph=True)[0] if use == "slope" else 2 * x
+
+    tape = record(function, 0.5)
+    assert np.isnan(tape.where_defined([0.25, -2.0] * 5)).tolist() == [False, True] * 5
+    for replay in tape, tape.value_and_grad, tape.backward:
+        with pytest.raises((ValueError, ZeroDivisionError), match=r"no real answer|math domain"):
+            replay(-2.0)
+
+
+def test_fit_and_predict_name_a_row_at_which_only_an_unused_value_has_no_answer():
+    w, X = Value(1.0), np.r_[np.linspace(-9, -2, 200), np.linspace(2, 9, 200)]
+    X[177] = 0.5
+
+    def model(x):
+        t = Value(x[0])
+        return w * grad(ag.log(t * t - 1), [t], create_graph=True)[0]
+
+    with pytest.raises(ValueError, match=r"row 177 of X: log\(-0.75\)"):
+        nn.predict(model, X, engine="compiled")
+    with pytest.raises(ValueError, match=r"row 177 of X: log\(-0.75\)"):
+        nn.fit(model, X, 0 * X, loss=nn.mse, optimizer=nn.SGD([w]), epochs=2, engine="compiled")
 
 
 @pytest.mark.parametrize("lead", [20.0, 50.0, 600.0])

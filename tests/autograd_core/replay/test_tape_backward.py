@@ -47,6 +47,25 @@ def test_backward_goes_on_through_a_result_from_before(x):
     assert w.grad == pytest.approx(7 * math.sin(x))
 
 
+@pytest.mark.parametrize("start", [1.0, 40.0])
+@pytest.mark.parametrize("kind", ["bce", "cross_entropy", "slope"])
+def test_a_result_from_before_keeps_the_numbers_that_it_saw(kind, start):
+    a = Value(start)
+    p, ps, sine = ag.sigmoid(a), ag.softmax([0, a]), ag.sin(a)
+    of_loss = start + math.log1p(math.exp(-start)), 1 / (1 + math.exp(-start))
+    f, expected = {
+        "bce": (lambda y: nn.bce(p, y), of_loss),
+        "cross_entropy": (lambda y: nn.cross_entropy(ps, y), of_loss),
+        "slope": (
+            lambda y: ag.grad(sine * (y + 1), [a], create_graph=True)[0],
+            (math.cos(start), -math.sin(start)),
+        ),
+    }[kind]
+    tape = record(f, 0)
+    a.data = 4.0
+    assert (tape.backward([0, 0]), a.grad) == pytest.approx(expected, rel=1e-14)
+
+
 def test_a_bad_row_changes_no_gradient():
     w = Value(1.0)
     tape = record(lambda x: ag.log(w * x), 1)
