@@ -29,7 +29,7 @@ def grad(y: Value, wrt: Any, create_graph: bool = False) -> Any:
     if not check_bool("create_graph", create_graph):
         y.data  # noqa: B018 - plain numbers leave the graph here, and a recording must see that
     order = topological_order(y)
-    on_the_way = downstream(order, (x for x in xs if x.requires_grad))
+    on_the_way = _on_the_way(order, xs)
     order = [node for node in order if node in on_the_way]
 
     def slopes_as_values(node: Value) -> Sequence[Any]:
@@ -43,6 +43,10 @@ def grad(y: Value, wrt: Any, create_graph: bool = False) -> Any:
     if create_graph:
         found = [g.value if isinstance(g, _Term) else Value(g, requires_grad=False) for g in found]
     return _array(found, wrt.shape, object if create_graph else float) if is_array else found
+
+
+def _on_the_way(order: list[Value], xs: list[Value]) -> set[Value]:
+    return downstream(order, (x for x in xs if x.requires_grad))
 
 
 class _Term:

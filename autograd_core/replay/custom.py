@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from autograd_core.backward import topological_order
-from autograd_core.op import ListOp, Op
+from autograd_core.op import NO_ANSWER, ListOp, Op
 from autograd_core.value import Value
 
 
@@ -32,6 +33,16 @@ class TracedOp(ListOp):
     def _slopes(self, operands: Sequence[Any], out: Any) -> list[Any]:
         xs, _, slopes = self._graphs[len(operands)]
         return _repeat(slopes, dict(zip(xs, [*operands, out], strict=True)))
+
+
+def where_smooth(op: Op, numbers: Sequence[float]) -> Sequence[float]:
+    """These operands or, if the operation has no slope there, as √x at 0, some that are near."""
+    for step in 0.0, 1e-3, -1e-3:
+        near = [x + step * i * max(1.0, abs(x)) if step else x for i, x in enumerate(numbers, 1)]
+        with suppress(*NO_ANSWER):
+            op.slopes_at(near, op.evaluate(near))
+            return near
+    return numbers
 
 
 def _repeat(results: Sequence[Any], new: dict[Value, Any]) -> list[Any]:

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd_core.bulk import read_data
-from autograd_core.graph import operands
-from autograd_core.op import Op
-from autograd_core.replay.custom import TracedOp
+from autograd_core.graph import downstream, operands, topological_order
+from autograd_core.op import NO_ANSWER, Op
+from autograd_core.replay.custom import TracedOp, where_smooth
 from autograd_core.replay.numbering import NumberedGraph
 from autograd_core.replay.purity import Trial
 from autograd_core.replay.watching import RecordError, Watch, error_from
@@ -40,8 +40,10 @@ class Recording:
     operands   three for each node, or −1; `lists` has them for an operation that may take more
     numbers    of the nodes of kind NUMBER
     checked    the nodes that may have no answer. A replay computes them even if no result uses them
+    is_used    for each of `nodes`, whether it is there for more than such a check
     first_own  the first node that the run made
     find       gives the numbers of some Values' nodes, or −1 for one that is not in the graph
+    flags      pairs of a captured Value and the `requires_grad` that it must keep
     varied     leaves that `f` closes over, but which are to be further arguments of the replay
     optional   such leaves too, but only if the graph has them
 
@@ -69,7 +71,9 @@ class Recording:
                 result = list(result)
             checked.extend(watch.checked)
             for (op, _), numbers in list(watch.customs.items()):
-                self._trace(op, numbers)
+                error, near = watch.error, where_smooth(op, numbers)
+                watch.error = error  # those that the search has caught are not the function's
+                self._trace(op, near)
             return result
 
         result = self.trial.run(lambda: watch.run(run, given))
@@ -88,13 +92,18 @@ class Recording:
         ]
         self.given = [*given, *varied]
         self.began = watch.began
-        numbering = NumberedGraph([*self.results, *self.given, *checked], self.began)
+        used = numbering = NumberedGraph([*self.results, *self.given], self.began)
+        self.is_used = np.ones(len(used.nodes), bool)
+        if (used.find(checked) < 0).any():
+            numbering = NumberedGraph([*self.results, *self.given, *checked], self.began)
+            self.is_used = used.find(numbering.nodes) >= 0
         self.nodes, self.first_own, self.find = numbering.nodes, numbering.first_own, numbering.find
         self.given += compress(optional, self.find(optional) >= 0)
         self.arguments, self.outputs = self.find(self.given), self.find(self.results)
         self.checked = self.find(checked)
         self._read_operations(numbering.parents)
         self._refuse_cut_gradients(given, requires_grad)
+        self.flags = _flags_behind(watch.wrt, self.began)
 
     def _trace(self, op: Op, numbers: Sequence[float]) -> None:
         """Learn the formulas of an operation from `define_op`."""
@@ -105,6 +114,10 @@ class Recording:
             expected = [out, *op.slopes_at(numbers, out)]
         except RecordError:
             raise
+        except NO_ANSWER as error:
+            raise RecordError(
+                f"Cannot record {op.name}: it has no slope at or near {list(numbers)}. {error}"
+            ) from error
         except Exception as error:
             cause = error.__cause__ if isinstance(error.__cause__, TypeError) else error
             raise error_from(cause, f"runs only on plain numbers. {advice}") from error
@@ -194,8 +207,9 @@ class Recording:
 
     @cached_property
     def captured(self) -> list[Value]:
-        """The Values from before the run that the function's own operations use, or it gives."""
-        used = {*chain.from_iterable(v.parents for v in self.own), *self.results} - {*self.given}
+        """The Values from before the run that the results are computed from, or are."""
+        own = compress(self.own, self.is_used[self.first_own :].tobytes())
+        used = {*chain.from_iterable(v.parents for v in own), *self.results} - {*self.given}
         return [v for v in self.nodes[: self.first_own] if v in used]
 
     def rebuild(
@@ -215,6 +229,15 @@ class Recording:
                 new[node] = apply(node.op, *inputs)
                 new[node].tag = node.tag
         return arguments, [new.get(v, v) for v in self.results]
+
+
+def _flags_behind(wrt: list[Value], began: int) -> list[tuple[Value, bool]]:
+    """The captured Values whose `requires_grad` decided what `grad` gave, each with that flag."""
+    order = topological_order(*wrt)
+    own_leaves = (v for v in order if v.serial > began and not v.parents and v.requires_grad)
+    certain = downstream(order, own_leaves)
+    behind = topological_order(*(v for v in wrt if v not in certain))
+    return [(v, v.requires_grad) for v in behind if v.serial < began]
 
 
 def agree(found: Iterable[float], expected: Iterable[float]) -> bool:

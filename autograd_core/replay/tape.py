@@ -79,6 +79,7 @@ class Tape:
         """
         if not self._recording.one_output:
             raise ValueError("backward needs a function that returns one Value, not a list.")
+        self._check_flags()
         arrays = [np.squeeze(_array(x, i)) for i, x in enumerate(_aligned(xs))]
         if len(shapes := {array.shape for array in arrays} - {()}) > 1:
             raise ValueError(
@@ -122,6 +123,7 @@ class Tape:
 
     def _replay(self, xs: Sequence[Any], slopes: bool, or_nan: bool = False) -> list[Any]:
         replay = self._replays.get(slopes) or self._ready(slopes)
+        self._check_flags()
         for x in xs:
             if type(x) is not float and not is_number(x):
                 break
@@ -135,6 +137,14 @@ class Tape:
                 return self._eagerly(data[i].tolist(), slopes, or_nan)
 
         return [column.reshape(shape).copy() for column in replay.many(data, eagerly).T]
+
+    def _check_flags(self) -> None:
+        for v, flag in self._recording.flags:
+            if v.requires_grad != flag:
+                raise RecordError(
+                    f"{v.label or 'A Value'} has been {'frozen' if flag else 'unfrozen'} since the "
+                    "recording. That changes what grad() gives, so record the function again."
+                )
 
     def _table(self, xs: Sequence[Any]) -> tuple[Floats, tuple[int, ...]]:
         """The arguments, broadcast, with a row for each point; and the shape of the points."""

@@ -18,7 +18,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from autograd_core import graph, value
+from autograd_core import derivatives, graph, value
 from autograd_core.custom import CustomOp
 from autograd_core.domains import NOT_EMPTY
 from autograd_core.interop import Interop
@@ -112,6 +112,7 @@ class Watch:
     plain     whether the arguments stand for plain numbers, so that `Value(x)` may wrap one
     customs   numbers at which each operation from `define_op` ran, for each count of operands
     checked   the nodes whose operations may have no answer at other numbers, used or not
+    wrt       what `grad` differentiated by, and the older results that it went through
     """
 
     def __init__(self, plain: bool = False) -> None:
@@ -119,6 +120,7 @@ class Watch:
         self.plain, self.nodes = plain, 0
         self.customs: dict[tuple[Op, int], Sequence[float]] = {}
         self.checked: list[Value] = []
+        self.wrt: list[Value] = []
         self.error: RecordError | None = None
 
     def run(self, f: Callable[..., Any], arguments: list[Value]) -> Any:
@@ -214,6 +216,12 @@ def _is_captured(node: Value) -> bool:
     return _thread.watch is not None and node.serial < _thread.watch.began
 
 
+def _on_the_way(order: list[Value], xs: list[Value]) -> set[Value]:
+    if (watch := _thread.watch) is not None:
+        watch.wrt += [*xs, *(v for v in order if v.parents and v.serial < watch.began)]
+    return _ON_THE_WAY(order, xs)
+
+
 def _evaluate(op: CustomOp, numbers: Sequence[float], parents: Sequence[Any] = ()) -> float:
     if parents and _thread.watch is not None:
         _thread.watch.customs.setdefault((op, len(numbers)), numbers)
@@ -221,6 +229,7 @@ def _evaluate(op: CustomOp, numbers: Sequence[float], parents: Sequence[Any] = (
 
 
 _INIT, _APPLY, _EVALUATE = Value.__init__, value.apply, CustomOp.evaluate
+_ON_THE_WAY = derivatives._on_the_way
 _DATA, _GRAD = vars(Value)["data"], vars(Value)["grad"]
 _WRITE = "writes to .data, which a replay would not do. Change parameters outside the function."
 _SWAPS: list[tuple[Any, str, Any]] = [
@@ -236,6 +245,7 @@ _SWAPS: list[tuple[Any, str, Any]] = [
     (Value, "__init__", _init),
     (value, "apply", _apply),
     (graph, "_may_move", _is_captured),
+    (derivatives, "_on_the_way", _on_the_way),
     (CustomOp, "evaluate", _evaluate),
 ]
 _ORIGINALS = [(owner, name, vars(owner).get(name)) for owner, name, _ in _SWAPS]

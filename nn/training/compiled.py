@@ -89,8 +89,10 @@ class CompiledEngine:
         self._moving = np.flatnonzero(np.frombuffer(bytes(self._flags[: len(params)]), bool))
         trained = places[self._moving]
         if job.check_graph:  # one trained leaf can stand for all
-            first = [recording.nodes[node] for node in trained[trained >= 0][:1]]
-            job.check_graph(first + others, recording.began)
+            found = trained[trained >= 0]
+            first = [recording.nodes[node] for node in found[recording.is_used[found]][:1]]
+            used = compress(others, recording.is_used[is_other].tobytes())
+            job.check_graph([*first, *used], recording.began)
         is_alike = old and recording.has_the_shape_of(old)
         if not (is_alike and np.array_equal(trained, self._program.trained)):
             self._program = program = Program(recording, trained=trained)

@@ -135,6 +135,23 @@ def test_fit_and_predict_name_a_row_at_which_only_an_unused_value_has_no_answer(
         nn.fit(model, X, 0 * X, loss=nn.mse, optimizer=nn.SGD([w]), epochs=2, engine="compiled")
 
 
+@pytest.mark.parametrize("engine", ["eager", "compiled"])
+def test_fit_checks_its_setup_on_the_used_part_of_the_graph(engine):
+    w, idle = Value(1.0), Value(1.0)
+    once = ag.sigmoid(w)
+
+    def train(param):
+        def model(x):
+            return ag.log(once * idle), w * x[0]
+
+        options = {"loss": nn.mse, "optimizer": nn.SGD([param], lr=0.25), "engine": engine}
+        return nn.fit(lambda x: model(x)[1], [1, 1], [0, 0], epochs=2, **options).cost
+
+    assert train(w) == [1, 0.25]
+    with pytest.raises(ValueError, match="depends on none"):
+        train(idle)
+
+
 @pytest.mark.parametrize("lead", [20.0, 50.0, 600.0])
 @pytest.mark.parametrize("others", [[0.0], [0.0, -1.0, 2.0, 0.5, 2.0]])
 def test_a_saturated_softmax_keeps_the_digits_of_its_largest_logits_slope(lead, others):

@@ -66,6 +66,53 @@ def test_a_result_from_before_keeps_the_numbers_that_it_saw(kind, start):
     assert (tape.backward([0, 0]), a.grad) == pytest.approx(expected, rel=1e-14)
 
 
+def test_a_result_from_before_that_only_a_check_uses_keeps_its_gradient():
+    w, unused = Value(2.0), ag.exp(Value(1.0))
+    (9 * unused).backward()
+    record(lambda x: (ag.log(unused), w * x)[1], 1).backward([1, 3])
+    assert (w.grad, unused.grad) == (2, 9)
+
+
+@pytest.mark.parametrize("learns", [True, False])
+@pytest.mark.parametrize("by_leaf", [True, False])
+def test_a_tape_notices_that_what_grad_differentiated_by_was_frozen_or_unfrozen(learns, by_leaf):
+    w = Value(3.0, "w", requires_grad=learns)
+
+    def f(x):
+        u = w if by_leaf else w + 0
+        return ag.grad(u * u * x, [u], create_graph=True)[0]
+
+    tape = record(f, 1)
+    w.requires_grad = not learns
+    for replay in tape, tape.value_and_grad, tape.backward:
+        with pytest.raises(RecordError, match=f"w has been {'un' * (not learns)}frozen"):
+            replay(1.0)
+    w.requires_grad = learns
+    assert tape(1.0) == 6 * learns
+
+
+def test_a_weight_may_be_frozen_under_a_slope_by_the_input():
+    w = Value(3.0)
+
+    def f(x):
+        z = w * x
+        return ag.total(ag.grad(z * z, [x, z], create_graph=True))
+
+    tape = record(f, 1)
+    w.requires_grad = False
+    assert tape(2.0) == 2 * 9 * 2 + 2 * 6
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_an_operation_of_ones_own_is_recorded_where_it_has_no_slope(side):
+    root = ag.define_op("root", lambda x: ag.sqrt(side * x), lambda x, out: 0.5 * side / out)
+    tape = record(root, 0)
+    assert tape([0, 4 * side]).tolist() == [0, 2]
+    assert tape.value_and_grad(4 * side) == (2, [0.25 * side])
+    with pytest.raises(RecordError, match="no slope at or near"):
+        record(ag.define_op("flat", lambda x: 0 * x, lambda x, out: 1 / out), 1)
+
+
 def test_a_bad_row_changes_no_gradient():
     w = Value(1.0)
     tape = record(lambda x: ag.log(w * x), 1)
