@@ -19,7 +19,7 @@ from autograd_core.replay.jit import kernel, sparse
 from autograd_core.replay.jit.assembly import Assembly
 from autograd_core.replay.jit.machine import PAUSE, THREADED, WIDEST, Frames, aligned, width_for
 from autograd_core.replay.jit.native import LANES, padded
-from autograd_core.replay.jit.splitting import LEAST_WEIGHTS, SplitAssembly, find_split
+from autograd_core.replay.jit.splitting import SplitAssembly, find_split
 from autograd_core.replay.jit.threads import Pace, cores, give_way, helpers
 from autograd_core.replay.jit.update import Update
 from autograd_core.replay.passes.matmul import Matrix
@@ -188,7 +188,9 @@ def _copy(records: NDArray[np.void]) -> NDArray[np.void]:
 def _shards(program: Program, batch_size: int) -> int:
     """Each further shard has a gradient to clear and to add, which its rows must repay."""
     handed_over = LANES * (math.ceil(batch_size / LANES) // 2)  # rows, in whole vectors
-    if program.work * handed_over < SHARD + CROSSING * min(len(program.trained), LEAST_WEIGHTS):
+    split = find_split(program, program.n_arguments, batch_size, 2)
+    crossing = len(program.trained) - (split.matrix.weights.size if split else 0)
+    if not handed_over or program.work * handed_over < SHARD + CROSSING * crossing:
         return 1
     work = program.work * batch_size
     repaid = min(MAX_SHARDS, batch_size // 32, work // (MORE_SHARDS + 512 * len(program.trained)))
