@@ -46,6 +46,7 @@ def grad(y: Value, wrt: Any, create_graph: bool = False) -> Any:
 
 
 def _on_the_way(order: list[Value], xs: list[Value]) -> set[Value]:
+    """The nodes that pass a gradient to `xs`. A recording wraps this, to see whose flags count."""
     return downstream(order, (x for x in xs if x.requires_grad))
 
 
